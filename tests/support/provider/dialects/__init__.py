@@ -1,0 +1,23 @@
+"""One module per wire protocol, each with the same functions.
+
+Reading a request: `history`, `previous_id`, `is_stored`, `is_streamed`.
+Writing a reply: `document` (unstreamed), `stream`, `error`; `produced` reads a document back as history.
+"""
+
+from . import chat, gemini, messages, responses
+
+PATH_ENDINGS = {
+    "/chat/completions": chat,
+    "/responses": responses,
+    "/messages": messages,
+    ":generateContent": gemini,
+    ":streamGenerateContent": gemini,
+}
+
+
+def dialect_of(method, path):
+    route = path.partition("?")[0]
+    for ending, dialect in PATH_ENDINGS.items():
+        if method == "POST" and route.endswith(ending):
+            return dialect
+    return None

@@ -1,0 +1,41 @@
+"""What the provider has produced, and what it had seen at the time."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False)
+class Exchange:
+    seen: list
+    produced: list
+
+
+class Memory:
+    def __init__(self):
+        self.stored = {}
+        self._by_mark = {}
+        self._raw_bodies = []
+
+    def remember(self, exchange, reply, stored_as):
+        if stored_as:
+            self.stored[stored_as] = exchange
+        for entry in exchange.produced:
+            for mark in marks(entry):
+                # Weak ids and the names of Gemini's calls recur, so they point to no reply in particular.
+                if mark.endswith(reply.tokens):
+                    self._by_mark[mark] = exchange
+
+    def remember_raw(self, raw):
+        self._raw_bodies.append(b"".join(chunk for chunk in raw.chunks if isinstance(chunk, bytes)))
+
+    def origin(self, mark):
+        return self._by_mark.get(mark)
+
+    def issued(self, mark):
+        return mark in self._by_mark or any(mark.encode() in body for body in self._raw_bodies)
+
+
+def marks(entry):
+    """The ids by which an entry can be traced to a reply."""
+    if entry.role != "assistant":
+        return []
+    return [mark for mark in (entry.call_id, entry.item_id, entry.signature) if mark]

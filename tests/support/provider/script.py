@@ -1,0 +1,63 @@
+"""The words in which a test says what the model does."""
+
+import asyncio
+import threading
+import time
+from dataclasses import dataclass, field
+
+LONGEST_PAUSE = 20
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: str
+    text: str = ""
+    name: str = ""
+    args: dict | None = None
+    pieces: int = 3
+    # Both are given when the part joins a reply, since one scripted part may be sent many times.
+    token: str = ""
+    weak_id: str = ""
+
+
+def text(content, pieces=3):
+    return Part("text", text=content, pieces=pieces)
+
+
+def thinking(content):
+    return Part("thinking", text=content)
+
+
+def call(name, /, **args):
+    return Part("call", name=name, args=args)
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Waits at this point of a reply, for an event or a number of seconds."""
+
+    until: threading.Event | float
+
+    async def wait(self):
+        if not isinstance(self.until, threading.Event):
+            await asyncio.sleep(min(self.until, LONGEST_PAUSE))
+            return
+        # Polled, because a blocked thread could not be cancelled when the client hangs up.
+        deadline = time.monotonic() + LONGEST_PAUSE
+        while not self.until.is_set() and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Exactly these bytes, whatever was asked. A list is sent chunked, with one write per element."""
+
+    body: bytes | list
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    content_type: str | None = "application/json"
+    abort: bool = False
+
+    @property
+    def chunks(self):
+        return [self.body] if isinstance(self.body, bytes) else self.body
