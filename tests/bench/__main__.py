@@ -1,0 +1,36 @@
+import argparse
+from contextlib import ExitStack
+from functools import partial
+
+from . import measure, processes
+from .report import report
+from .workloads import REQUESTS, WORKLOADS
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description="Compare checkrein with a bare relay.")
+    parser.add_argument("--dialect", choices=REQUESTS, default="chat")
+    parser.add_argument("--only", choices=["bare", "checkrein"], help="measure one proxy alone")
+    parser.add_argument("--no-traces", dest="traces", action="store_false", help="run checkrein without a collector")
+    return parser.parse_args()
+
+
+def main():
+    options = parse_options()
+    with ExitStack() as running:
+        provider = running.enter_context(processes.upstream(options.dialect))
+        starters = {
+            "bare": partial(processes.bare, provider),
+            "checkrein": partial(processes.checkrein, provider, options.traces),
+        }
+        if options.only:
+            starters = {options.only: starters[options.only]}
+        footprints = {name: measure.footprint(start) for name, start in starters.items()}
+        proxies = {name: running.enter_context(start()) for name, start in starters.items()}
+        costs = {workload: measure.costs(proxies, provider, options.dialect, workload) for workload in WORKLOADS}
+        print(report(costs, footprints))
+        print(f"Dialect: {options.dialect}. Trace exports received: {processes.trace_exports(provider)}.")
+
+
+if __name__ == "__main__":
+    main()
