@@ -1,0 +1,1 @@
+"""What every layer shares: types, events, errors, and JSON and YAML plumbing."""

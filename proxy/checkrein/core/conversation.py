@@ -1,0 +1,108 @@
+"""The little that checkrein needs to know about a request and its reply."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from checkrein.core.calls import Call
+
+CHARS_PER_TOKEN = 4
+
+
+class Result(NamedTuple):
+    """What a tool returned. `texts` leaves out images and anything signed."""
+
+    call_id: str
+    tool: str
+    texts: list[str]
+    source: dict[str, Any]  # Where it stands in the request, for the dialect to write an edit to.
+
+
+class PastCall(NamedTuple):
+    """A call as a request quotes it. Few are ever looked at, so the arguments stay unparsed."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(slots=True)
+class Round:
+    """What the agent said, and then what the model replied. A request's last round usually has no reply yet."""
+
+    user_text: list[str] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    attachments: list[Any] = field(default_factory=list)  # Images and the like, in a result or beside it.
+    replied: bool = False
+    reply_text: list[str] = field(default_factory=list)
+    calls: list[PastCall] = field(default_factory=list)
+    item_ids: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Prompt:
+    """A request, as the proxy sees it."""
+
+    model: str
+    instructions: list[str]
+    rounds: list[Round]
+    continues: str  # The id of a reply that the provider keeps, when the request holds only what is new since.
+    streamed: bool
+    has_tools: bool
+    needs_structure: bool  # It forces a tool or a JSON answer, so a notice in prose would be misread.
+    estimated_tokens: int
+    max_output_tokens: int
+
+    @property
+    def newest(self) -> Round:
+        return self.rounds[-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Input includes the cached tokens, and output includes the reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+
+@dataclass(slots=True)
+class Reply:
+    """A reply, or as much of one as arrived."""
+
+    id: str = ""
+    model: str = ""
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    # Other readings of the reply that some client would run. They are judged too, but are not calls of their own.
+    shadows: list[Call] = field(default_factory=list)
+    item_ids: list[str] = field(default_factory=list)
+    usage: Usage | None = None
+    output_chars: int = 0
+    finish_reason: str = ""
+    complete: bool = False  # The provider said that it had ended, one way or another.
+    failed: bool = False  # It ended in the provider's own error.
+    unfinished: bool = False  # It asks to be sent back, so it is no answer yet.
+    resumable: bool = False  # A later request may name it in place of the history.
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """What a request's address and headers say about who sent it."""
+
+    run_name: str = ""
+    session_name: str = ""
+    client_session: str = ""
+    agent_name: str = ""
+    is_subagent: bool | None = None  # None when the client does not say.
+    is_side_request: bool = False
+
+
+class Withheld(NamedTuple):
+    """A call that the provider's stored copy of a conversation still has, and wants an answer to."""
+
+    id: str
+    kind: str
+    explanation: str

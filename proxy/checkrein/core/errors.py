@@ -1,0 +1,40 @@
+"""Errors, typed by who has to act on them."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+
+
+class SetupError(Exception):
+    """The operator must fix something: a file, a flag, a port. The message is all that they see."""
+
+
+class StoreError(Exception):
+    """The store did not commit."""
+
+
+class Cause(Enum):
+    BAD_REQUEST = auto()
+    TOO_LARGE = auto()
+    UNSUPPORTED = auto()
+    NOT_FOUND = auto()
+    UPGRADE = auto()
+    DENIED = auto()
+    STOPPED = auto()
+    PROVIDER = auto()
+    UNAVAILABLE = auto()
+    INTERNAL = auto()
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same request could succeed in a moment, so that a client's retry is welcome."""
+        return self in (Cause.PROVIDER, Cause.UNAVAILABLE)
+
+
+class RefusalError(Exception):
+    """The agent gets this, in its own dialect's error shape, in place of a reply."""
+
+    def __init__(self, cause: Cause, message: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.message = message
+        self.headers = dict(headers or {})

@@ -1,0 +1,82 @@
+"""Building blocks for the models of policy and config files: forgiving of form, strict about meaning."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from checkrein.core.yamlfile import fold_key
+
+_SECONDS_IN = {
+    **dict.fromkeys(["ms"], 0.001),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86400),
+}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_keys(cls, written: Any) -> Any:
+        if written is None:  # A heading whose lines are all commented out.
+            return {}
+        if not isinstance(written, dict):
+            return written
+        folded: dict[str, Any] = {}
+        for key, value in written.items():
+            name = fold_key(key) if fold_key(key) in cls.model_fields else str(key)
+            if name in folded:
+                raise ValueError(f'the key "{name}" is repeated.')
+            folded[name] = value
+        return folded
+
+
+def _seconds(written: Any) -> float:
+    text = str(written).strip().lower()
+    spans = _SPAN.findall(text[:100])
+    if not spans or _SPAN.sub("", text[:100]) or any(unit not in _SECONDS_IN for _, unit in spans):
+        raise ValueError(f'"{written}" is not a duration. Give it a unit, as in 90s, 30m or 1h.')
+    return sum(float(amount) * _SECONDS_IN[unit] for amount, unit in spans)
+
+
+def _count(written: Any) -> Any:
+    if isinstance(written, bool):
+        raise ValueError(f'"{str(written).lower()}" is not a number.')
+    if isinstance(written, str) and re.fullmatch(r"\d{1,3}(,\d{3})+", written):
+        return written.replace(",", "")
+    return written
+
+
+def listed(written: Any) -> Any:
+    """One entry may stand in place of a list."""
+    if written is None:
+        return []
+    return written if isinstance(written, list) else [written]
+
+
+def _tool_pattern(written: Any) -> Any:
+    # A pattern that can match no tool would switch its rule off without a word.
+    if isinstance(written, str) and (not written.strip() or re.search(r"[\s,;|\"'“”‘’]", written.strip())):  # noqa: RUF001
+        raise ValueError(f'"{written}" is not a tool name. List several as [first, second], with plain quotes if any.')
+    return written
+
+
+ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+ONE_OR_MANY = WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}})
+
+Count = Annotated[int, Field(ge=0, lt=2**62), BeforeValidator(_count)]
+Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "examples": ["30m"]})]
+ToolPattern = Annotated[str, BeforeValidator(_tool_pattern)]
+ToolPatterns = Annotated[list[ToolPattern], BeforeValidator(listed), ONE_OR_MANY]

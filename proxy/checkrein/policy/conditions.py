@@ -1,0 +1,96 @@
+"""CEL conditions, which are true, false, or cannot be evaluated."""
+
+import re
+from dataclasses import asdict, dataclass, fields
+from functools import cache, cached_property
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_strings
+
+from checkrein.core.calls import Call
+from checkrein.core.yamlfile import suggestion
+
+_FUNCTIONS = (
+    "all contains double endsWith exists exists_one filter has indexOf int join lowerAscii map matches replace size "
+    "split startsWith string substring trim type upperAscii"
+)
+# The library cuts a string at a NUL, so "ls\0; rm x" would equal "ls", and it fails on a lone surrogate.
+_MISREAD = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """What a condition sees as `run`."""
+
+    id: str = ""
+    name: str = ""
+    session: str = ""
+    turns: int = 0
+    tool_calls: int = 0
+    tokens: int = 0
+    usd: float = 0.0
+
+
+# Declared one by one, so that `run.trns` is caught when the file loads.
+_VARIABLES = ["tool", "args", *(f"run.{fact.name}" for fact in fields(RunFacts))]
+
+
+@dataclass
+class Scope:
+    """The variables for one call, prepared once and only if a condition asks."""
+
+    call: Call
+    run: RunFacts
+
+    @cached_property
+    def variables(self) -> dict[str, Any]:
+        """A variable that would be misread is left out, which makes it an error to use."""
+        written = {"tool": self.call.name, "args": self.call.args}
+        readable = {name: value for name, value in written.items() if _is_readable(value)}
+        return readable | {f"run.{name}": value for name, value in asdict(self.run).items()}
+
+
+class Condition:
+    def __init__(self, source: str) -> None:
+        """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
+        try:
+            self._expression = _environment().compile(source)
+        except (RuntimeError, TypeError) as error:
+            raise ValueError(_explain(str(error))) from None
+        if self._expression.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
+            raise ValueError("the condition must come out true or false.")
+
+    def evaluate(self, scope: Scope) -> bool | None:
+        try:
+            outcome = self._expression.eval(data=scope.variables)
+        except (RuntimeError, ValueError):
+            return None
+        return bool(outcome.value()) if outcome.type() == cel.Type.BOOL else None
+
+
+@cache
+def _environment() -> cel.Env:
+    variables = dict.fromkeys(_VARIABLES, cel.Type.DYN) | {"tool": cel.Type.STRING}
+    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()])
+
+
+def _is_readable(value: Any, depth_left: int = 100) -> bool:
+    if isinstance(value, str):
+        return not _MISREAD.search(value)
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return depth_left > 0 and all(_is_readable(member, depth_left - 1) for member in value)
+    return True
+
+
+def _explain(message: str) -> str:
+    if unknown := re.search(r"undeclared reference to '([^']+)'", message):
+        name = unknown[1]
+        if name.startswith("run."):
+            return f'the condition uses the unknown name "{name}". {suggestion(name, _VARIABLES[2:])}'
+        name = name.partition(".")[0]
+        return f'the condition uses the unknown name "{name}". {suggestion(name, _VARIABLES + _FUNCTIONS.split())}'
+    cause = re.sub(r"^.*?<input>:-?\d+:-?\d+: ", "", message.partition("\n")[0])
+    return f"the condition is not valid CEL: {cause}. CEL writes && || ! and ==, with text in plain quotes."
