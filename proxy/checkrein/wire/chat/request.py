@@ -1,0 +1,72 @@
+"""A Chat Completions request."""
+
+from checkrein.core.conversation import Prompt
+from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.wire.chat.reply import ChatReader
+from checkrein.wire.dialect import Reader, Request
+from checkrein.wire.history import History, write_content
+from checkrein.wire.openai_shapes import forces_a_tool
+
+
+class ChatRequest(Request):
+    _as_it_came: tuple[Json, bytes | None] | None = None
+
+    def _read(self, path: str) -> Prompt:
+        history, body = History(), self.body
+        for message in self._history("messages"):
+            match message.get("role"):
+                case "tool" | "function":
+                    tool = None if message.get("tool_call_id") else message.get("name")
+                    history.result(message.get("tool_call_id"), tool, message.get("content"), message)
+                case "assistant":
+                    _read_reply(message, history)
+                case "system" | "developer":
+                    history.system(message.get("content"))
+                case _:
+                    history.user(message.get("content"))
+        tools = body.get("tools") or body.get("functions")
+        return Prompt(
+            model=as_text(body.get("model")) or path.partition("/deployments/")[2].partition("/")[0],
+            instructions=history.instructions,
+            rounds=history.rounds,
+            continues="",
+            streamed=bool(body.get("stream")),
+            has_tools=bool(tools),
+            needs_structure=forces_a_tool(body.get("tool_choice") or body.get("function_call"))
+            or as_text(as_object(body.get("response_format")).get("type")).startswith("json"),
+            estimated_tokens=history.estimate_tokens(tools),
+            max_output_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")),
+        )
+
+    def _write_result(self, source: Json, texts: list[str], note: str) -> None:
+        write_content(source, "content", texts, note, "text")
+
+    def ask_for_usage(self) -> bool:
+        options = as_object(self.body.get("stream_options"))
+        if not self.prompt.streamed or options.get("include_usage"):
+            return False
+        self._as_it_came = self.body, self._raw
+        self.body = self.body | {"stream_options": options | {"include_usage": True}}
+        self._touch()
+        return True
+
+    def take_back_usage_request(self, error_body: bytes) -> bool:
+        if self._as_it_came is None or not (b"stream_options" in error_body or b"include_usage" in error_body):
+            return False
+        (self.body, self._raw), self._as_it_came = self._as_it_came, None
+        return True
+
+    def reader(self) -> Reader:
+        return ChatReader(hides_usage=self._as_it_came is not None)
+
+
+def _read_reply(message: Json, history: History) -> None:
+    history.model(message.get("content"))
+    for call in as_objects(message.get("tool_calls")):
+        if (function := as_object(call.get("function"))).get("name"):
+            history.call(call.get("id"), function["name"], function.get("arguments"))
+        else:
+            custom = as_object(call.get("custom"))
+            history.call(call.get("id"), custom.get("name"), {"input": custom.get("input")})
+    if (legacy := as_object(message.get("function_call"))).get("name"):
+        history.call("", legacy["name"], legacy.get("arguments"))

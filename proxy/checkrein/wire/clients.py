@@ -1,0 +1,72 @@
+"""What the known agents say about themselves in their headers."""
+
+from collections.abc import Mapping
+
+from checkrein.core import jsontext
+from checkrein.core.conversation import Caller
+from checkrein.core.jsontext import Json, as_object, as_text
+from checkrein.wire.dialect import Request
+
+# Claude Code's request to compact its history has the usual tools, and only this instruction gives it away.
+_CLAUDE_CODE_COMPACTION = "create a detailed summary of the"
+
+
+def identify(headers: Mapping[str, str], request: Request) -> Caller:
+    for recognise in (_claude_code, _codex, _opencode, _gemini_cli):
+        if caller := recognise(headers, request):
+            return caller
+    return Caller()
+
+
+def _claude_code(headers: Mapping[str, str], request: Request) -> Caller | None:
+    session = headers.get("x-claude-code-session-id") or as_text(
+        _embedded_json(as_object(request.body.get("metadata")).get("user_id")).get("session_id")
+    )
+    if not session:
+        return None
+    compacting = "compact" in headers.get("x-claude-code-request-class", "") or any(
+        _CLAUDE_CODE_COMPACTION in text for text in request.prompt.newest.user_text[-1:]
+    )
+    return Caller(
+        client_session=session,
+        agent_name="claude-code",
+        is_subagent="x-claude-code-agent-id" in headers,
+        is_side_request=compacting or not request.prompt.has_tools,
+    )
+
+
+def _codex(headers: Mapping[str, str], request: Request) -> Caller | None:
+    if not (session := headers.get("session-id") or headers.get("session_id")):
+        return None
+    return Caller(
+        client_session=session,
+        agent_name="codex",
+        is_subagent="x-openai-subagent" in headers or "x-codex-parent-thread-id" in headers,
+        is_side_request=_embedded_json(headers.get("x-codex-turn-metadata")).get("request_kind") == "compaction",
+    )
+
+
+def _opencode(headers: Mapping[str, str], request: Request) -> Caller | None:
+    parent = headers.get("x-parent-session-id")
+    own = headers.get("x-opencode-session-id") or headers.get("x-session-id") or headers.get("x-session-affinity")
+    if not (session := parent or own):
+        return None
+    return Caller(
+        client_session=session,
+        agent_name="opencode",
+        is_subagent=bool(parent),
+        is_side_request=not request.prompt.has_tools,
+    )
+
+
+def _gemini_cli(headers: Mapping[str, str], request: Request) -> Caller | None:
+    if not headers.get("user-agent", "").startswith("GeminiCLI"):
+        return None
+    return Caller(agent_name="gemini-cli", is_side_request=not request.prompt.has_tools)
+
+
+def _embedded_json(value: object) -> Json:
+    try:
+        return as_object(jsontext.loads(value)) if isinstance(value, str) and value.startswith("{") else {}
+    except ValueError:
+        return {}

@@ -1,0 +1,193 @@
+"""What a dialect provides: a view of requests, a reader of replies, and its own shape of error."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from checkrein.core import jsontext
+from checkrein.core.calls import REPEATED_KEY, Call
+from checkrein.core.conversation import Prompt, Reply, Result, Withheld
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.jsontext import Json
+from checkrein.wire.frames import Frame, Outgoing
+
+# 400 is the one status that no OpenAI or Gemini client retries. A dialect overrides what differs for its clients.
+STATUS = {
+    Cause.BAD_REQUEST: 400,
+    Cause.TOO_LARGE: 413,
+    Cause.UNSUPPORTED: 400,
+    Cause.NOT_FOUND: 404,
+    Cause.UPGRADE: 426,
+    Cause.DENIED: 400,
+    Cause.STOPPED: 400,
+    Cause.PROVIDER: 502,
+    Cause.UNAVAILABLE: 503,
+    Cause.INTERNAL: 500,
+}
+_READ_AS_A_STATUS = re.compile("429|50[0234]|524")
+
+
+class Request(ABC):
+    """A request's JSON, which is sent on as the bytes it came in unless something is edited."""
+
+    def __init__(self, raw: bytes, path: str) -> None:
+        try:
+            body = jsontext.loads(raw)
+        except ValueError as error:
+            raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
+        if not isinstance(body, dict):
+            raise RefusalError(Cause.BAD_REQUEST, "The request body must be a JSON object.")
+        self.body: Json = body
+        self._raw: bytes | None = raw
+        self.prompt = self._read(path)
+
+    def encode(self) -> bytes:
+        return jsontext.dumps(self.body) if self._raw is None else self._raw
+
+    def rewrite(self, result: Result, texts: list[str], note: str) -> None:
+        """Give a result these texts, which may be fewer than it had, and a note for the model after them."""
+        self._touch()
+        self._write_result(result.source, texts, note)
+
+    def repair(self, withheld: Sequence[Withheld]) -> None:  # noqa: B027
+        """Mend what an earlier denial left that the provider would refuse."""
+
+    def ask_for_usage(self) -> bool:
+        """Ask for a token count that the provider would not otherwise send. True if that changed the request."""
+        return False
+
+    def take_back_usage_request(self, error_body: bytes) -> bool:
+        """Undo `ask_for_usage` if it is what the provider objects to."""
+        return False
+
+    def _touch(self) -> None:
+        self._raw = None
+
+    def _history(self, key: str) -> list[Json]:
+        entries = self.body.get(key)
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise RefusalError(Cause.BAD_REQUEST, f'The request needs "{key}", as a list of objects.')
+        return entries
+
+    @abstractmethod
+    def _read(self, path: str) -> Prompt: ...
+
+    @abstractmethod
+    def _write_result(self, source: Json, texts: list[str], note: str) -> None: ...
+
+    @abstractmethod
+    def reader(self) -> "Reader":
+        """A new reader for this request's reply."""
+
+
+class Reader(ABC):
+    """Follows one reply, and rewrites the part of it that was held."""
+
+    def __init__(self) -> None:
+        self._reply = Reply()
+        self._text: list[str] = []
+        self.ended = False  # The last frame that means anything has come.
+
+    @abstractmethod
+    def see(self, frame: Frame) -> bool:
+        """Take in a frame of a stream. True if it holds any part of a call."""
+
+    @abstractmethod
+    def see_whole(self, frame: Frame) -> None:
+        """Take in a reply that was not streamed."""
+
+    def reply(self) -> Reply:
+        self._reply.text = "".join(self._text)
+        self._reply.calls, self._reply.shadows = self._assemble_calls()
+        self._reply.shadows = [
+            shadow
+            for shadow in self._reply.shadows
+            if not any(_same_reading(shadow, call) for call in self._reply.calls)
+        ]
+        return self._reply
+
+    @abstractmethod
+    def _assemble_calls(self) -> tuple[list[Call], list[Call]]:
+        """The reply's calls, and its shadows."""
+
+    @abstractmethod
+    def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
+        """The held end of a stream, with the notice in place of the calls."""
+
+    @abstractmethod
+    def whole_without_calls(self, body: Json, notice: str) -> Json: ...
+
+    @abstractmethod
+    def failure(self, refusal: RefusalError) -> list[Outgoing]:
+        """How to end a stream that has begun, so that clients show the refusal."""
+
+    def keepalive(self) -> Json | None:
+        """An event that says nothing. None is a blank line."""
+        return None
+
+    def hides(self, frame: Frame) -> bool:
+        """Whether the frame answers something that we asked for and the agent did not."""
+        return False
+
+    def tidied(self, held: list[Frame]) -> list[Outgoing] | None:
+        """The held frames made unambiguous, if clients could assemble them into other calls than were judged."""
+        return None
+
+    def _add_text(self, text: Any) -> None:
+        if text and isinstance(text, str):
+            self._text.append(text)
+            self._reply.output_chars += len(text)
+
+    def _count_output(self, text: Any) -> None:
+        if isinstance(text, str):
+            self._reply.output_chars += len(text)
+
+    def _after_text(self, notice: str) -> str:
+        """Clients join a reply's texts with nothing between them."""
+        return f"\n\n{notice}" if self._text else notice
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    maker: str  # The upstream that it goes to by default.
+    request: Callable[[bytes, str], Request]
+    error: Callable[[RefusalError], tuple[int, Json]]
+    named_events: bool = False
+    streams_arrays: bool = False
+
+
+def error_message(refusal: RefusalError) -> str:
+    message = refusal.message if refusal.message.startswith("[checkrein]") else f"[checkrein] {refusal.message}"
+    if refusal.cause.may_pass:
+        return message
+    # OpenCode retries any error with such digits in its text, as a rule's reason may have. A word joiner hides them.
+    return _READ_AS_A_STATUS.sub(lambda digits: f"{digits[0][0]}\u2060{digits[0][1:]}", message)
+
+
+def read_call(frame: Frame, id: Any, name: Any, arguments: Any, namespace: Any = "", kind: str = "") -> Call:
+    """A call from fields of `frame`."""
+    call = Call.parse(jsontext.as_text(id), jsontext.as_text(name), arguments, jsontext.as_text(namespace), kind)
+    # Arguments that came as an object lost any repeated key when the frame was parsed.
+    if arguments and not isinstance(arguments, str) and frame.repeats_a_key():
+        call.fault = REPEATED_KEY
+    return call
+
+
+def replace_calls(entries: Iterable[Any], is_call: Callable[[Json], bool], notice: Callable[[], Json]) -> list[Any]:
+    """Put a notice for each stretch of calls. Merely removing them would join the reasoning on either side."""
+    kept: list[Any] = []
+    in_stretch = False
+    for entry in entries:
+        was_in_stretch, in_stretch = in_stretch, isinstance(entry, dict) and is_call(entry)
+        if not in_stretch:
+            kept.append(entry)
+        elif not was_in_stretch:
+            kept.append(notice())
+    return kept
+
+
+def _same_reading(one: Call, other: Call) -> bool:
+    return (one.name, one.namespace, one.fault, one.digest) == (other.name, other.namespace, other.fault, other.digest)

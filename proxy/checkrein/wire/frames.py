@@ -1,0 +1,194 @@
+"""Cutting a reply's bytes into frames, and writing frames of our own in the same style."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from checkrein.core import jsontext
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.jsontext import Json
+
+DONE = b"[DONE]"
+
+
+def unreadable(what: str) -> RefusalError:
+    return RefusalError(Cause.PROVIDER, f"The provider's reply was withheld because {what}.")
+
+
+class Frame:
+    """The bytes as they came, the JSON text among them, and that JSON parsed. `data` is empty if there is none."""
+
+    __slots__ = ("data", "payload", "raw")
+
+    def __init__(self, raw: bytes, payload: bytes = b"") -> None:
+        self.raw = raw
+        self.payload = payload
+        self.data: Json = {}
+        # Without a brace there is no object, so no call: [DONE] and home-made heartbeats pass.
+        if b"{" in payload:
+            try:
+                self.data = jsontext.loads(payload)
+            except ValueError:
+                raise unreadable("a part of it is not JSON") from None
+            if not isinstance(self.data, dict):
+                raise unreadable("a part of it is not a JSON object")
+
+    def repeats_a_key(self) -> bool:
+        try:
+            jsontext.loads_strictly(self.payload)
+        except ValueError as error:
+            return isinstance(error, jsontext.RepeatedKeyError)
+        return False
+
+
+class Bare(dict[str, object]):
+    """An object to write with no `data:` before it."""
+
+
+# A frame that is passed on untouched, or an object to write.
+Outgoing = Frame | Json
+
+
+class Framing(ABC):
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    @property
+    def buffered(self) -> int:
+        return len(self._buffer)
+
+    @abstractmethod
+    def feed(self, chunk: bytes) -> list[Frame]: ...
+
+    @abstractmethod
+    def finish(self) -> list[Frame]:
+        """The frames in whatever was left when the stream ended."""
+
+    @abstractmethod
+    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        """The rest of a stream. `begun` says whether any of it has been sent."""
+
+    def write_keepalive(self, event: Json | None) -> bytes:
+        return b"\n"
+
+
+class EventStream(Framing):
+    # Lines end at LF, CRLF or CR and nowhere else: U+2028 may stand inside a JSON string.
+    _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))|\r\r")
+    _FIELDS_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
+
+    def __init__(self, named_events: bool) -> None:
+        super().__init__()
+        self._named_events = named_events
+        self._has_cr = False
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        self._has_cr = self._has_cr or b"\r" in chunk
+        search_from = max(0, len(self._buffer) - 3)
+        self._buffer += chunk
+        frames, start = [], 0
+        while end := self._end_of_event(search_from):
+            frames.append(self._read(bytes(self._buffer[start:end])))
+            start = search_from = end
+        del self._buffer[:start]
+        return frames
+
+    def finish(self) -> list[Frame]:
+        return [self._read(bytes(self._buffer))] if self._buffer else []
+
+    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        return b"".join(self._ended(frame.raw) if isinstance(frame, Frame) else self._write(frame) for frame in frames)
+
+    def write_keepalive(self, event: Json | None) -> bytes:
+        return self._write(event) if event else b"\n"
+
+    def _end_of_event(self, search_from: int) -> int:
+        if self._has_cr:
+            blank = self._BLANK_LINE.search(self._buffer, search_from)
+            return blank.end() if blank else 0
+        found = self._buffer.find(b"\n\n", search_from)
+        return found + 2 if found >= 0 else 0
+
+    def _read(self, raw: bytes) -> Frame:
+        payload = []
+        for line in raw.removeprefix(b"\xef\xbb\xbf").splitlines():
+            if line.startswith(b"data:"):
+                payload.append(line[5:])
+            elif line and not line.startswith(self._FIELDS_WITHOUT_DATA):
+                payload.append(line)  # Google's SDK reads a bare line as JSON too.
+        return Frame(raw, b"\n".join(payload).strip())
+
+    def _write(self, event: Json) -> bytes:
+        newline = b"\r\n" if self._has_cr else b"\n"
+        if isinstance(event, Bare):
+            return jsontext.dumps(event) + newline
+        name = f"event: {event['type']}".encode() + newline if self._named_events and "type" in event else b""
+        return name + b"data: " + jsontext.dumps(event) + newline * 2
+
+    @staticmethod
+    def _ended(raw: bytes) -> bytes:
+        """A stream's last event may lack its blank line, and would run into what we write after it."""
+        return raw if raw.endswith((b"\n\n", b"\r\n\r\n", b"\r\r")) else raw + b"\n\n"
+
+
+class JsonArray(Framing):
+    """One array, written element by element. Each frame's bytes begin with the bracket or comma before it."""
+
+    _STRUCTURE = re.compile(rb'[{}"]')
+    _IN_STRING = re.compile(rb'["\\]')
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._scanned = self._depth = self._opening = 0
+        self._in_string = False
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        self._buffer += chunk
+        frames = []
+        while found := (self._IN_STRING if self._in_string else self._STRUCTURE).search(self._buffer, self._scanned):
+            symbol, self._scanned = bytes(found[0]), found.end()
+            if symbol == b"\\":
+                self._scanned += 1
+            elif symbol == b'"':
+                self._in_string = not self._in_string
+            elif symbol == b"{":
+                self._opening = self._opening if self._depth else found.start()
+                self._depth += 1
+            else:
+                self._depth -= 1
+                if self._depth <= 0:
+                    frames.append(self._take_element())
+        self._scanned = max(self._scanned, len(self._buffer))
+        return frames
+
+    def finish(self) -> list[Frame]:
+        if self._buffer.strip(b"[], \t\r\n"):
+            raise unreadable("it was cut off")
+        return [Frame(bytes(self._buffer))]
+
+    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        objects = (frame.data if isinstance(frame, Frame) else frame for frame in frames)
+        return (b"," if begun else b"[") + b",".join(jsontext.dumps(each) for each in objects if each) + b"]"
+
+    def _take_element(self) -> Frame:
+        raw = bytes(self._buffer[: self._scanned])
+        if self._depth < 0:
+            raise unreadable("a part of it is not JSON")
+        del self._buffer[: self._scanned]
+        self._scanned = 0
+        return Frame(raw, raw[self._opening :])
+
+
+class WholeBody(Framing):
+    """A reply that is not streamed: a single frame, once it has all come."""
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        self._buffer += chunk
+        return []
+
+    def finish(self) -> list[Frame]:
+        raw = bytes(self._buffer)
+        return [Frame(raw, raw)]
+
+    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        return b"".join(frame.raw if isinstance(frame, Frame) else jsontext.dumps(frame) for frame in frames)

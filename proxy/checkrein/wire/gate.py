@@ -1,0 +1,127 @@
+"""Text flows, calls wait. The gate takes a reply's bytes and says which may go on to the agent. It does no I/O."""
+
+from checkrein.core.conversation import Reply
+from checkrein.core.errors import RefusalError
+from checkrein.wire.dialect import Dialect, Request
+from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, WholeBody, unreadable
+
+MAX_HELD_BYTES = 128 * 2**20
+_BEFORE_CONTENT = b" \t\r\n\xef\xbb\xbf"
+
+
+class Gate:
+    def __init__(self, dialect: Dialect, request: Request) -> None:
+        self._dialect = dialect
+        self._reader = request.reader()
+        self._framing: Framing | None = None
+        self._padding = bytearray()
+        self._held: list[Frame] = []
+        self._held_bytes = 0
+        self._begun = False
+        self._finished: Reply | None = None
+
+    @property
+    def is_stream(self) -> bool:
+        return self._framing is not None and not isinstance(self._framing, WholeBody)
+
+    @property
+    def holding(self) -> bool:
+        return bool(self._held)
+
+    @property
+    def ended(self) -> bool:
+        return self._reader.ended
+
+    def feed(self, chunk: bytes) -> bytes:
+        """The bytes that may be sent now. Raises RefusalError for a reply that cannot be read."""
+        if self._framing is None:
+            self._padding += chunk
+            self._check_size(len(self._padding))
+            if not (content := chunk.lstrip(_BEFORE_CONTENT)):
+                return b""
+            self._framing, chunk = self._framing_for(content), bytes(self._padding)
+        free = self._sort(self._framing.feed(chunk))
+        self._check_size(self._held_bytes + self._framing.buffered)
+        self._begun = self._begun or bool(free)
+        return free
+
+    def finish(self) -> None:
+        """The provider has sent everything. Raises RefusalError if that is not a whole reply."""
+        if self._framing is None:
+            raise unreadable("it is empty")
+        frames = self._framing.finish()
+        if self.is_stream:
+            self._sort(frames, last=True)
+        else:
+            self._reader.see_whole(frames[0])
+            self._held = frames
+        reply = self._finished = self._reader.reply()
+        if (reply.calls or reply.shadows) and not reply.complete:
+            raise unreadable("it was cut off")
+
+    def finish_error(self, body: bytes) -> None:
+        """The provider answered with an error status and this body, which may echo a call."""
+        self._framing = WholeBody()
+        try:
+            self._held = [Frame(body, body)]
+        except RefusalError:
+            self._held = [Frame(body)]
+        self._reader.see_whole(self._held[0])
+        self._finished = self._reader.reply()
+
+    def reply(self) -> Reply:
+        """What has come so far."""
+        return self._finished or self._reader.reply()
+
+    def keepalive(self) -> bytes:
+        return self._frames.write_keepalive(self._reader.keepalive())
+
+    def release(self) -> bytes:
+        """The rest of the reply, calls and all."""
+        if tidied := self._reader.tidied(self._held):
+            return self._frames.write_ending(tidied, self._begun)
+        return b"".join(frame.raw for frame in self._held)
+
+    def withhold(self, notice: str) -> bytes:
+        """The rest of the reply, with the notice in place of every call."""
+        if self.is_stream:
+            return self._frames.write_ending(self._reader.without_calls(self._held, notice), self._begun)
+        return self._frames.write_ending([self._reader.whole_without_calls(self._held[0].data, notice)], begun=False)
+
+    def fail(self, refusal: RefusalError) -> bytes:
+        """An ending for a stream that has begun, with nothing of what was held."""
+        return self._frames.write_ending(self._reader.failure(refusal), self._begun)
+
+    @property
+    def _frames(self) -> Framing:
+        assert self._framing is not None
+        return self._framing
+
+    def _framing_for(self, content: bytes) -> Framing:
+        # Hosts label streams as JSON and JSON as streams, so the body decides.
+        if content.startswith(b"{"):
+            return WholeBody()
+        if content.startswith(b"[") and self._dialect.streams_arrays:
+            return JsonArray()
+        if content[:1] in b":deir":  # A comment, or the first letter of an SSE field.
+            return EventStream(self._dialect.named_events)
+        raise unreadable("it is neither JSON nor an event stream")
+
+    def _sort(self, frames: list[Frame], last: bool = False) -> bytes:
+        reader, free = self._reader, []
+        for frame in frames:
+            has_call = reader.see(frame)
+            if reader.hides(frame):
+                continue
+            # The closing frame waits as well: the agent's next request must find this turn committed.
+            if has_call or self._held or reader.ended or last:
+                self._held.append(frame)
+                self._held_bytes += len(frame.raw)
+            else:
+                free.append(frame.raw)
+        return b"".join(free)
+
+    @staticmethod
+    def _check_size(size: int) -> None:
+        if size > MAX_HELD_BYTES:
+            raise unreadable("it is too large to hold")

@@ -1,0 +1,130 @@
+"""A generateContent reply."""
+
+from checkrein.core.calls import CUT_OFF, NOT_JSON, Call
+from checkrein.core.conversation import Usage
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.wire.dialect import STATUS, Reader, error_message, read_call
+from checkrein.wire.frames import Bare, Frame, Outgoing
+from checkrein.wire.gemini.fields import get
+from checkrein.wire.gemini.partial_args import apply_partial
+
+# A client may ask for enums as integers.
+_FINISH_NAMES = {1: "STOP", 2: "MAX_TOKENS"}
+_STATUS_NAMES = {404: "NOT_FOUND", 500: "INTERNAL", 502: "UNAVAILABLE", 503: "UNAVAILABLE"}
+# These can name a call or spell it out.
+_TRACES = ("finishMessage", "finish_message", "logprobsResult", "logprobs_result")
+
+
+def gemini_error(refusal: RefusalError) -> tuple[int, Json]:
+    status = STATUS[refusal.cause]
+    deliberate = refusal.cause in (Cause.DENIED, Cause.STOPPED)
+    name = _STATUS_NAMES.get(status, "FAILED_PRECONDITION" if deliberate else "INVALID_ARGUMENT")
+    return status, {"error": {"code": status, "message": error_message(refusal), "status": name}}
+
+
+class GeminiReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._calls: dict[int, list[Call]] = {}
+        self._continuing: dict[int, Call] = {}
+
+    def see(self, frame: Frame) -> bool:
+        chunk, reply = frame.data, self._reply
+        reply.id = reply.id or as_text(chunk.get("responseId"))
+        reply.model = reply.model or as_text(chunk.get("modelVersion"))
+        if usage := as_object(get(chunk, "usageMetadata")):
+            reply.usage = _read_usage(usage) or reply.usage
+        if chunk.get("error"):
+            reply.failed = reply.complete = True
+        for position, candidate in enumerate(as_objects(chunk.get("candidates"))):
+            index = _index(candidate, position)
+            for part in _parts(candidate):
+                self._see_part(part, index, frame)
+            if finish := get(candidate, "finishReason"):
+                reply.finish_reason = _FINISH_NAMES.get(as_count(finish), str(finish))
+                reply.complete = True
+        return bool(self._calls)
+
+    def see_whole(self, frame: Frame) -> None:
+        self.see(frame)
+        self._reply.complete = True
+
+    def failure(self, refusal: RefusalError) -> list[Outgoing]:
+        if refusal.cause not in (Cause.DENIED, Cause.STOPPED):
+            return [Bare(gemini_error(refusal)[1])]
+        # Gemini CLI ignores an error in a stream or retries it, and in neither case shows it.
+        content = {"role": "model", "parts": [{"text": self._after_text(error_message(refusal))}]}
+        return [{"candidates": [{"content": content, "finishReason": "STOP", "index": 0}]}]
+
+    def whole_without_calls(self, body: Json, notice: str) -> Json:
+        return self._merge_without_calls([body], notice)
+
+    def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
+        # One chunk, since a chunk left with no parts makes the SDK drop the whole turn from its history.
+        merged = self._merge_without_calls([frame.data for frame in held if "error" not in frame.data], notice)
+        return [merged, *(frame for frame in held if frame.data.get("error") and "candidates" not in frame.data)]
+
+    def _assemble_calls(self) -> tuple[list[Call], list[Call]]:
+        for call in self._continuing.values():
+            call.fault = CUT_OFF
+        return [call for _, calls in sorted(self._calls.items()) for call in calls], []
+
+    def _see_part(self, part: Json, index: int, frame: Frame) -> None:
+        if part.get("thought") or index:
+            self._count_output(part.get("text"))
+        else:
+            self._add_text(part.get("text"))
+        for written in _calls_in(part):
+            call = self._continuing.pop(index, None)
+            partials = as_objects(get(written, "partialArgs"))
+            if written.get("name") or written.get("args") or (call is None and (partials or index not in self._calls)):
+                call = read_call(frame, written.get("id"), written.get("name"), written.get("args"))
+                self._calls.setdefault(index, []).append(call)
+            if call is None:
+                continue
+            if not all(apply_partial(call.args, partial) for partial in partials):
+                call.fault = NOT_JSON
+            if get(written, "willContinue"):
+                self._continuing[index] = call
+
+    def _merge_without_calls(self, chunks: list[Json], notice: str) -> Json:
+        merged: Json = {}
+        candidates: dict[int, Json] = {}
+        for chunk in chunks:
+            merged |= chunk
+            for position, candidate in enumerate(as_objects(chunk.get("candidates"))):
+                so_far = candidates.get(index := _index(candidate, position), {})
+                parts = _parts(so_far) + [part for part in _parts(candidate) if not _calls_in(part)]
+                candidates[index] = so_far | candidate | {"content": {"role": "model", "parts": parts}}
+        for index in self._calls:
+            candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
+            candidate["content"]["parts"].append({"text": self._after_text(notice)})
+            for key in _TRACES:
+                candidate.pop(key, None)
+            if candidate.get("finishReason") not in (*_FINISH_NAMES, "MAX_TOKENS"):
+                candidate["finishReason"] = "STOP"
+        return merged | {"candidates": list(candidates.values())}
+
+
+def _index(candidate: Json, position: int) -> int:
+    return as_count(candidate.get("index", position))
+
+
+def _parts(candidate: Json) -> list[Json]:
+    return as_objects(as_object(candidate.get("content")).get("parts"))
+
+
+def _calls_in(part: Json) -> list[Json]:
+    return [call for key in ("functionCall", "function_call") if isinstance(call := part.get(key), dict)]
+
+
+def _read_usage(usage: Json) -> Usage | None:
+    thoughts = as_count(get(usage, "thoughtsTokenCount"))
+    counted = Usage(
+        input=as_count(get(usage, "promptTokenCount")) + as_count(get(usage, "toolUsePromptTokenCount")),
+        output=as_count(get(usage, "candidatesTokenCount")) + thoughts,
+        cache_read=as_count(get(usage, "cachedContentTokenCount")),
+        reasoning=thoughts,
+    )
+    return counted if counted.input or counted.output else None

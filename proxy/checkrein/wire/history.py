@@ -1,0 +1,97 @@
+"""What the dialects share in reading a request's history and writing to its results."""
+
+from typing import Any
+
+from checkrein.core import jsontext
+from checkrein.core.conversation import CHARS_PER_TOKEN, PastCall, Result, Round
+from checkrein.core.jsontext import Json, as_objects, as_text
+
+# Providers charge for an image by its area, not by the length of its base64.
+TOKENS_PER_ATTACHMENT = 1000
+
+
+class History:
+    """Gathers a history into rounds, however the client has divided it into messages."""
+
+    def __init__(self) -> None:
+        self.instructions: list[str] = []
+        self.rounds = [Round()]
+        self._tools: dict[str, str] = {}
+        self._chars = 0
+
+    def system(self, content: Any) -> None:
+        texts = split_content(content)[0]
+        self._chars += sum(map(len, texts))
+        self.instructions += texts
+
+    def user(self, content: Any) -> None:
+        texts, attachments = split_content(content)
+        self._chars += sum(map(len, texts))
+        self._agents_turn().user_text += texts
+        self.rounds[-1].attachments += attachments
+
+    def result(self, call_id: Any, tool: Any, content: Any, source: Json) -> None:
+        texts, attachments = split_content(content)
+        self._chars += sum(map(len, texts))
+        id = as_text(call_id)
+        self._agents_turn().results.append(Result(id, as_text(tool) or self._tools.get(id, ""), texts, source))
+        self.rounds[-1].attachments += attachments
+
+    def model(self, content: Any = None, item_id: Any = None) -> None:
+        texts = split_content(content)[0]
+        self._chars += sum(map(len, texts))
+        current = self.rounds[-1]
+        current.replied = True
+        current.reply_text += texts
+        if item_id:
+            current.item_ids.append(as_text(item_id))
+
+    def call(self, id: Any, name: Any, arguments: Any) -> None:
+        call = PastCall(as_text(id), as_text(name), arguments)
+        self._chars += len(arguments if isinstance(arguments, str) else jsontext.dumps(arguments))
+        self._tools[call.id] = call.name
+        self.rounds[-1].replied = True
+        self.rounds[-1].calls.append(call)
+
+    def estimate_tokens(self, tools: Any) -> int:
+        chars = self._chars + (len(jsontext.dumps(tools)) if tools else 0)
+        attachments = sum(len(each.attachments) for each in self.rounds)
+        return 1 + chars // CHARS_PER_TOKEN + attachments * TOKENS_PER_ATTACHMENT
+
+    def _agents_turn(self) -> Round:
+        if self.rounds[-1].replied:
+            self.rounds.append(Round())
+        return self.rounds[-1]
+
+
+def split_content(content: Any) -> tuple[list[str], list[Any]]:
+    """The texts in a string or a list of parts, and the other parts."""
+    if isinstance(content, str):
+        return [content], []
+    texts, others = [], []
+    for part in as_objects(content):
+        if isinstance(text := part.get("text"), str):
+            texts.append(text)
+        else:
+            others.append(part)
+    return texts, others
+
+
+def write_content(source: Json, key: str, texts: list[str], note: str, text_type: str) -> None:
+    """The reverse of `split_content`. Parts that are not text keep their places."""
+    if note:
+        texts = [*texts[:-1], "".join(texts[-1:]) + note]
+    content = source.get(key)
+    if content is None or isinstance(content, str):
+        source[key] = "".join(texts)
+        return
+    parts = as_objects(content)
+    text_parts = [part for part in parts if isinstance(part.get("text"), str)]
+    if not text_parts:
+        source[key] = [*parts, *({"type": text_type, "text": text} for text in texts)]
+        return
+    # Texts that were merged go in the last part, which is where a cache marker sits.
+    merged_away = {id(part) for part in text_parts[: -len(texts)]}
+    for part, text in zip(text_parts[-len(texts) :], texts, strict=True):
+        part["text"] = text
+    source[key] = [part for part in parts if id(part) not in merged_away]

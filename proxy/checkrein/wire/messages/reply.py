@@ -1,0 +1,223 @@
+"""A Messages reply."""
+
+from dataclasses import dataclass, field
+
+from checkrein.core.calls import CUT_OFF, Call
+from checkrein.core.conversation import Usage
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.wire.dialect import STATUS, Reader, error_message, read_call, replace_calls
+from checkrein.wire.frames import Frame, Outgoing
+
+_CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
+# Claude Code retries a 400 three times, rewriting the history as it goes, but takes 402 and 403 at their word.
+_STATUS = STATUS | {Cause.DENIED: 403, Cause.STOPPED: 402}
+_ERROR_TYPES = {402: "billing_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
+
+
+def messages_error(refusal: RefusalError) -> tuple[int, Json]:
+    status = _STATUS[refusal.cause]
+    kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")
+    return status, {"type": "error", "error": {"type": kind, "message": error_message(refusal)}}
+
+
+@dataclass
+class _Draft:
+    opening: Call  # The call as its block's start has it, which may already be all of it.
+    pieces: list[str] = field(default_factory=list)
+    closed: bool = False
+
+
+class MessagesReader(Reader):
+    def __init__(self, resumable: bool) -> None:
+        super().__init__()
+        self._reply.resumable = resumable
+        self._drafts: list[_Draft] = []
+        self._open: dict[int, _Draft] = {}
+        self._ends_in_call = False
+        self._usage: Json = {}
+
+    def see(self, frame: Frame) -> bool:
+        event = frame.data
+        index = as_count(event.get("index"))
+        match event.get("type"):
+            case "content_block_delta":
+                delta = as_object(event.get("delta"))
+                if index in self._open:
+                    self._open[index].pieces.append(as_text(delta.get("partial_json")))
+                self._add_text(delta.get("text"))
+                self._count_output(delta.get("thinking"))
+            case "message_start":
+                self._see_message(as_object(event.get("message")), frame)
+            case "content_block_start":
+                self._open.pop(index, None)
+                self._see_block(as_object(event.get("content_block")), index, frame, closed=False)
+            case "content_block_stop" if index in self._open:
+                self._open[index].closed = not event.get("incomplete")
+            case "message_delta":
+                self._see_ending(as_object(event.get("delta")).get("stop_reason"), event.get("usage"))
+            case "message_stop":
+                self.ended = self._reply.complete = True
+            case "error":
+                self._reply.failed = self._reply.complete = True
+            case _ if "content" in event or "content_block" in event:
+                # The SDKs take the type from the event's name if the data has none.
+                self._see_message(event, frame)
+                self._see_block(as_object(event.get("content_block")), index, frame, closed=False)
+        return bool(self._drafts)
+
+    def see_whole(self, frame: Frame) -> None:
+        self._see_message(frame.data, frame)
+        self._reply.complete = True
+        self._reply.failed = frame.data.get("type") == "error"
+
+    def keepalive(self) -> Json:
+        return {"type": "ping"}
+
+    def failure(self, refusal: RefusalError) -> list[Outgoing]:
+        return [messages_error(refusal)[1]]
+
+    def whole_without_calls(self, body: Json, notice: str) -> Json:
+        blocks = [*as_objects(body.get("content")), *filter(_is_call, as_objects(body.get("incomplete_content")))]
+        body["content"] = replace_calls(blocks, _is_call, lambda: {"type": "text", "text": self._after_text(notice)})
+        if body.get("incomplete_content"):
+            body["incomplete_content"] = []
+        body["stop_reason"] = self._stop_reason_without_calls()
+        return body
+
+    def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
+        blocks = _Renumbering(self._after_text(notice))
+        frames: list[Outgoing] = []
+        told_why_it_stopped = False
+        for frame in held:
+            event = frame.data
+            match event.get("type"):
+                case "message_start":
+                    frames += blocks.start_message(event)
+                case "content_block_start":
+                    frames += blocks.start(event)
+                case "content_block_delta" | "content_block_stop":
+                    frames += blocks.continue_block(event)
+                case "message_delta":
+                    ending = {"stop_reason": self._stop_reason_without_calls()}
+                    frames.append(event | {"delta": as_object(event.get("delta")) | ending})
+                    told_why_it_stopped = True
+                case "message_stop" if not told_why_it_stopped:
+                    delta = {"stop_reason": self._stop_reason_without_calls(), "stop_sequence": None}
+                    frames += [{"type": "message_delta", "delta": delta, "usage": self._usage}, frame]
+                case "message_stop" | "ping" | "error":
+                    frames.append(frame)
+                # Any other event among the calls is dropped, as it may be about them.
+        return frames
+
+    def _assemble_calls(self) -> tuple[list[Call], list[Call]]:
+        calls, shadows = [], []
+        for draft in self._drafts:
+            call, streamed = draft.opening, "".join(draft.pieces)
+            if streamed.strip():
+                if call.args:
+                    shadows.append(call)
+                call = Call.parse(call.id, call.name, streamed, call.namespace)
+            hit_limit = self._reply.finish_reason in _CUT_SHORT and self._ends_in_call and draft is self._drafts[-1]
+            # The provider mends an unstreamed call that the limit cut into an object that looks whole.
+            if (hit_limit or not draft.closed) and (call.fault or not streamed.strip()):
+                call.fault = CUT_OFF
+            calls.append(call)
+        return calls, shadows
+
+    def _see_message(self, message: Json, frame: Frame) -> None:
+        self._reply.id, self._reply.model = as_text(message.get("id")), as_text(message.get("model"))
+        for index, block in enumerate(as_objects(message.get("content"))):
+            self._see_block(block, index, frame, closed=True)
+        for block in as_objects(message.get("incomplete_content")):
+            self._see_block(block | {"id": block.get("tool_use_id")}, -1, frame, closed=False)
+        self._see_ending(message.get("stop_reason"), message.get("usage"))
+
+    def _see_block(self, block: Json, index: int, frame: Frame, closed: bool) -> None:
+        self._ends_in_call = _is_call(block)
+        self._add_text(block.get("text"))
+        if self._ends_in_call:
+            call = read_call(frame, block.get("id"), block.get("name"), block.get("input"), block.get("toolset_name"))
+            self._open[index] = _Draft(call, closed=closed)
+            self._drafts.append(self._open[index])
+
+    def _see_ending(self, stop_reason: object, usage: object) -> None:
+        reply = self._reply
+        if stop_reason:
+            reply.finish_reason, reply.complete = as_text(stop_reason), True
+            reply.unfinished = stop_reason in ("pause_turn", "compaction")
+        # Counts are running totals, and one that a later event leaves out still stands.
+        self._usage |= {key: value for key, value in as_object(usage).items() if value is not None}
+        if self._usage:
+            read = as_count(self._usage.get("cache_read_input_tokens"))
+            written = as_count(self._usage.get("cache_creation_input_tokens"))
+            reply.usage = Usage(
+                input=as_count(self._usage.get("input_tokens")) + read + written,
+                output=as_count(self._usage.get("output_tokens")),
+                cache_read=read,
+                cache_write=written,
+                reasoning=as_count(as_object(self._usage.get("output_tokens_details")).get("thinking_tokens")),
+            )
+
+    def _stop_reason_without_calls(self) -> str:
+        reason = self._reply.finish_reason
+        return reason if reason in (*_CUT_SHORT, "refusal") else "end_turn"
+
+
+class _Renumbering:
+    """Swaps each stretch of calls in a stream for a notice, leaving no gap in the blocks' indices."""
+
+    def __init__(self, notice: str) -> None:
+        self._notice = notice
+        self._next: int | None = None
+        self._moved: dict[int, int | None] = {}
+        self._after_call = False
+
+    def start_message(self, event: Json) -> list[Outgoing]:
+        """With programmatic tool calling, the calls and the stop reason can be here already."""
+        message = as_object(event.get("message"))
+        blocks = as_objects(message.get("content"))
+        kept = [block for block in blocks if not _is_call(block)]
+        self._moved = {index: None for index, block in enumerate(blocks) if _is_call(block)}
+        self._next = len(kept)
+        emptied: Json = {"content": kept, "stop_reason": None}
+        if "incomplete_content" in message:
+            emptied["incomplete_content"] = []
+        return [event | {"message": message | emptied}, *self._notice_block()]
+
+    def start(self, event: Json) -> list[Outgoing]:
+        index = as_count(event.get("index"))
+        self._next = index if self._next is None else self._next
+        if _is_call(as_object(event.get("content_block"))):
+            self._moved[index] = None
+            return [] if self._after_call else self._notice_block()
+        self._after_call = False
+        self._moved[index] = self._take_index()
+        return self.continue_block(event)
+
+    def continue_block(self, event: Json) -> list[Outgoing]:
+        index = as_count(event.get("index"))
+        moved = self._moved.get(index, index)
+        if moved is None:
+            return []
+        if event.get("incomplete"):  # The client discards the block, so its index is free again.
+            self._next = moved
+        return [event | {"index": moved}]
+
+    def _notice_block(self) -> list[Outgoing]:
+        self._after_call = True
+        index = self._take_index()
+        return [
+            {"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}},
+            {"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": self._notice}},
+            {"type": "content_block_stop", "index": index},
+        ]
+
+    def _take_index(self) -> int:
+        index = self._next or 0
+        self._next = index + 1
+        return index
+
+
+def _is_call(block: Json) -> bool:
+    return block.get("type") in ("tool_use", "incomplete_tool_use")

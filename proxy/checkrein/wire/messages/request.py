@@ -1,0 +1,102 @@
+"""A Messages request."""
+
+from collections.abc import Sequence
+
+from checkrein.core.conversation import Prompt, Withheld
+from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.core.notices import find_notice
+from checkrein.wire.dialect import Reader, Request
+from checkrein.wire.history import History, write_content
+from checkrein.wire.messages.reply import MessagesReader
+
+_HOSTED_TOOLS = ("web_search", "web_fetch", "code_execution")
+_HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
+
+
+class MessagesRequest(Request):
+    def _read(self, path: str) -> Prompt:
+        history, body = History(), self.body
+        history.system(body.get("system"))
+        for message in self._history("messages"):
+            match message.get("role"):
+                case "assistant":
+                    _read_reply(message, history)
+                case "system":
+                    history.system(message.get("content"))
+                case _:
+                    _read_user(message, history)
+        tools = as_objects(body.get("tools"))
+        return Prompt(
+            model=as_text(body.get("model")) or path.rpartition("/models/")[2].partition(":")[0],
+            instructions=history.instructions,
+            rounds=history.rounds,
+            continues=as_text(as_object(body.get("thread")).get("previous_message_id")),
+            streamed=bool(body.get("stream")),
+            has_tools=any(not as_text(tool.get("type")).startswith(_HOSTED_TOOLS) for tool in tools),
+            needs_structure=as_object(body.get("tool_choice")).get("type") in ("any", "tool")
+            or bool(body.get("output_format") or as_object(body.get("output_config")).get("format")),
+            estimated_tokens=history.estimate_tokens(tools),
+            max_output_tokens=as_count(body.get("max_tokens")),
+        )
+
+    def _write_result(self, source: Json, texts: list[str], note: str) -> None:
+        write_content(source, "content", texts, note, "text")
+
+    def repair(self, withheld: Sequence[Withheld]) -> None:
+        if withheld:
+            self._answer(withheld)
+        if any(find_notice(text) for each in self.prompt.rounds for text in each.reply_text):
+            self._drop_stranded_hosted_calls()
+
+    def reader(self) -> Reader:
+        return MessagesReader(resumable="thread" in self.body)
+
+    def _answer(self, withheld: Sequence[Withheld]) -> None:
+        """The provider's copy of the thread ends in the calls, and their results must come first."""
+        messages = self.body["messages"]
+        if not messages or messages[0].get("role") != "user":
+            messages.insert(0, {"role": "user", "content": []})
+        results = [
+            {"type": "tool_result", "tool_use_id": call.id, "content": call.explanation, "is_error": True}
+            for call in withheld
+        ]
+        messages[0]["content"] = results + _blocks(messages[0])
+        self._touch()
+
+    def _drop_stranded_hosted_calls(self) -> None:
+        """A hosted tool that was waiting on a denied call never got its result, which the provider demands."""
+        messages = [message for message in self.body["messages"] if isinstance(message.get("content"), list)]
+        answered = {as_text(block.get("tool_use_id")) for message in messages for block in _blocks(message)}
+        denials = [at for at, message in enumerate(messages) if _has_notice(message)]
+        for message in messages[: max(denials, default=-1) + 1]:
+            blocks = _blocks(message)
+            kept = [
+                each for each in blocks if each.get("type") not in _HOSTED_CALLS or as_text(each.get("id")) in answered
+            ]
+            if kept and len(kept) < len(blocks):
+                message["content"] = kept
+                self._touch()
+
+
+def _blocks(message: Json) -> list[Json]:
+    content = message.get("content")
+    return [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
+
+
+def _has_notice(message: Json) -> bool:
+    return message.get("role") == "assistant" and any(find_notice(as_text(b.get("text"))) for b in _blocks(message))
+
+
+def _read_reply(message: Json, history: History) -> None:
+    history.model(message.get("content"))
+    for block in as_objects(message.get("content")):
+        if block.get("type") == "tool_use":
+            history.call(block.get("id"), block.get("name"), block.get("input"))
+
+
+def _read_user(message: Json, history: History) -> None:
+    for block in _blocks(message):
+        if block.get("type") == "tool_result":
+            history.result(block.get("tool_use_id"), None, block.get("content"), block)
+        else:
+            history.user(block)

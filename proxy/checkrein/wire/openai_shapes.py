@@ -1,0 +1,26 @@
+"""What Chat Completions and Responses have in common."""
+
+from typing import Any
+
+from checkrein.core.errors import RefusalError
+from checkrein.core.jsontext import Json, as_object
+from checkrein.wire.dialect import STATUS, error_message
+
+
+def openai_error(refusal: RefusalError) -> tuple[int, Json]:
+    status = STATUS[refusal.cause]
+    error = {
+        "message": error_message(refusal),
+        "type": "invalid_request_error" if status < 500 else "server_error",
+        "param": None,
+        "code": f"checkrein_{refusal.cause.name.lower()}",
+    }
+    return status, {"error": error}
+
+
+def forces_a_tool(choice: Any) -> bool:
+    if isinstance(choice, dict):
+        # A list of allowed tools has a mode of its own, which Chat nests and Responses does not.
+        mode = as_object(choice.get("allowed_tools")).get("mode") or choice.get("mode") or choice.get("type")
+        return mode not in ("auto", "none")
+    return choice in ("required", "any")

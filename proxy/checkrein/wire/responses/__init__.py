@@ -1,0 +1,7 @@
+"""OpenAI Responses."""
+
+from checkrein.wire.dialect import Dialect
+from checkrein.wire.openai_shapes import openai_error
+from checkrein.wire.responses.request import ResponsesRequest
+
+RESPONSES = Dialect("responses", maker="openai", request=ResponsesRequest, error=openai_error, named_events=True)

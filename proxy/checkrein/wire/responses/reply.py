@@ -1,0 +1,204 @@
+"""A Responses reply. A call is told up to four times over, and clients differ on which telling they run."""
+
+from dataclasses import dataclass, field
+
+from checkrein.core.calls import CUT_OFF, Call
+from checkrein.core.conversation import Usage
+from checkrein.core.errors import RefusalError
+from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.wire.dialect import Reader, error_message, read_call
+from checkrein.wire.frames import Frame, Outgoing
+from checkrein.wire.history import split_content
+from checkrein.wire.responses import items
+from checkrein.wire.responses.removal import TERMINAL, Removal
+
+_CALL_EVENTS = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call")
+
+
+@dataclass
+class _Tellings:
+    """What has been said of one call: its opening, the fragments, and each telling that claims to be whole."""
+
+    item: Json = field(default_factory=dict)
+    opening: Call | None = None
+    pieces: list[str] = field(default_factory=list)
+    whole: list[Call] = field(default_factory=list)
+
+    def with_payload(self, payload: str) -> Call:
+        arguments = {"input": payload} if items.kind_of(self.item) == "custom_tool_call" else payload
+        opening = self.opening or Call("", "", {})
+        return Call.parse(opening.id, opening.name, arguments, opening.namespace, opening.kind)
+
+    def readings(self) -> list[Call]:
+        """Every way that a client could read the call, the most final first."""
+        readings = self.whole[::-1]
+        if self.pieces and (self.opening or not readings):
+            readings.append(self.with_payload("".join(self.pieces)))
+        opening = self.opening
+        if opening and not readings:
+            readings.append(opening)
+        elif (
+            opening and opening.name and (opening.name, opening.namespace) != (readings[0].name, readings[0].namespace)
+        ):
+            readings.append(Call(opening.id, opening.name, readings[0].args, opening.namespace, opening.kind))
+        return readings or [Call("", "", {})]
+
+
+class ResponsesReader(Reader):
+    def __init__(self, resumable: bool) -> None:
+        super().__init__()
+        self._reply.resumable = resumable
+        self._calls: dict[int, _Tellings] = {}
+        self._indices: dict[str, int] = {}
+        self._item_count = 0
+        self._call_frames: set[Frame] = set()
+        self._opened: Json = {}  # The response object that the client has, and the number of its last event.
+        self._sequence_number: int | None = None
+
+    def see(self, frame: Frame) -> bool:
+        event = frame.data
+        kind = as_text(event.get("type"))
+        if kind == "response.output_text.delta":
+            self._add_text(event.get("delta"))
+        elif isinstance(event.get("response"), dict):
+            self._see_response(event["response"], frame, final=kind in TERMINAL)
+            self.ended |= kind in TERMINAL
+        elif kind == "error" or event.get("error"):
+            self._reply.failed = self._reply.complete = True
+        elif event:
+            self._see_item_event(kind, frame)
+        if not self._calls and not self.ended:
+            self._opened = as_object(event.get("response")) or self._opened
+            if isinstance(event.get("sequence_number"), int):
+                self._sequence_number = event["sequence_number"]
+        return bool(self._calls)
+
+    def see_whole(self, frame: Frame) -> None:
+        self._see_response(frame.data, frame, final=True)
+        self._reply.unfinished = frame.data.get("object") == "response.compaction"
+
+    def keepalive(self) -> Json | None:
+        # The SDK takes no event before response.created.
+        return self._numbered({"type": "response.in_progress", "response": self._opened}, 0) if self._opened else None
+
+    def failure(self, refusal: RefusalError) -> list[Outgoing]:
+        # Codex shows invalid_prompt and stops. It retries every other code.
+        error = {
+            "code": "server_error" if refusal.cause.may_pass else "invalid_prompt",
+            "message": error_message(refusal),
+        }
+        response = self._opened or {"id": self._reply.id, "object": "response", "output": []}
+        failed = {"type": "response.failed", "response": response | {"status": "failed", "error": error}}
+        opening: list[Outgoing] = [] if self._opened else [{"type": "response.created", "response": response}]
+        return [*opening, self._numbered(failed, 1)]
+
+    def whole_without_calls(self, body: Json, notice: str) -> Json:
+        return Removal(self._after_text(notice), self._reply.id).from_response(body)
+
+    def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
+        events = Removal(self._after_text(notice), self._reply.id).from_stream(
+            held, self._call_frames, min(self._calls)
+        )
+        frames: list[Outgoing] = []
+        for event in events:
+            frames.append(event if isinstance(event, Frame) else self._numbered(event, len(frames) + 1))
+        return frames
+
+    def _assemble_calls(self) -> tuple[list[Call], list[Call]]:
+        calls, shadows = [], []
+        for _, tellings in sorted(self._calls.items()):
+            call, *others = tellings.readings()
+            is_whole_json = bool(tellings.pieces) and not call.fault and call.kind == "function_call"
+            if not tellings.whole and self._reply.finish_reason != "completed" and not is_whole_json:
+                call.fault = CUT_OFF
+            calls.append(call)
+            shadows += others
+        return calls, shadows
+
+    def _numbered(self, event: Json, ahead: int) -> Json:
+        if self._sequence_number is None:
+            return event
+        return event | {"sequence_number": self._sequence_number + ahead}
+
+    def _see_item_event(self, kind: str, frame: Frame) -> None:
+        event = frame.data
+        item = as_object(event.get("item"))
+        index = self._index_of(event, item, opens=kind.endswith("item.added"))
+        is_stray = not item and index >= self._item_count and any(name in kind for name in _CALL_EVENTS)
+        if item:
+            self._item_count = max(self._item_count, index + 1)
+        if not (items.is_call(item) or is_stray or (index in self._calls and not item)):
+            self._count_output(event.get("delta"))
+            return
+        self._call_frames.add(frame)
+        tellings = self._calls.setdefault(index, _Tellings())
+        if item and kind.endswith("item.added") and tellings.opening is None:
+            tellings.item, tellings.opening = item, _read(item, frame)
+            tellings.pieces += filter(None, [_payload(item)])
+        elif item:
+            tellings.whole.append(_read(item, frame))
+        elif kind.endswith(("_arguments.delta", "_input.delta")):
+            tellings.pieces.append(as_text(event.get("delta")))
+        elif kind.endswith(("_arguments.done", "_input.done")) and tellings.opening and _payload(event):
+            tellings.whole.append(tellings.with_payload(_payload(event)))
+
+    def _index_of(self, event: Json, item: Json, opens: bool) -> int:
+        """Ids change between events on some hosts, so they place an event only if it has no index."""
+        id = as_text(item.get("id") or event.get("item_id"))
+        index = event.get("output_index")
+        if not isinstance(index, int):
+            is_new = opens or (bool(item) and bool(id))
+            index = self._indices.get(id, self._item_count if is_new else max(self._item_count - 1, 0))
+        if id:
+            self._indices[id] = index
+        return index
+
+    def _see_response(self, response: Json, frame: Frame, final: bool) -> None:
+        reply = self._reply
+        reply.id, reply.model = as_text(response.get("id")), as_text(response.get("model"))
+        if usage := as_object(response.get("usage")):
+            reply.usage = _read_usage(usage)
+        output = as_objects(response.get("output"))
+        unmatched = sorted(self._calls)
+        for position, item in enumerate(output):
+            if items.is_call(item):
+                # Calls are matched in order, as a final list may leave out items that were streamed.
+                index = unmatched.pop(0) if unmatched else max([position, *(known + 1 for known in self._calls)])
+                tellings = self._calls.setdefault(index, _Tellings(item))
+                if final or tellings.opening or tellings.whole or item.get("status") != "in_progress":
+                    tellings.whole.append(_read(item, frame))
+                else:
+                    tellings.opening = _read(item, frame)
+        if not final:
+            return
+        reply.complete, reply.finish_reason = True, as_text(response.get("status"))
+        reply.failed |= bool(response.get("error"))
+        reply.item_ids = [as_text(item.get("id")) for item in output]
+        if not self._text:
+            for item in output:
+                if items.kind_of(item) == "message":
+                    self._add_text("".join(split_content(item.get("content"))[0]))
+
+
+def _read(item: Json, frame: Frame) -> Call:
+    namespace = item.get("namespace") or item.get("server_label")
+    name, arguments = items.call_name(item), items.call_arguments(item)
+    call = read_call(frame, items.call_id(item), name, arguments, namespace, items.kind_of(item))
+    if item.get("status") == "incomplete" and (call.fault or not as_text(item.get("arguments"))):
+        call.fault = CUT_OFF
+    return call
+
+
+def _payload(holder: Json) -> str:
+    return as_text(holder.get("arguments") or holder.get("input"))
+
+
+def _read_usage(usage: Json) -> Usage:
+    details = as_object(usage.get("input_tokens_details"))
+    return Usage(
+        input=as_count(usage.get("input_tokens")),
+        output=as_count(usage.get("output_tokens")),
+        cache_read=as_count(details.get("cached_tokens")),
+        cache_write=as_count(details.get("cache_write_tokens")),
+        reasoning=as_count(as_object(usage.get("output_tokens_details")).get("reasoning_tokens")),
+    )

@@ -1,0 +1,134 @@
+"""A Responses request."""
+
+from collections.abc import Sequence
+
+from checkrein.core.conversation import Prompt, Withheld
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.core.notices import find_notice
+from checkrein.wire.dialect import Reader, Request
+from checkrein.wire.history import History, split_content, write_content
+from checkrein.wire.openai_shapes import forces_a_tool
+from checkrein.wire.responses import items
+from checkrein.wire.responses.reply import ResponsesReader
+
+# With either, the calls are fetched later from a route that has no turn to judge them in.
+_REFUSED = {
+    "background": "Background responses cannot be checked. Send the request without background.",
+    "conversation": "Stored conversations cannot be checked. Use previous_response_id, or send the history.",
+}
+_REFERENCED_NOTICE = "[checkrein] A tool call was denied here. No tool call in this reply was run."
+
+
+class ResponsesRequest(Request):
+    def _read(self, path: str) -> Prompt:
+        history, body = History(), self.body
+        for key, explanation in _REFUSED.items():
+            if body.get(key):
+                raise RefusalError(Cause.UNSUPPORTED, explanation)
+        history.system(body.get("instructions"))
+        tools = as_objects(body.get("tools"))
+        for item in self._input():
+            if items.kind_of(item) == "additional_tools":  # Where Codex declares its tools.
+                tools += as_objects(item.get("tools"))
+            else:
+                _read_item(item, history)
+        answer_format = as_object(as_object(body.get("text")).get("format"))
+        return Prompt(
+            model=as_text(body.get("model")),
+            instructions=history.instructions,
+            rounds=history.rounds,
+            continues=as_text(body.get("previous_response_id")),
+            streamed=bool(body.get("stream")),
+            has_tools=bool(tools),
+            needs_structure=forces_a_tool(body.get("tool_choice")) or items.kind_of(answer_format).startswith("json"),
+            estimated_tokens=history.estimate_tokens(tools),
+            max_output_tokens=as_count(body.get("max_output_tokens")),
+        )
+
+    def _write_result(self, source: Json, texts: list[str], note: str) -> None:
+        if streams := _shell_streams(source):
+            texts = [""] * (len(streams) - len(texts)) + texts
+            texts[-1] += note
+            for (output, name), text in zip(streams, texts, strict=True):
+                output[name] = text
+        elif isinstance(source.get("output"), str | list):
+            write_content(source, "output", texts, note, "input_text")
+
+    def repair(self, withheld: Sequence[Withheld]) -> None:
+        if withheld or any(map(_is_notice, self._input())):
+            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(self._input())]
+            self._touch()
+
+    def reader(self) -> Reader:
+        return ResponsesReader(resumable=self.body.get("store") is not False)
+
+    def _input(self) -> list[Json]:
+        written = self.body.get("input")
+        if isinstance(written, str):
+            return [{"role": "user", "content": written}]
+        if written is None and (self.body.get("prompt") or self.body.get("previous_response_id")):
+            return []
+        return self._history("input")
+
+
+def _read_item(item: Json, history: History) -> None:
+    role, kind = item.get("role"), items.kind_of(item)
+    if role in ("system", "developer"):
+        history.system(item.get("content"))
+    elif role == "assistant":
+        history.model(item.get("content"), item.get("id"))
+    elif role or kind == "agent_message":
+        history.user(item.get("content"))
+    elif items.is_result(item) and item.get("execution") != "server":
+        content = [{"text": output[name]} for output, name in _shell_streams(item)] or item.get("output")
+        history.result(items.call_id(item), None, content, item)
+    elif items.is_call(item):
+        history.call(items.call_id(item), items.call_name(item), items.call_arguments(item))
+    elif not kind.startswith("compaction"):
+        history.model(item_id=item.get("id") if _is_reference(item) else None)
+
+
+def _shell_streams(item: Json) -> list[tuple[Json, str]]:
+    if items.kind_of(item) != "shell_call_output":
+        return []
+    outputs = as_objects(item.get("output"))
+    return [(each, name) for each in outputs for name in ("stdout", "stderr") if isinstance(each.get(name), str)]
+
+
+def _is_reference(item: Json) -> bool:
+    return items.kind_of(item) == "item_reference" or item.keys() == {"id"}
+
+
+def _is_notice(item: Json) -> bool:
+    if as_text(item.get("id")).startswith(items.NOTICE_ID_PREFIX):
+        return True
+    # Some clients drop the ids.
+    texts = split_content(item.get("content"))[0] if item.get("role") == "assistant" else []
+    return any(find_notice(text) == text.strip() != "" for text in texts[:1])
+
+
+def _is_reasoning(item: Json) -> bool:
+    return items.kind_of(item) == "reasoning" or (_is_reference(item) and as_text(item.get("id")).startswith("rs_"))
+
+
+def _without_orphans(history: list[Json]) -> list[Json]:
+    """The provider refuses reasoning without the call that followed it, and any id that it did not issue."""
+    kept: list[Json] = []
+    reasoning_dropped = False
+    for item in history:
+        if _is_notice(item):
+            while kept and _is_reasoning(kept[-1]):
+                kept.pop()
+                reasoning_dropped = True
+            item = {"role": "assistant", "content": _REFERENCED_NOTICE} if _is_reference(item) else _without_id(item)
+        elif item.get("role") == "assistant" and reasoning_dropped:
+            item = _without_id(item)  # With its id, the provider would look for the reasoning.
+        else:
+            reasoning_dropped = False
+        kept.append(item)
+    return kept
+
+
+def _without_id(message: Json) -> Json:
+    return {key: value for key, value in message.items() if key != "id"}

@@ -1,0 +1,77 @@
+"""What a provider's path is for: a turn, something that carries no calls, or something that we cannot check."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from checkrein.wire.chat import CHAT
+from checkrein.wire.dialect import Dialect
+from checkrein.wire.gemini import GEMINI
+from checkrein.wire.messages import MESSAGES
+from checkrein.wire.responses import RESPONSES
+
+
+class Purpose(Enum):
+    TURN = auto()
+    RELAY = auto()
+    UNCHECKABLE = auto()
+
+
+@dataclass(frozen=True)
+class Route:
+    purpose: Purpose
+    dialect: Dialect  # For a route that is no turn, the likeliest: it picks the upstream and the shape of errors.
+
+
+_TURNS = [
+    (re.compile(r"/chat/completions$|/publishers/(mistralai|ai21)/models/[^/]+:(streamRaw|raw)Predict$"), CHAT),
+    (re.compile(r"/responses(/compact)?$"), RESPONSES),
+    (re.compile(r"/messages$|/publishers/anthropic/models/[^/]+:(streamRaw|raw)Predict$"), MESSAGES),
+    (re.compile(r":(generate|streamGenerate)Content$"), GEMINI),
+]
+_TOKEN_COUNTS = re.compile(
+    r"(/messages/count_tokens|/responses/input_tokens|/count-tokens:rawPredict|:(count|compute)Tokens)$"
+)
+_READ_ONLY = re.compile(r"^/?$|/models(/|$)|/api/(hello|tags|version|ps)$|/(key|credits|generation)$")
+_NO_CALLS = re.compile(
+    r"/(embeddings|embed|moderations|rerank|completions|tokenize|api/show)$"
+    r"|/(files|uploads|audio|images|vector_stores|cachedContents)(/|$)"
+    r"|:(embedContent|batchEmbedContents)$"
+)
+# Stored replies and batch results carry calls, whatever else their path may look like.
+_MAY_CARRY_CALLS = re.compile(r"/(chat|responses|messages|conversations|threads|batches|interactions|operations)(/|$)")
+# A server may resolve these to another route than the one that we see.
+_AMBIGUOUS = re.compile(r"/\.\.?(/|$)|[?#;%\\\x00-\x20]")
+
+
+def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
+    """`path` is percent-decoded and has no query."""
+    path = path.rstrip("/")
+    if _AMBIGUOUS.search(path):
+        return Route(Purpose.UNCHECKABLE, _likeliest(path, headers))
+    if _TOKEN_COUNTS.search(path):
+        return Route(Purpose.RELAY, _likeliest(path, headers))
+    for ending, dialect in _TURNS:
+        if ending.search(path):
+            return Route(Purpose.TURN if method == "POST" else Purpose.UNCHECKABLE, dialect)
+    harmless = _NO_CALLS.search(path) or (method in ("GET", "HEAD") and _READ_ONLY.search(path))
+    relayed = (harmless and not _MAY_CARRY_CALLS.search(path)) or method == "DELETE"
+    return Route(Purpose.RELAY if relayed else Purpose.UNCHECKABLE, _likeliest(path, headers))
+
+
+def without_turn_ending(path: str) -> str:
+    """The base of an address that was pasted with its endpoint."""
+    return re.sub(r"/(chat/completions|responses|messages)$", "", path)
+
+
+def _likeliest(path: str, headers: Mapping[str, str]) -> Dialect:
+    if "anthropic-version" in headers or re.search("/messages|/anthropic/|/api/hello", path):
+        return MESSAGES
+    if (
+        "x-goog-api-key" in headers
+        or "x-goog-api-client" in headers
+        or re.search(r"/v1(beta|alpha)|:[a-z]+[A-Z]", path)
+    ):
+        return GEMINI
+    return CHAT
