@@ -1,0 +1,127 @@
+"""Cutting a tool result down to size.
+
+A cut is made again on every request that resends the result, so what these functions return for a given input must
+never change. A better way to cut needs a new kind of edit.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_ROOMY = 200  # Below this, a marker in full sentences would crowd out the result.
+_DEEPEST = 16
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def cut(texts: list[str], limit: int) -> list[str]:
+    """The parts of one result, with no more than `limit` characters in all. Many small parts become one."""
+    sizes = [len(text) for text in texts]
+    if sum(sizes) <= limit:
+        return texts
+    share = _fair_share(sizes, limit)
+    if share < _ROOMY:
+        texts, share = ["\n".join(texts)], limit
+    return [_SURROGATE.sub("\ufffd", _cut_one(text, share, 0)) if len(text) > share else text for text in texts]
+
+
+def _cut_one(text: str, limit: int, depth: int) -> str:
+    if len(text) <= limit:
+        return text
+    if text.lstrip().startswith(("{", "[", '"')):
+        try:
+            shrunk = _write(_shrink(json.loads(text), limit, depth))
+            if len(shrunk) <= limit:
+                return shrunk
+        except (ValueError, RecursionError):
+            pass
+    return _head_and_tail(text, limit)
+
+
+def _head_and_tail(text: str, limit: int) -> str:
+    """The tail holds a command's verdict, and Claude Code appends its reminders there."""
+
+    def marker(removed: int) -> str:
+        if limit < _ROOMY:
+            return f"[{removed} cut; ask for less]"
+        return f"\n[checkrein cut {removed} of {len(text)} characters here. Ask for less at a time to see them.]\n"
+
+    room = max(0, limit - len(marker(len(text))))
+    tail = room * 2 // 5
+    return text[: room - tail] + marker(len(text) - room) + text[len(text) - tail :]
+
+
+def _shrink(value: Any, limit: int, depth: int) -> Any:
+    if _size(value) <= limit:
+        return value
+    if depth < _DEEPEST:
+        if isinstance(value, list):
+            return _first_rows(value, limit, depth + 1)
+        if isinstance(value, dict):
+            return _shrink_members(value, limit, depth + 1)
+    return _shrink_text(value if isinstance(value, str) else _write(value), limit, depth + 1)
+
+
+def _shrink_text(text: str, limit: int, depth: int) -> str:
+    """Escapes make a string longer in JSON than it is, by an amount known only after the cut."""
+    room = limit - 2
+    while True:
+        shorter = _cut_one(text, room, depth) if depth < _DEEPEST // 2 else _head_and_tail(text, room)
+        if _size(shorter) <= limit or room <= 0:
+            return shorter
+        room = min(room, len(shorter)) * (limit - 2) // _size(shorter) - 1
+
+
+def _first_rows(rows: list[Any], limit: int, depth: int) -> list[Any]:
+    if len(rows) == 1:
+        return [_shrink(rows[0], limit - 2, depth)]
+    room = limit - 2 - _size(_rest(len(rows), len(rows), "items", limit))
+    kept = rows[: _count_fitting((_size(row) + 1 for row in rows), room)]
+    if not kept and room > _ROOMY // 2:
+        kept = [_shrink(rows[0], room - 1, depth)]
+    return [*kept, _rest(len(rows) - len(kept), len(rows), "items", limit)]
+
+
+def _shrink_members(members: dict[str, Any], limit: int, depth: int) -> dict[str, Any]:
+    """Small members stay whole and the large ones share what is left. If that is too little, the first ones stay."""
+    labels = [_size(key) + 2 for key in members]
+    sizes = [_size(value) for value in members.values()]
+    share = _fair_share(sizes, limit - 1 - sum(labels))
+    if share >= _ROOMY // 4 or len(members) == 1:
+        return {key: _shrink(value, share, depth) for key, value in members.items()}
+    room = limit - _size({"checkrein": _rest(len(members), len(members), "keys", limit)})
+    count = _count_fitting((label + min(size, _ROOMY) for label, size in zip(labels, sizes, strict=True)), room)
+    kept = {key: _shrink(members[key], _ROOMY, depth) for key in list(members)[:count]}
+    return kept | {"checkrein": _rest(len(members) - count, len(members), "keys", limit)}
+
+
+def _rest(removed: int, total: int, noun: str, limit: int) -> str:
+    if limit < _ROOMY:
+        return f"[{removed} more {noun} cut]"
+    return f"[checkrein cut {removed} more {noun}, of {total} in all. Ask for less at a time to see them.]"
+
+
+def _fair_share(sizes: list[int], room: int) -> int:
+    """The largest cap on each size that makes them all fit."""
+    for taken, size in enumerate(sorted(sizes)):
+        if size * (len(sizes) - taken) > room:
+            return room // (len(sizes) - taken)
+        room -= size
+    return max(sizes, default=0)
+
+
+def _count_fitting(sizes: Iterable[int], room: int) -> int:
+    count = 0
+    for size in sizes:
+        if (room := room - size) < 0:
+            break
+        count += 1
+    return count
+
+
+def _write(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _size(value: Any) -> int:
+    return len(_write(value))

@@ -1,0 +1,142 @@
+"""Runs, turns and delivered calls, as the store keeps them."""
+
+import secrets
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+from checkrein.core.conversation import Withheld
+from checkrein.core.events import Event, EventType
+from checkrein.core.jsontext import Json
+from checkrein.core.text import digest
+from checkrein.runs.states import TRANSITIONS, IllegalTransitionError, State, StopReason
+
+
+def new_id(kind: str, now: float) -> str:
+    """Ids sort by age."""
+    return f"{kind}_{int(now * 1e6):013x}{secrets.token_hex(4)}"
+
+
+@dataclass(slots=True)
+class Run:
+    id: str
+    session: str
+    started_at: float
+    updated_at: float
+    name: str | None = None
+    conversation: str = ""  # The session's id if the client chose it, and empty if we made it up.
+    agent: str = ""
+    model: str = ""
+    state: State = State.RUNNING
+    stop_reason: StopReason | None = None
+    ended_at: float | None = None
+    resumed_at: float | None = None
+    # What a request to a run that we stopped is told, and the latest requests that were told it.
+    refusal: str = ""
+    refused: list[str] = field(default_factory=list)
+    last_outcome: StopReason | None = None  # How the run ends if nothing more comes.
+    reported: list[str] = field(default_factory=list)  # Limits that report mode has already noted.
+    main_thread: int | None = None  # A thread is known by the number of its first turn.
+    main_is_busy: bool = False  # Waiting on the model or on a tool, which may be a sub-agent.
+    turns: int = 0
+    open_turns: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    reserved_tokens: int = 0
+    estimated: bool = False
+    micro_usd: int = 0
+    seq: int = 0
+    new_events: list[Event] = field(default_factory=list, metadata={"stored": False})
+
+    @classmethod
+    def start(cls, session: str, now: float, *, name: str | None, conversation: str, agent: str, model: str) -> Self:
+        run = cls(new_id("run", now), session, now, now, name, conversation, agent, model)
+        run.record(EventType.RUN_STARTED, now, session=session, name=name)
+        return run
+
+    @property
+    def is_open(self) -> bool:
+        return self.ended_at is None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def usd(self) -> float:
+        return self.micro_usd / 1e6
+
+    @property
+    def trace_id(self) -> str:
+        return digest("trace", self.id)
+
+    def is_idle(self, now: float, idle: float) -> bool:
+        return not self.open_turns and now - self.updated_at > idle
+
+    def record(self, type: EventType, now: float, content: Json | None = None, **data: Any) -> None:
+        self.seq += 1
+        self.new_events.append(Event(self.seq, type, now, data, content or {}))
+
+    def move_to(self, state: State) -> None:
+        if state is self.state and self.is_open:
+            return
+        if state not in TRANSITIONS[self.state] or self.refusal:
+            raise IllegalTransitionError(f"The run is {self.state} and cannot become {state}.")
+        self.state = state
+
+    def end(self, reason: StopReason, now: float, refusal: str = "", **cause: Any) -> None:
+        """With a `refusal` the run is stopped for good."""
+        if reason is StopReason.FINAL_ANSWER:
+            self.move_to(State.RUNNING)
+        self.move_to(reason.state)
+        self.stop_reason, self.ended_at, self.refusal = reason, now, refusal
+        ending = EventType.RUN_COMPLETED if reason is StopReason.FINAL_ANSWER else EventType.RUN_STOPPED
+        self.record(ending, now, stop_reason=reason, **cause)
+
+    def resume(self, now: float) -> None:
+        self.move_to(State.RUNNING)
+        self.stop_reason = self.ended_at = self.main_thread = None
+        self.resumed_at = now
+        self.record(EventType.RUN_RESUMED, now)
+
+
+@dataclass(slots=True)
+class Turn:
+    run: str
+    number: int
+    thread: int
+    started_at: float
+    alive_at: float | None  # Kept fresh while the turn is open, so that one whose process died can be told.
+    estimated_input: int
+    reserved_tokens: int
+    trail: list[str]  # Digests of the latest steps on the thread, to find a loop in.
+    context_tokens: int = 0
+    answered_with: str | None = None  # Digest of the user's text in the first request that answered its calls.
+    withheld: list[Withheld] = field(default_factory=list)
+
+
+class CallState(StrEnum):
+    RELEASED = "released"
+    ANSWERED = "answered"
+    UNANSWERED = "unanswered"  # Its run ended first.
+
+
+@dataclass(slots=True)
+class ReleasedCall:
+    run: str
+    turn: int
+    position: int
+    thread: int
+    call_id: str
+    tool: str
+    digest: str
+    released_at: float
+    proposed_seq: int
+    verdict: Json
+    state: CallState = CallState.RELEASED
+
+    @property
+    def identity(self) -> Json:
+        """The fields that every event about the call has."""
+        return {"turn": self.turn, "position": self.position, "call_id": self.call_id, "tool": self.tool}

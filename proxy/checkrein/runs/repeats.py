@@ -1,0 +1,96 @@
+"""Finding loops. A *step* is one reply's calls together with their results, and a *trail* is a thread's last steps."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+import re2
+
+from checkrein.core import jsontext
+from checkrein.core.bounds import Repeats
+from checkrein.core.text import digest
+from checkrein.runs.limits import Breach
+from checkrein.runs.states import StopReason
+
+LONGEST_CYCLE = 4
+
+# Claude Code, Codex and Gemini CLI wait by calling these until something happens.
+WAIT_TOOLS = frozenset(
+    {"AgentOutputTool", "BashOutput", "Monitor", "Sleep", "TaskOutput"}
+    | {"sleep", "wait", "wait_agent", "write_stdin"}
+    | {"list_background_processes", "read_background_output"}
+)
+
+_COUNTDOWN = r"(?i:\b(?:eta|remaining|left)\b)\W{1,6}\d[\d.:]*\s?[a-z]*|\d[\d.]*\s?[a-z]+ (?:remaining|left)\b"
+_UUID = r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
+_HEX = r"(?:\b|_)(?:0x)?[0-9a-f]{6,}\b"
+_LABELLED_ID = (
+    r"(?i:\b(?:(?:chunk|request|req|trace|span|session|process|correlation|call)[ _-]?id|pg?ids?))\W{1,6}[\w-]+"
+)
+_CLOCK = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?|\b\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_TIME_LABEL = r"(?i:\b\w*(?:time|timestamp|elapsed|duration|latency|took|_at)(?:_?(?:ms|s|secs?|seconds))?)"
+_LABELLED_TIME = _TIME_LABEL + r"\W{1,6}\d[\d.e-]*(?:[T ]?[\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?"
+_DURATION = r"\b(?:\d+m)?\d+(?:\.\d+)?\s?(?:ns|us|µs|ms|s|secs?|seconds?|milliseconds?)\b"
+_REMINDER = r"(?s:\s*<system-reminder>.*?</system-reminder>\s*)"
+
+# What differs between two runs of the same command. RE2, because results are long and anyone may write them.
+_NOISE = re2.compile(
+    f"({_COUNTDOWN})|{_REMINDER}|{_LABELLED_ID}|{_LABELLED_TIME}|{_CLOCK}|{_DURATION}|{_UUID}|({_HEX})".encode()
+)
+
+
+class Answer(NamedTuple):
+    tool: str
+    call_digest: str
+    texts: list[str]
+
+
+def is_ignored(tool: str, settings: Repeats) -> bool:
+    return tool in WAIT_TOOLS or any(fnmatchcase(tool, pattern) for pattern in settings.ignore)
+
+
+def extend_trail(trail: list[str], answers: Iterable[Answer], attachments: list[Any], settings: Repeats) -> list[str]:
+    """The trail with this step added, or the same list if the step was only waiting."""
+    pairs = [answer.call_digest + _steady(answer.texts) for answer in answers if not is_ignored(answer.tool, settings)]
+    if not pairs:
+        return trail
+    # A screenshot can change while the text beside it does not.
+    step = digest(*sorted(pairs), jsontext.dumps(attachments).decode())[:12]
+    return [*trail, step][-LONGEST_CYCLE * max(settings.stop or 2, settings.warn or 2) :]
+
+
+def count_cycles(trail: list[str]) -> int:
+    """How many times running the trail's last one to four steps have occurred."""
+    most = 0
+    for length in range(1, LONGEST_CYCLE + 1):
+        matching = 0
+        while matching + length < len(trail) and trail[-1 - matching] == trail[-1 - matching - length]:
+            matching += 1
+        most = max(most, 1 + matching // length)
+    return most
+
+
+def warning(count: int) -> str:
+    return (
+        f"\n\n[checkrein] Warning: you have repeated the same tool calls {count} times and made no progress. "
+        "Try something different, or say what is blocking you. The run will be stopped if this goes on."
+    )
+
+
+def check_repeats(count: int, settings: Repeats) -> Breach | None:
+    if settings.stop is None or count < settings.stop:
+        return None
+    message = "The run was stopped because it is in a loop: it repeated the same tool calls (repeats.stop)."
+    return Breach(StopReason.REPEATED, "repeats.stop", message, {"maximum": settings.stop, "used": count})
+
+
+def _steady(texts: list[str]) -> str:
+    steady: bytes = _NOISE.sub(_mask, "\n".join(texts).encode(errors="replace"))
+    return digest(steady.decode(errors="replace").strip())
+
+
+def _mask(found: Any) -> bytes:
+    text: bytes = found.group()
+    countdown, hex_digits = found.groups()
+    # A countdown is progress, and a number with no letter in it is more likely a count than an id.
+    return text if countdown or (hex_digits and text.isdigit()) else b""

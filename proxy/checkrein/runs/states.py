@@ -1,0 +1,45 @@
+"""The states of a run, and which may follow which."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    WAITING_FOR_APPROVAL = "waiting_for_approval"
+    RETRY_SCHEDULED = "retry_scheduled"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class StopReason(StrEnum):
+    FINAL_ANSWER = "final_answer"
+    DENIED = "denied"
+    BUDGET_EXHAUSTED = "budget_exhausted"
+    REPEATED = "repeated"
+    ANSWER_REJECTED = "answer_rejected"
+    PROVIDER_ERROR = "provider_error"
+    CANCELLED = "cancelled"
+    ABANDONED = "abandoned"
+
+    @property
+    def state(self) -> State:
+        return {StopReason.FINAL_ANSWER: State.SUCCEEDED, StopReason.CANCELLED: State.CANCELLED}.get(self, State.FAILED)
+
+
+_ENDINGS = {State.SUCCEEDED, State.FAILED, State.CANCELLED}
+
+TRANSITIONS: dict[State, set[State]] = {
+    State.RUNNING: {State.WAITING_FOR_APPROVAL, State.RETRY_SCHEDULED, *_ENDINGS},
+    State.WAITING_FOR_APPROVAL: {State.RUNNING, State.FAILED, State.CANCELLED},
+    State.RETRY_SCHEDULED: {State.RUNNING, State.FAILED, State.CANCELLED},
+    # An agent can turn out not to have finished: it retries its last request, or a slow tool outlasts `idle`.
+    # A run that checkrein itself stopped never resumes.
+    State.SUCCEEDED: {State.RUNNING},
+    State.FAILED: {State.RUNNING},
+    State.CANCELLED: set(),
+}
+
+
+class IllegalTransitionError(Exception):
+    """The table does not allow it."""

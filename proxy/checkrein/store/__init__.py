@@ -1,0 +1,1 @@
+"""Where runs, events, marks and edits are kept."""
