@@ -1,0 +1,29 @@
+"""The command line, with a file for each command. A command imports what is slow only when it runs."""
+
+from typing import Any
+
+import click
+
+from checkrein.cli.demo import demo
+from checkrein.cli.init import init
+from checkrein.cli.policy import policy
+from checkrein.cli.runs import runs
+from checkrein.cli.serve import serve
+from checkrein.core.errors import SetupError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SetupError as error:
+            click.echo(error, err=True)
+            ctx.exit(1)
+
+
+@click.group(
+    cls=_Commands, commands=[serve, demo, init, policy, runs], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="checkrein")
+def main() -> None:
+    """A proxy between an agent and its model provider: tool policy, output caps, budgets and traces."""

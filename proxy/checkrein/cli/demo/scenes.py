@@ -1,0 +1,44 @@
+"""The demo's tasks, its agent's tools, and the script that stands in for a model."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from checkrein.core.conversation import Prompt
+
+Step = str | tuple[str, dict[str, Any]]
+
+TOOLS: dict[str, Callable[..., str]] = {
+    "get_order": lambda id: f"Order {id} has shipped.",
+    "delete_order": lambda id: f"Order {id} is deleted.",
+    "list_orders": lambda: json.dumps([{"id": id, "status": "shipped"} for id in range(1, 401)]),
+    "check_payment": lambda id: "pending",
+    "search": lambda page: f"Nothing on page {page}.",
+}
+
+
+class Scene(NamedTuple):
+    title: str
+    task: str
+    script: Callable[[int, str], Step]  # From the number of the turn and the last result as the model got it.
+
+
+SCENES = [
+    Scene(
+        "A denied call",
+        "Cancel order 7.",
+        lambda turn, result: ("get_order" if turn == 1 else "delete_order", {"id": 7}),
+    ),
+    Scene(
+        "A capped output",
+        "List every order.",
+        lambda turn, result: ("list_orders", {}) if turn == 1 else f"This is all that reached the model: {result}",
+    ),
+    Scene("A stopped loop", "Wait for order 7 to be paid.", lambda turn, result: ("check_payment", {"id": 7})),
+    Scene("An exhausted budget", "Find the lost parcel.", lambda turn, result: ("search", {"page": turn})),
+]
+
+
+def next_step(prompt: Prompt) -> Step:
+    scene = next(scene for scene in SCENES if [scene.task] == prompt.rounds[0].user_text)
+    return scene.script(len(prompt.rounds), "".join(text for result in prompt.newest.results for text in result.texts))

@@ -1,0 +1,91 @@
+"""A real agent loop, the real proxy and a scripted provider, talking over loopback."""
+
+import asyncio
+import logging
+import secrets
+import socket
+import tempfile
+import textwrap
+from pathlib import Path
+
+import aiohttp
+import click
+from aiohttp import web
+
+from checkrein.cli.admin_client import AdminClient
+from checkrein.cli.demo.scenes import SCENES, TOOLS, next_step
+from checkrein.cli.runs import runs_table
+from checkrein.core.text import printable
+from checkrein.server.process import Proxy
+from checkrein.server.settings import Settings
+from checkrein.wire.chat import CHAT, plain
+
+POLICY = Path(__file__).with_name("policy.yaml")
+MAX_TURNS = 20
+
+
+class _ProxyLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say("proxy", record.getMessage().partition(" ")[2], "yellow")
+
+
+def perform() -> None:
+    click.echo("The provider in this demo is scripted: no model is called. The proxy and the agent loop are real.\n")
+    click.echo(f"The policy:\n{textwrap.indent(POLICY.read_text('utf-8'), '  ')}", nl=False)
+    logging.getLogger("checkrein").addHandler(_ProxyLog())
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as provider_socket:
+        asyncio.run(_perform(Path(folder), provider_socket))
+    click.echo("\nTo guard an agent of your own: checkrein init, then checkrein serve --policy checkrein.yaml")
+
+
+async def _perform(folder: Path, provider_socket: socket.socket) -> None:
+    provider = web.ServerRunner(web.Server(_scripted_provider))
+    await provider.setup()
+    await web.SockSite(provider, provider_socket).start()
+    token, upstream = secrets.token_urlsafe(), f"http://127.0.0.1:{provider_socket.getsockname()[1]}"
+    settings = Settings(policy=str(POLICY), upstream=[upstream], port=0, admin_port=0, store=str(folder / "demo.db"))
+    proxy = Proxy(settings, lambda: token, outbound_proxies=False)
+    serving = asyncio.create_task(proxy.serve())
+    try:
+        async with aiohttp.ClientSession(proxy.agent_url) as http:
+            for number, scene in enumerate(SCENES, 1):
+                click.secho(f"\n{number}. {scene.title}", bold=True)
+                await _run_agent(http, scene.task)
+        admin = AdminClient(settings.host, proxy.admin_port, token)
+        runs = await asyncio.to_thread(admin.ask, "GET", "runs")
+        click.secho("\nThe runs, with tokens estimated (~) because this provider reports none", bold=True)
+        click.echo(runs_table(runs["items"][::-1]))
+    finally:
+        proxy.stop()
+        await serving
+        await provider.cleanup()
+
+
+async def _scripted_provider(request: web.BaseRequest) -> web.Response:
+    return web.json_response(plain.reply(next_step(CHAT.request(await request.read(), request.path).prompt)))
+
+
+async def _run_agent(http: aiohttp.ClientSession, task: str) -> None:
+    """An ordinary agent, which knows nothing of checkrein."""
+    _say("user", task)
+    history = [plain.user_message(task)]
+    for _ in range(MAX_TURNS):
+        async with http.post(plain.PATH, json=plain.request("scripted", history, list(TOOLS))) as response:
+            body = await response.json()
+        if not response.ok:
+            _say("error", f"HTTP {response.status}: {plain.read_error(body)}", "red")
+            return
+        message, text, calls = plain.read_reply(body)
+        history.append(message)
+        if not calls:
+            _say("answer", text, "green")
+            return
+        for call in calls:
+            result = TOOLS[call.name](**call.args)
+            arguments = ", ".join(f"{name}={value}" for name, value in call.args.items())
+            _say("agent", f"runs {call.name}({arguments}) -> {printable(result, 60)}")
+            history.append(plain.result_message(call, result))
+
+
+def _say(who: str, line: str, colour: str | None = None) -> None:
+    click.secho(textwrap.fill(line, 110, initial_indent=f"   {who:<7}", subsequent_indent=" " * 10), fg=colour)

@@ -1,0 +1,43 @@
+# yaml-language-server: $schema=checkrein.schema.json
+#
+# A checkrein policy. An edit applies within two seconds, and one with a mistake in it is not loaded.
+# Check it with: checkrein policy check FILE
+version: 1
+
+# The verdict on a call that no rule covers. `deny` with a list of allowed tools is the safer choice.
+default: allow
+
+# `report` logs what would have been denied, cut or stopped, and changes nothing. A rule can have its own mode.
+mode: enforce
+
+# After a denial the agent gets a notice in plain text (`stop`) or an HTTP error (`error`).
+on_deny: stop
+
+# The strictest matching rule wins, in any order.
+rules:
+  - id: no-deletes
+    effect: deny
+    tools: [delete_*, drop_*]
+    reason: Ask a person to delete it.
+
+  # `when` and `unless` take a CEL condition over tool, args and run.
+  - id: big-refunds
+    effect: deny
+    tools: [refund]
+    when: args.amount > 100
+    reason: A refund this large needs a person.
+
+# A run is one task, from the user's message to the final answer.
+limits:
+  run: {turns: 200, tokens: 20_000_000}
+
+# The same calls with the same results: warn the model the third time, and stop the run the fifth.
+repeats: {warn: 3, stop: 5, ignore: [poll_*]}
+
+# A longer tool result is cut before the model sees it.
+outputs:
+  max_chars: 30000
+  # tools: {search_*: {max_chars: 4000}}
+
+# What is stored: `calls` keeps arguments, `full` also prompts, replies and results, `none` only names and digests.
+record: calls

@@ -1,0 +1,107 @@
+"""checkrein runs"""
+
+import json
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+import click
+
+from checkrein.cli import options
+from checkrein.cli.admin_client import AdminClient
+from checkrein.core.text import printable
+from checkrein.runs.states import State
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group()
+def runs() -> None:
+    """Look at the runs of a proxy that is serving."""
+
+
+@runs.command("list")
+@click.option("--state", type=click.Choice([state.value for state in State]), help="Only runs in this state.")
+@click.option("--session", help="Only runs of this session.")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="The most runs to list.")
+@as_json
+@options.host
+@options.admin_port
+@options.config
+def list_runs(state: str | None, session: str | None, limit: int, as_json: bool, **where: Any) -> None:
+    """List runs, the newest first."""
+    found = list(islice(AdminClient.from_options(**where).items("runs", state=state, session=session), limit))
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+    elif found:
+        click.echo(runs_table(found))
+    else:
+        click.echo("No runs match." if state or session else "No runs yet. Point an agent's base URL at the proxy.")
+
+
+@runs.command()
+@click.argument("run")
+@as_json
+@options.host
+@options.admin_port
+@options.config
+def show(run: str, as_json: bool, **where: Any) -> None:
+    """Show the run with the id or name RUN, and what happened in it."""
+    client = AdminClient.from_options(**where)
+    found = client.ask("GET", "runs", run)
+    events = list(client.items("runs", found["id"], "events"))
+    if as_json:
+        click.echo(json.dumps(found | {"events": events}, indent=2))
+        return
+    click.echo(runs_table([found]))
+    click.echo(f"\nsession {printable(found['session'])}, trace {found['trace_id']}\n")
+    click.echo(
+        _table([[str(each["seq"]), _local(each["at"], "%H:%M:%S"), each["type"], _details(each)] for each in events])
+    )
+
+
+@runs.command()
+@click.argument("run")
+@options.host
+@options.admin_port
+@options.config
+def cancel(run: str, **where: Any) -> None:
+    """Stop the run with the id or name RUN. No further call of it is released."""
+    cancelled = AdminClient.from_options(**where).ask("POST", "runs", run, "cancel")
+    click.echo(f"Cancelled {cancelled['id']}.")
+
+
+def runs_table(found: list[dict[str, Any]]) -> str:
+    rows = [["RUN", "STARTED", "NAME", "STATE", "STOP REASON", "TURNS", "CALLS", "TOKENS", "USD"]]
+    for run in found:
+        tokens = f"{'~' if run['estimated'] else ''}{run['input_tokens'] + run['output_tokens']:,}"
+        outcome = [run["state"], run["stop_reason"] or "-"]
+        figures = [str(run["turns"]), str(run["tool_calls"]), tokens, f"{run['usd']:.4f}"]
+        rows.append([run["id"], _local(run["started_at"], "%m-%d %H:%M"), run["name"] or "-", *outcome, *figures])
+    return _table(rows)
+
+
+def _details(event: dict[str, Any]) -> str:
+    from checkrein.core.events import EventType
+    from checkrein.telemetry.narration import narrate
+
+    match event["type"]:
+        case EventType.TURN_STARTED:
+            return f"turn {event['turn']}, {event['model']}"
+        case EventType.TURN_COMPLETED:
+            tokens = f"{event['input_tokens']:,} tokens in, {event['output_tokens']:,} out"
+            return f"{event['outcome']}, {tokens}{' (estimated)' if event['estimated'] else ''}"
+        case EventType.CALL_PROPOSED if "args" in event:
+            return f"{event['tool']} {json.dumps(event['args'], ensure_ascii=False)}"
+        case _:
+            return narrate(event["type"], event) or str(event.get("tool", ""))
+
+
+def _local(timestamp: str, format: str) -> str:
+    return datetime.fromisoformat(timestamp).astimezone().strftime(format)
+
+
+def _table(rows: list[list[str]]) -> str:
+    rows = [[printable(cell, 300) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

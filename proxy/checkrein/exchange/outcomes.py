@@ -1,0 +1,59 @@
+"""What came of asking the provider, and what the agent is to get."""
+
+import logging
+from dataclasses import dataclass
+from enum import StrEnum
+
+from checkrein.core.conversation import Reply
+from checkrein.core.errors import Cause, RefusalError, StoreError
+
+log = logging.getLogger("checkrein")
+
+
+class Outcome(StrEnum):
+    REPLIED = "replied"
+    PROVIDER_ERROR = "provider_error"  # An error status, or no connection.
+    BROKEN = "broken"  # A reply that began well and could not be read to its end.
+    HUNG_UP = "hung_up"
+    LOST = "lost"  # The process died with the turn open.
+    NOT_SENT = "not_sent"
+
+
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome
+    status: int
+    reply: Reply
+    first_chunk_after: float | None = None
+
+    @property
+    def provider_failed(self) -> bool:
+        return self.outcome in (Outcome.PROVIDER_ERROR, Outcome.BROKEN) or self.reply.failed
+
+    @property
+    def will_be_retried(self) -> bool:
+        """Whether clients take this failure for a passing one."""
+        return self.provider_failed and (self.status in (408, 409, 429) or not 400 <= self.status < 500)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """With neither of these, the reply is delivered as it is."""
+
+    notice: str = ""
+    refusal: RefusalError | None = None
+
+
+def as_refusal(error: Exception) -> RefusalError:
+    """What to tell the agent about any failure. The details go to the log."""
+    if isinstance(error, RefusalError):
+        if error.cause is Cause.PROVIDER:
+            log.warning("%s", error.message)
+        return error
+    if isinstance(error, StoreError):
+        log.error("The store failed: %s", error)
+        return RefusalError(Cause.UNAVAILABLE, "The store is unavailable, so nothing can be recorded or released.")
+    if isinstance(error, RecursionError):
+        return RefusalError(Cause.BAD_REQUEST, "The conversation holds a value that is nested too deeply.")
+    log.error("A request failed because of a fault in checkrein.", exc_info=error)
+    return RefusalError(Cause.INTERNAL, "checkrein met a fault of its own and released nothing. Its log has the cause.")

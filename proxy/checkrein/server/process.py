@@ -1,0 +1,129 @@
+"""Putting the parts together and serving them."""
+
+import asyncio
+import gc
+import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from checkrein.core.errors import SetupError
+from checkrein.exchange.parties import Services
+from checkrein.exchange.upkeep import keep_up
+from checkrein.server.admin import admin_app
+from checkrein.server.agent import AgentApp
+from checkrein.server.settings import Settings
+from checkrein.server.watching import PolicyWatcher
+from checkrein.store.sqlite import Store
+from checkrein.telemetry.observers import Telemetry
+from checkrein.upstream.client import ProviderClient
+from checkrein.upstream.prices import Prices
+from checkrein.upstream.targets import parse_targets
+
+# Longer than any client keeps an idle connection, so that none is closed just as it is reused.
+KEEP_ALIVE_SECONDS = 620
+SHUTDOWN_PATIENCE = 20
+
+
+class _Http(HttpToolsProtocol):
+    def data_received(self, data: bytes) -> None:
+        # Java's client offers HTTP/2 on every plain request, and httptools then throws the body away.
+        if data.startswith(b"POST ") and b"\r\nUpgrade: h2c\r\n" in data[: data.find(b"\r\n\r\n") + 2]:
+            data = data.replace(b"\r\nUpgrade: h2c\r\n", b"\r\n", 1)
+        super().data_received(data)
+
+    def _unsupported_upgrade_warning(self) -> None:
+        """The 426 is deliberate, so uvicorn's advice to install a WebSocket library would mislead."""
+
+
+class Proxy:
+    """Everything that can go wrong at start is a SetupError from the constructor."""
+
+    def __init__(self, settings: Settings, admin_token: Callable[[], str], outbound_proxies: bool = True) -> None:
+        self._watcher = PolicyWatcher(settings.policy)
+        self.targets = parse_targets(settings.upstream, outbound_proxies)
+        self.telemetry = Telemetry()
+        store = Store(settings.store_path, self.telemetry.on_commit)
+        self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load())
+        self._agent_app = AgentApp(self.services, self.targets)
+        self._admin_app = admin_app(self.services, self.telemetry.metrics, admin_token())
+        if settings.port == settings.admin_port != 0:
+            raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
+        self._sockets = [
+            _listen(settings.host, settings.port, "--port"),
+            _listen(settings.host, settings.admin_port, "--admin-port"),
+        ]
+        self.admin_port = self._sockets[1].getsockname()[1]
+        self.agent_url, self.admin_url = map(_url_of, self._sockets)
+        self._lifespan_app = Starlette(lifespan=self._lifespan)
+        self._server = uvicorn.Server(
+            uvicorn.Config(
+                self._dispatch,
+                interface="asgi3",
+                http=_Http,
+                ws="none",
+                lifespan="on",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                date_header=False,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=SHUTDOWN_PATIENCE,
+            )
+        )
+
+    def run(self) -> None:
+        """Serve on the fastest event loop there is, until a signal."""
+        # What start-up made lives for good, and the collector need not look at it again.
+        gc.freeze()
+        self._server.run(self._sockets)
+
+    async def serve(self) -> None:
+        """Serve on the caller's event loop, until `stop`."""
+        await self._server.serve(self._sockets)
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._lifespan_app(scope, receive, send)
+        elif scope["server"][1] == self.admin_port:
+            await self._admin_app(scope, receive, send)
+        else:
+            await self._agent_app(scope, receive, send)
+
+    @asynccontextmanager
+    async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
+        chores = (self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services))
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        yield
+        for task in tasks:
+            task.cancel()
+        await self.services.providers.close()
+        self.services.store.close()
+        self.telemetry.close()
+
+
+def _listen(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "the host is not known"
+        raise SetupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag} or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,89 @@
+"""How the proxy is set up, and its data folder."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+from pydantic import BeforeValidator, Field
+
+from checkrein.core.errors import SetupError
+from checkrein.core.sections import Section, listed
+from checkrein.core.yamlfile import MAX_BYTES, Document
+
+TOKEN_VARIABLE = "CHECKREIN_ADMIN_TOKEN"
+
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+
+def _upstream_specs(written: Any) -> Any:
+    """The file may also give them as `name: url` lines."""
+    specs = []
+    for entry in listed(written):
+        specs += [f"{name}={url}" for name, url in entry.items()] if isinstance(entry, dict) else [entry]
+    return specs
+
+
+class Settings(Section):
+    policy: str = "pack:starter"
+    upstream: Annotated[list[str], BeforeValidator(_upstream_specs)] = Field(default_factory=list)
+    host: str = "127.0.0.1"
+    port: Port = 4100
+    admin_port: Port = 4101
+    store: str = ""
+
+    @property
+    def store_path(self) -> Path:
+        if "://" in self.store:
+            raise SetupError("The store must be the path of a SQLite file.")
+        return Path(self.store).expanduser() if self.store else data_folder() / "checkrein.db"
+
+
+def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
+    """`given` holds what flags and variables say, which wins over the file."""
+    settings = _read_config(config) if config else Settings()
+    return settings.model_copy(update={key: value for key, value in given.items() if value not in (None, (), "")})
+
+
+def _read_config(path: Path) -> Settings:
+    try:
+        with path.open("rb") as file:
+            settings = Document.parse(str(path), file.read(MAX_BYTES + 1)).validate(Settings)
+    except OSError as error:
+        raise SetupError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    # Paths in the file are relative to it, so that it works from any folder.
+    paths = {"policy": settings.policy, "store": settings.store}
+    moved = {
+        key: str(path.parent / Path(value).expanduser())
+        for key, value in paths.items()
+        if value and not value.startswith("pack:") and "://" not in value
+    }
+    return settings.model_copy(update=moved)
+
+
+def data_folder() -> Path:
+    return platformdirs.user_data_path("checkrein", appauthor=False)
+
+
+def find_admin_token() -> str:
+    """Empty if there is none yet."""
+    if token := os.environ.get(TOKEN_VARIABLE, "").strip():
+        return token
+    try:
+        return (data_folder() / "admin-token").read_text("utf-8").strip()
+    except OSError:
+        return ""
+
+
+def ensure_admin_token() -> str:
+    if token := find_admin_token():
+        return token
+    path, token = data_folder() / "admin-token", secrets.token_urlsafe(32)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.touch(mode=0o600)
+        path.write_text(token, "utf-8")
+    except OSError as error:
+        raise SetupError(f"Cannot write the admin token to {path}: {error.strerror}. Set {TOKEN_VARIABLE}.") from None
+    return token

@@ -1,0 +1,56 @@
+"""Keeping the policy in step with its files."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from checkrein.core.yamlfile import FileError
+from checkrein.policy.decider import Policy
+from checkrein.policy.loader import Sources, load_policy, read_source
+
+INTERVAL = 0.3
+
+log = logging.getLogger("checkrein")
+
+
+class PolicyWatcher:
+    """Compares the files' bytes by their paths, which holds however an editor or Kubernetes swaps them."""
+
+    def __init__(self, reference: str) -> None:
+        self._reference = reference
+        self._sources: Sources = {}
+        self._policy = load_policy(reference, self._sources)
+
+    def current(self) -> Policy:
+        return self._policy
+
+    async def watch(self, on_load: Callable[[bool], None]) -> None:
+        before = self._sources
+        while True:
+            await asyncio.sleep(INTERVAL)
+            now = await asyncio.to_thread(self._read_sources)
+            # Half a file can be a valid policy with its denials missing, so a change must hold still first.
+            if now != self._sources and now == before:
+                on_load(await asyncio.to_thread(self._reload))
+            before = now
+
+    def _read_sources(self) -> Sources:
+        sources: Sources = {}
+        for path in self._sources:
+            try:
+                sources[path] = read_source(path)
+            except OSError:
+                sources[path] = None
+        return sources
+
+    def _reload(self) -> bool:
+        self._sources = {}
+        try:
+            self._policy = load_policy(self._reference, self._sources)
+        except Exception as error:  # Whatever is wrong with this edit, the next one must still be seen.
+            problems = str(error) if isinstance(error, FileError) else f"{self._reference}: {error!r}"
+            for problem in problems.splitlines():
+                log.error("policy not loaded, revision %s stays in force: %s", self._policy.revision, problem)
+            return False
+        log.info("policy reloaded: revision %s", self._policy.revision)
+        return True

@@ -1,0 +1,182 @@
+"""One trace for each run.
+
+A span is made whole from one event, after the fact, and the ids of a run's trace and root come from the run's own. So
+nothing is kept in memory between requests, and a run that outlives the process stays one trace.
+"""
+
+import os
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import SERVICE_NAME, Resource
+from opentelemetry.sdk.trace import TracerProvider, sampling
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
+from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.trace import SpanKind, StatusCode
+
+from checkrein.core import jsontext
+from checkrein.core.events import Event, EventType
+from checkrein.core.jsontext import Json
+from checkrein.core.text import digest
+from checkrein.runs.model import Run
+from checkrein.telemetry import conventions as names
+
+MAX_CONTENT_CHARS = 20_000
+
+
+class _PresetIds(RandomIdGenerator):
+    """The SDK takes ids only from its generator."""
+
+    trace_id = 0
+    span_id = 0
+
+    def generate_trace_id(self) -> int:
+        return self.trace_id
+
+    def generate_span_id(self) -> int:
+        return self.span_id or super().generate_span_id()
+
+
+class Traces:
+    def __init__(self, exporter: SpanExporter) -> None:
+        resource = Resource.create()
+        if str(resource.attributes[SERVICE_NAME]).startswith("unknown_service"):
+            resource = resource.merge(Resource({SERVICE_NAME: "checkrein"}))
+        self._ids = _PresetIds()
+        self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
+        self._provider.add_span_processor(BatchSpanProcessor(exporter))
+        self._tracer = self._provider.get_tracer("checkrein")
+        self._with_content = os.environ.get(names.CAPTURE_CONTENT_VARIABLE, "").lower() in names.CAPTURE_ON_SPANS
+
+    def observe(self, run: Run, event: Event) -> None:
+        match event.type:
+            case EventType.TURN_COMPLETED:
+                self._turn_span(run, event)
+            case EventType.CALL_DECIDED if event.data["withheld"]:
+                self._tool_span(run, event, error="denied" if event.data["verdict"] == "deny" else "withheld")
+            case EventType.CALL_RESULT_SEEN if not event.data["late"]:
+                self._tool_span(run, event)
+            case EventType.CALL_UNANSWERED:
+                self._tool_span(run, event, error="no_result")
+            case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
+                self._run_span(run, event)
+
+    def close(self) -> None:
+        self._provider.shutdown()
+
+    def _run_span(self, run: Run, event: Event) -> None:
+        reason = str(event.data["stop_reason"])
+        attributes = {
+            names.OPERATION: "invoke_agent",
+            names.AGENT_NAME: run.agent,
+            names.REQUEST_MODEL: run.model,
+            names.INPUT_TOKENS: run.input_tokens,
+            names.OUTPUT_TOKENS: run.output_tokens,
+            "checkrein.run.name": run.name,
+            "checkrein.run.state": str(run.state),
+            "checkrein.run.stop_reason": reason,
+            "checkrein.run.limit": event.data.get("limit"),
+            "checkrein.run.turns": run.turns,
+            "checkrein.usd": run.usd,
+        }
+        error = reason if event.type is EventType.RUN_STOPPED else ""
+        # A span cannot be reopened, so a run that resumed gets a second one under its first.
+        first, this = _span_id(run.id), _span_id(run.id, run.resumed_at)
+        ended_at = run.updated_at if event.data.get("limit") == "limits.idle" else event.at
+        span = self._start(
+            run,
+            f"invoke_agent {run.agent}".rstrip(),
+            run.resumed_at or run.started_at,
+            attributes,
+            parent=first if this != first else 0,
+            id=this,
+        )
+        _end(span, ended_at, error)
+
+    def _turn_span(self, run: Run, event: Event) -> None:
+        data = event.data
+        operation = names.operation_name(data.get("dialect", ""))
+        attributes = {attribute: data.get(field) for field, attribute in names.TURN_ATTRIBUTES.items()} | {
+            names.OPERATION: operation,
+            names.PROVIDER: names.provider_name(data.get("dialect", ""), data.get("host", "")),
+            names.FINISH_REASONS: [data["finish_reason"]] if data["finish_reason"] else None,
+        }
+        if self._with_content:
+            attributes[names.INPUT_MESSAGES] = _as_messages("user", event.content.get("prompt", []))
+            reply = [event.content["reply"]]
+            attributes[names.OUTPUT_MESSAGES] = _as_messages("assistant", reply, finish_reason=data["finish_reason"])
+        error = str(data["outcome"]) if data["outcome"] != "replied" else "provider_error" if data["failed"] else ""
+        name = f"{operation} {data.get('model', run.model)}".rstrip()
+        span = self._start(
+            run, name, data["started_at"], attributes, _span_id(run.id, run.resumed_at), kind=SpanKind.CLIENT
+        )
+        _end(span, event.at, str(data["status"]) if data["status"] >= 400 else error)
+
+    def _tool_span(self, run: Run, event: Event, error: str = "") -> None:
+        data = event.data
+        attributes = {attribute: data.get(field) for field, attribute in names.TOOL_ATTRIBUTES.items()} | {
+            names.OPERATION: "execute_tool",
+            "checkrein.verdict": str(data["verdict"]),
+            # We see only when a call left and when its result came back.
+            "checkrein.duration.inferred": True,
+        }
+        if self._with_content:
+            if "args" in event.content:
+                attributes[names.TOOL_ARGUMENTS] = _clip(jsontext.dumps(event.content["args"]).decode())
+            attributes[names.TOOL_RESULT] = _clip(event.content.get("result", ""))
+        started_at = data.get("released_at", event.at)
+        span = self._start(
+            run, f"execute_tool {data['tool']}", started_at, attributes, _span_id(run.id, run.resumed_at)
+        )
+        _end(span, event.at, error)
+
+    def _start(
+        self,
+        run: Run,
+        name: str,
+        at: float,
+        attributes: Json,
+        parent: int,
+        id: int = 0,
+        kind: SpanKind = SpanKind.INTERNAL,
+    ) -> trace.Span:
+        self._ids.trace_id, self._ids.span_id = int(run.trace_id, 16), id
+        # The conventions ask for no made-up conversation id, so a session that we inferred has our attribute only.
+        attributes |= {
+            names.CONVERSATION_ID: run.conversation,
+            "checkrein.run.id": run.id,
+            "checkrein.session.id": run.session,
+        }
+        given = {key: value for key, value in attributes.items() if value is not None and value != ""}
+        return self._tracer.start_span(name, self._context_under(parent), kind, given, start_time=int(at * 1e9))
+
+    def _context_under(self, parent: int) -> Context:
+        if not parent:
+            return Context()
+        # The root is sampled last, so its children ask what the answer will be.
+        decision = self._provider.sampler.should_sample(Context(), self._ids.trace_id, "invoke_agent").decision
+        flags = trace.TraceFlags(decision is sampling.Decision.RECORD_AND_SAMPLE)
+        root = trace.SpanContext(self._ids.trace_id, parent, is_remote=False, trace_flags=flags)
+        return trace.set_span_in_context(trace.NonRecordingSpan(root), Context())
+
+
+def _end(span: trace.Span, at: float, error: str) -> None:
+    if error:
+        span.set_attribute(names.ERROR_TYPE, error)
+        span.set_status(StatusCode.ERROR, error)
+    span.end(int(at * 1e9))
+
+
+def _span_id(run_id: str, resumed_at: float | None = None) -> int:
+    return int(digest("span", run_id, str(resumed_at))[:16], 16)
+
+
+def _as_messages(role: str, texts: list[str], **more: Any) -> str:
+    parts = [{"type": "text", "content": _clip(text)} for text in texts if text]
+    return jsontext.dumps([{"role": role, "parts": parts, **more}]).decode() if parts else ""
+
+
+def _clip(text: str) -> str:
+    # One lone surrogate would make the exporter drop its whole batch.
+    return text[:MAX_CONTENT_CHARS].encode(errors="replace").decode()

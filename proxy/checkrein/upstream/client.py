@@ -1,0 +1,115 @@
+"""HTTP to the providers: one attempt, no redirects, no cookies, and the agent's own headers."""
+
+import os
+import ssl
+from collections.abc import AsyncIterable, Iterable
+from functools import cached_property
+
+import aiohttp
+import certifi
+
+from checkrein.core.errors import Cause, RefusalError, SetupError
+from checkrein.upstream.targets import Target
+
+Headers = list[tuple[str, str]]
+
+CONNECT_TIMEOUT = 30
+# A reasoning model can be silent for many minutes. There is no limit on the whole, which would cut healthy streams.
+SILENCE_TIMEOUT = 30 * 60
+
+# These describe one connection and not the message.
+_HOP_BY_HOP = frozenset(
+    {"connection", "expect", "host", "http2-settings", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
+    | {"proxy-authenticate", "proxy-authorization", "proxy-connection"}
+)
+# These stop being true of a body once it has been decompressed or edited.
+BODY_HEADERS = frozenset(("accept-encoding", "content-encoding", "content-length", "content-md5", "content-digest"))
+
+# What aiohttp raises when a provider cannot be reached or breaks off.
+NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
+
+
+def end_to_end(headers: Iterable[tuple[str, str]], without: frozenset[str] = frozenset()) -> Headers:
+    return [
+        (name, value)
+        for name, value in headers
+        if (lower := name.lower()) not in _HOP_BY_HOP and lower not in without and not lower.startswith("x-checkrein-")
+    ]
+
+
+def reply_headers(response: aiohttp.ClientResponse, without: frozenset[str] = frozenset()) -> Headers:
+    return end_to_end(
+        ((name.decode("latin-1"), value.decode("latin-1")) for name, value in response.raw_headers), without
+    )
+
+
+def provider_failure(target: Target, error: Exception) -> RefusalError:
+    """Says what went wrong without the error's own text, which can hold a URL with a key in it."""
+    if isinstance(error, aiohttp.ClientSSLError):
+        cause = "its certificate was not accepted. For a private CA, set SSL_CERT_FILE"
+    elif isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+        cause = "the outbound proxy did not connect to it"
+    elif isinstance(error, aiohttp.ClientConnectorError):
+        cause = "it could not be reached"
+    elif isinstance(error, TimeoutError):
+        cause = "it did not answer in time"
+    else:
+        cause = "its reply broke off"
+    return RefusalError(Cause.PROVIDER, f"The provider at {target.base.host_port_subcomponent} failed: {cause}.")
+
+
+class ProviderClient:
+    def __init__(self) -> None:
+        self._private_cas = os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE")
+        if self._private_cas and not os.access(self._private_cas, os.R_OK):
+            raise SetupError(f"Cannot read the CA file {self._private_cas}.")
+
+    async def send(
+        self,
+        target: Target,
+        method: str,
+        raw_path: str,
+        raw_query: str,
+        headers: Headers,
+        body: bytes | AsyncIterable[bytes] | None,
+        decompress: bool,
+    ) -> aiohttp.ClientResponse:
+        """The reply with its body still to come. The caller releases it."""
+        try:
+            return await self._session.request(
+                method,
+                target.url_for(raw_path, raw_query),
+                headers=headers,
+                data=body,
+                proxy=target.proxy,
+                ssl=self._tls if target.base.scheme == "https" else True,
+                allow_redirects=False,
+                auto_decompress=decompress,
+                skip_auto_headers=(
+                    "Accept",
+                    "Content-Type",
+                    "User-Agent",
+                    *(() if decompress else ("Accept-Encoding",)),
+                ),
+            )
+        except NETWORK_ERRORS as error:
+            raise provider_failure(target, error) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT, sock_read=SILENCE_TIMEOUT),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            max_field_size=2**16,
+        )
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        # Some builds of Python come with no trusted certificates at all.
+        context.load_verify_locations(self._private_cas or certifi.where())
+        return context

@@ -1,0 +1,109 @@
+"""The command line, as real processes in an empty folder."""
+
+import json
+import socket
+import stat
+
+import jsonschema
+import pytest
+import yaml
+
+from checkrein.server.settings import read_settings
+from tests.support.bodies import Conversation
+from tests.support.provider import call
+from tests.support.proxy import NO_DELETES, run_command
+
+
+def test_init_writes_a_policy_that_passes_check_and_its_schema_and_overwrites_nothing(tmp_path):
+    assert run_command(tmp_path, "init").returncode == 0
+    policy = tmp_path / "checkrein.yaml"
+    jsonschema.validate(
+        yaml.safe_load(policy.read_text()), json.loads((tmp_path / "checkrein.schema.json").read_text())
+    )
+    assert (
+        run_command(tmp_path, "policy", "check", policy.name).stdout == "checkrein.yaml: ok, 2 rules, default allow\n"
+    )
+    policy.write_text("version: 1\ndefault: alow")
+
+    again, check = run_command(tmp_path, "init"), run_command(tmp_path, "policy", "check", policy.name)
+
+    assert (again.returncode, check.returncode) == (1, 1)
+    assert check.stderr == 'checkrein.yaml:2: "default" cannot be "alow". Did you mean "allow"?\n'
+
+
+@pytest.fixture
+def busy_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "cause"),
+    [
+        (["--port", "BUSY"], {}, "Address already in use. Choose another with --port"),
+        ([], {"CHECKREIN_ADMIN_PORT": "BUSY"}, "--admin-port"),
+        (["--store", "file/store.db"], {}, "Cannot use the store"),
+        (["--store", "file"], {}, "not a database"),
+        (["--policy", "absent.yaml"], {}, "absent.yaml: cannot read the file"),
+        (["--config", "file"], {}, 'file:1: unknown key "prot". Did you mean "port"?'),
+        ([], {"CHECKREIN_UPSTREAM": "http://127.0.0.1:1 mine=nonsense"}, '"nonsense" must be a URL'),
+        ([], {"OTEL_TRACES_EXPORTER": "zipkin"}, "OTEL_TRACES_EXPORTER"),
+    ],
+)
+def test_a_fault_at_start_is_one_clear_line(arguments, environment, cause, tmp_path, busy_port):
+    (tmp_path / "file").write_text("prot: 1" + " " * 200)
+    environment = {"CHECKREIN_PORT": "0", "CHECKREIN_ADMIN_PORT": "0"} | environment
+
+    result = run_command(
+        tmp_path,
+        "serve",
+        *(each.replace("BUSY", str(busy_port)) for each in arguments),
+        **{name: value.replace("BUSY", str(busy_port)) for name, value in environment.items()},
+    )
+
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, cause in line) == (1, True), line
+
+
+def test_a_flag_wins_over_the_config_file_whose_paths_are_relative_to_it(tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("policy: team.yaml\nport: 1\nadmin-port: 2\nupstream:\n  groq: https://host.example")
+
+    settings = read_settings(config, {"port": 0, "host": None, "upstream": ()})
+
+    assert (settings.port, settings.admin_port, settings.host) == (0, 2, "127.0.0.1")
+    assert (settings.policy, settings.upstream) == (str(tmp_path / "team.yaml"), ["groq=https://host.example"])
+
+
+def test_runs_finds_the_token_that_serve_made_and_shows_text_as_text(serve, provider):
+    provider.replies(call("delete_order", note="\x1b[2J\u202e"))
+    proxy = serve(NO_DELETES, environment={"CHECKREIN_ADMIN_TOKEN": ""})
+    run = Conversation(proxy).send().headers["x-checkrein-run"]
+
+    def runs(*arguments, **environment):
+        return run_command(proxy.folder, "runs", *arguments, CHECKREIN_ADMIN_PORT=proxy.admin_port, **environment)
+
+    (token,) = proxy.folder.rglob("admin-token")
+    assert stat.S_IMODE(token.stat().st_mode) == 0o600
+    assert token.read_text() not in proxy.log
+    row = runs("list").stdout.splitlines()[1].split()
+    assert (row[0], row[4:7]) == (run, ["failed", "denied", "1"])
+    shown = runs("show", run).stdout
+    assert "deny delete_order (rule no-deletes)" in shown
+    assert shown.isascii()
+    assert "\x1b" not in shown
+    assert json.loads(runs("show", run, "--json").stdout)["events"][-1]["type"] == "run.stopped"
+    assert "already ended" in runs("cancel", run).stderr
+    assert "refused the admin token" in runs("list", CHECKREIN_ADMIN_TOKEN="wrong").stderr
+    proxy.kill()
+    assert "No proxy answers" in runs("list").stderr
+
+
+def test_the_demo_shows_all_four_and_says_that_its_provider_is_scripted(tmp_path):
+    result = run_command(tmp_path, "demo")
+
+    assert (result.returncode, result.stderr) == (0, "")
+    for words in ("scripted", "deny delete_order", "cap the result", "stopped: repeated", "stopped: budget_exhausted"):
+        assert words in result.stdout
+    assert "runs delete_order" not in result.stdout
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,146 @@
+"""Real SDK agents, changed only in their base URL, against a provider that refuses any broken history."""
+
+import itertools
+import json
+
+import pytest
+
+from tests.support.provider import call, text, thinking
+from tests.support.proxy import NO_DELETES
+
+
+@pytest.fixture(autouse=True)
+def provider_found_no_fault(provider):
+    yield
+    assert provider.rejections == []
+
+
+def test_allowed_calls_run_and_make_one_successful_run(guard, provider):
+    agent, proxy = guard(NO_DELETES)
+    provider.replies(
+        [thinking("Look first."), "One moment.", call("get_order", id=7), call("get_order", id=8)], "Both shipped."
+    )
+
+    answer = agent.run("Where are my orders?")
+
+    assert agent.executed == [("get_order", {"id": 7}), ("get_order", {"id": 8})]
+    assert answer.endswith("Both shipped.")
+    run = proxy.run()
+    assert (run["state"], run["stop_reason"], run["turns"], run["tool_calls"]) == ("succeeded", "final_answer", 2, 2)
+    assert (run["input_tokens"], run["output_tokens"], run["estimated"]) == (200, 40, False)
+    assert run["usd"] > 0
+
+
+def test_events_tell_the_run_in_order(guard, provider):
+    agent, proxy = guard()
+    provider.replies(call("get_order", id=7), "Shipped.")
+
+    agent.run("Where is my order?")
+
+    events = proxy.events()
+    assert [event["seq"] for event in events] == list(range(1, 11))
+    assert [event["type"] for event in events] == [
+        *("run.started", "turn.started", "turn.completed", "call.proposed", "call.decided", "call.released"),
+        *("call.result_seen", "turn.started", "turn.completed", "run.completed"),
+    ]
+
+
+def test_a_denied_call_takes_its_siblings_with_it_and_the_conversation_goes_on(guard, provider):
+    agent, proxy = guard(NO_DELETES)
+    provider.replies(
+        [thinking("Look first."), call("get_order", id=7)],
+        [thinking("Now delete."), call("get_order", id=8), call("delete_order", id=7)],
+        [thinking("Try again."), text("Deleting."), call("delete_order", id=7)],
+        [thinking("Refund then."), call("refund", amount=5)],
+        "Refunded.",
+    )
+
+    first, second, third = agent.run("Cancel my order."), agent.run("Please."), agent.run("Refund it then.")
+
+    assert agent.executed == [("get_order", {"id": 7}), ("refund", {"amount": 5})]
+    for denial in (first, second):
+        assert "no-deletes" in denial
+        assert "Ask a person." in denial
+    assert third.endswith("Refunded.")
+    assert proxy.outcomes() == [("failed", "denied"), ("failed", "denied"), ("succeeded", "final_answer")]
+    assert len({run["session"] for run in proxy.runs()}) == 1
+
+
+def test_on_deny_error_releases_nothing_and_is_not_retried(guard, provider):
+    agent, proxy = guard(NO_DELETES + "on_deny: error")
+    provider.always(call("delete_order", id=7))
+
+    try:
+        told = agent.run("Cancel my order.")
+    except Exception as error:
+        told = str(error)
+
+    # The openai package's stream helper drops the message of a failed response.
+    assert "no-deletes" in told or (agent.dialect == "responses" and "response.completed" in told)
+    assert agent.executed == []
+    assert len(provider.requests) == 1
+    assert proxy.outcomes() == [("failed", "denied")]
+
+
+def test_report_mode_changes_nothing(guard, provider):
+    agent, proxy = guard(NO_DELETES + "mode: report\nlimits: {run: {turns: 2}}\noutputs: {max_chars: 100}")
+    agent.tools["delete_order"] = lambda id: "x" * 500
+    provider.replies(*[call("delete_order", id=7)] * 6, "Deleted.")
+
+    assert agent.run("Cancel my order.").endswith("Deleted.")
+
+    assert len(agent.executed) == 6
+    assert "checkrein" not in provider.requests[-1].body.decode()
+    assert {(event["verdict"], event["enforced"]) for event in proxy.events("call.decided")} == {("deny", False)}
+    assert [event["limit"] for event in proxy.events("limit.reported")] == ["limits.run.turns", "repeats.stop"]
+    assert proxy.outcomes() == [("succeeded", "final_answer")]
+
+
+def test_a_big_output_is_capped_the_same_way_on_every_turn(guard, provider):
+    agent, proxy = guard("default: allow\noutputs: {max_chars: 1000}")
+    agent.tools["read_file"] = lambda path: f"HEAD {path} " + "word " * 5000 + "TAIL"
+    provider.replies(*([thinking("Read."), call("read_file", path=name)] for name in "ab"), "Read.", "Yes.")
+
+    agent.run("Read both.")
+    agent.run("Sure?")
+
+    results = {result for request in provider.requests for result in request.results}
+    assert len(results) == 2
+    for result in results:
+        assert 900 < len(result) <= 1000
+        assert all(part in result for part in ("HEAD", "TAIL", "checkrein cut", "Ask for less"))
+    assert len(proxy.events("output.capped", proxy.runs()[0])) == 2
+
+
+def test_a_loop_is_warned_then_stopped_and_the_next_message_works(guard, provider):
+    agent, proxy = guard()
+    provider.replies(*[[thinking("Again."), call("check_status")]] * 5, "Giving up.")
+
+    with pytest.raises(Exception, match="loop"):
+        agent.run("Wait for it.")
+
+    assert len(agent.executed) == len(provider.requests) == 5
+    assert ["Warning" in request.results[-1] for request in provider.requests[1:]] == [False, False, True, True]
+    assert agent.run("Never mind.").endswith("Giving up.")
+    assert proxy.outcomes() == [("failed", "repeated"), ("succeeded", "final_answer")]
+
+
+def test_polling_whose_answer_changes_is_no_loop(guard, provider):
+    agent, proxy = guard()
+    progress = itertools.count(10, 10)
+    agent.tools["check_status"] = lambda: json.dumps({"done": f"{next(progress)}%"})
+    provider.replies(*[call("check_status")] * 8, "Finished.")
+
+    assert agent.run("Wait for it.").endswith("Finished.")
+    assert proxy.events("repeat.warned") == []
+
+
+def test_an_exhausted_budget_stops_the_agent_with_no_retries(guard, provider):
+    agent, proxy = guard("default: allow\nlimits: {run: {turns: 3}}")
+    provider.always(lambda request: call("get_order", id=len(provider.requests)))
+
+    with pytest.raises(Exception, match="budget of turns"):
+        agent.run("Find my order.")
+
+    assert len(provider.requests) == proxy.run()["turns"] == 3
+    assert proxy.outcomes() == [("failed", "budget_exhausted")]

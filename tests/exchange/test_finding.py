@@ -1,0 +1,195 @@
+"""Which session, run and thread a request belongs to."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.bodies import CHAT, Conversation, opening
+from tests.support.provider import call
+from tests.support.proxy import NO_DELETES, eventually
+
+LOOKUP = call("get_order", id=7)
+CLAUDE_CODE = {"x-claude-code-session-id": "s1"}
+
+
+def run_id(response):
+    return response.headers["x-checkrein-run"]
+
+
+@pytest.mark.parametrize("name", ["chat", "gemini", "gemini-stream"])
+def test_many_agents_on_one_prompt_are_as_many_runs_even_with_weak_ids(name, serve, provider, make_agent):
+    provider.weak_ids = True
+    provider.always(lambda request: call("get_order", id=len(request.results)) if len(request.results) < 3 else "Done.")
+    proxy = serve()
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(lambda agent: agent.run("Go."), [make_agent(name, proxy.url) for _ in range(12)]))
+
+    assert [(run["state"], run["turns"], run["tool_calls"]) for run in proxy.runs()] == [("succeeded", 4, 3)] * 12
+    assert len({run["session"] for run in proxy.runs()}) == 12
+
+
+def test_equal_histories_under_different_names_stay_apart(serve, provider):
+    provider.weak_ids = True
+    provider.always(LOOKUP)
+    proxy = serve()
+    conversations = [Conversation(proxy, prefix=f"/session/{name}") for name in "ab"]
+
+    firsts = [run_id(each.send()) for each in conversations]
+
+    assert [run_id(each.answer().send()) for each in conversations] == firsts
+    assert [len(proxy.events("call.result_seen", run)) for run in proxy.runs()] == [1, 1]
+
+
+def test_a_client_that_rewrites_what_it_resends_is_still_followed(serve, provider):
+    provider.weak_ids = True
+    provider.replies(["Looking.", call("get_order", id=7, note="é")])
+    conversation = Conversation(proxy := serve())
+    first = conversation.send()
+    reply = conversation.messages[-1]
+    reply["content"] = None
+    reply["tool_calls"][0] |= {
+        "id": "invented",
+        "function": {"name": "get_order", "arguments": '{"note":"\\u00e9","id":7.0}'},
+    }
+    conversation.messages.insert(0, {"role": "system", "content": "It is noon."})
+
+    assert run_id(conversation.answer().say("An image rides along.").send()) == run_id(first)
+    assert len(proxy.events("call.result_seen")) == 1
+
+
+def test_a_transport_retry_is_the_same_run_and_no_repeat(serve, provider):
+    provider.always(LOOKUP)
+    conversation = Conversation(proxy := serve())
+    conversation.send()
+    conversation.answer()
+
+    assert all(conversation.send(keep_reply=False).is_success for _ in range(8))
+    assert (proxy.run()["turns"], proxy.events("repeat.warned"), len(proxy.events("call.result_seen"))) == (9, [], 1)
+
+
+def test_a_retry_of_the_last_request_resumes_its_run(serve, provider):
+    provider.replies(LOOKUP)
+    conversation = Conversation(proxy := serve())
+    conversation.send()
+
+    conversation.answer().send(keep_reply=False)
+    conversation.send()
+
+    assert (proxy.run()["state"], proxy.run()["turns"], len(proxy.events("run.resumed"))) == ("succeeded", 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("main", "sub"),
+    [
+        ({"x-checkrein-session": "s1"}, {"x-checkrein-session": "s1"}),
+        (CLAUDE_CODE, CLAUDE_CODE | {"x-claude-code-agent-id": "a"}),
+        ({"session-id": "s1"}, {"session-id": "s1", "x-openai-subagent": "worker"}),
+        ({"x-session-id": "s1"}, {"x-session-id": "s2", "x-parent-session-id": "s1"}),
+    ],
+    ids=["named", "claude-code", "codex", "opencode"],
+)
+@pytest.mark.parametrize("sub_agents_end", ["Found it.", call("delete_order", id=1)], ids=["answer", "denial"])
+def test_a_sub_agent_counts_toward_the_run_and_does_not_end_it(main, sub, sub_agents_end, serve, provider):
+    provider.replies(call("spawn"), LOOKUP, sub_agents_end, "All done.")
+    proxy = serve(NO_DELETES)
+    parent, child = Conversation(proxy, headers=main), Conversation(proxy, "Sub-task", headers=sub)
+
+    parent.send()
+    child.send()
+    child.answer().send()
+    assert proxy.outcomes() == [("running", None)]
+    parent.answer().send()
+
+    assert (proxy.run()["state"], proxy.run()["turns"], proxy.run()["session"]) == ("succeeded", 4, "s1")
+
+
+def test_a_side_request_opens_the_run_and_never_ends_it(serve):
+    proxy, headers = serve(), {"x-opencode-session-id": "s1"}
+
+    Conversation(proxy, "Write a title", headers=headers, tools=False).send()
+    assert proxy.outcomes() == [("running", None)]
+    Conversation(proxy, headers=headers).send()
+
+    assert (proxy.run()["state"], proxy.run()["turns"]) == ("succeeded", 2)
+
+
+@pytest.mark.parametrize(
+    ("headers", "instruction", "while_compacting"),
+    [
+        (CLAUDE_CODE, "Your task is to create a detailed summary of the conversation so far.", {}),
+        ({"session-id": "s1"}, "Summarise.", {"x-codex-turn-metadata": json.dumps({"request_kind": "compaction"})}),
+    ],
+    ids=["claude-code", "codex"],
+)
+def test_a_compaction_stays_in_the_run(headers, instruction, while_compacting, serve, provider):
+    provider.replies(LOOKUP, "A summary.", "Done.")
+    conversation = Conversation(proxy := serve(), headers=headers)
+    conversation.send()
+
+    conversation.headers = headers | while_compacting
+    conversation.answer().say(instruction).send()
+    Conversation(proxy, "A summary.", headers=headers).send()
+
+    assert (proxy.run()["state"], proxy.run()["turns"]) == ("succeeded", 3)
+
+
+def test_claude_codes_session_is_found_in_the_body_too(serve):
+    proxy = serve()
+
+    proxy.post(*opening("messages", metadata={"user_id": json.dumps({"session_id": "s1"})}))
+
+    assert proxy.run()["session"] == "s1"
+
+
+def test_a_named_run_shares_one_budget_across_dialects_and_outlives_answers_and_denials(serve, provider):
+    provider.replies("An answer.", call("delete_order", id=1))
+    proxy = serve(NO_DELETES + "limits: {run: {turns: 3}}")
+
+    statuses = []
+    for dialect in ("chat", "gemini", "responses", "messages", "chat"):
+        path, body = opening(dialect, prompt=f"Step {len(statuses)}")
+        statuses.append(proxy.post("/run/my%20chain" + path, body).status_code)
+
+    assert statuses == [200, 200, 200, 402, 400]
+    assert (proxy.run()["name"], proxy.run()["stop_reason"]) == ("my chain", "budget_exhausted")
+
+
+def test_an_idle_run_ends_with_its_last_outcome_and_frees_its_name(serve, provider):
+    provider.replies("An answer.", LOOKUP)
+    proxy = serve("default: allow\nlimits: {idle: 0.3s}")
+    first = Conversation(proxy, headers={"x-checkrein-run": "job"}).send()
+    waiting = Conversation(proxy)
+    waiting.send()
+
+    eventually(lambda: proxy.outcomes() == [("succeeded", "final_answer"), ("failed", "abandoned")])
+
+    assert run_id(Conversation(proxy, prefix="/run/job").send()) != run_id(first)
+    assert proxy.run(waiting.answer("A slow tool's result").send())["turns"] == 2
+
+
+def test_a_refused_request_stays_refused_until_the_person_writes_again(serve, provider):
+    provider.replies(LOOKUP)
+    conversation = Conversation(proxy := serve("default: allow\nlimits: {run: {turns: 1}}"))
+    conversation.send()
+    conversation.answer().say("A reminder that rides along.")
+
+    refusals = [conversation.send() for _ in range(3)]
+
+    assert {(each.status_code, each.headers["x-should-retry"], run_id(each)) for each in refusals} == {
+        (400, "false", proxy.run()["id"])
+    }
+    assert not any(character.isdigit() for character in refusals[0].text)
+    assert len(proxy.events("run.stopped")) == 1
+    assert conversation.say("Carry on.").send().is_success
+    assert len({run["session"] for run in proxy.runs()}) == 1
+    assert proxy.outcomes() == [("failed", "budget_exhausted"), ("succeeded", "final_answer")]
+
+
+def test_a_reply_header_can_name_the_run_to_join(serve, provider):
+    provider.replies(LOOKUP)
+    proxy = serve()
+    first = Conversation(proxy).send()
+
+    assert run_id(proxy.post(CHAT, opening("chat")[1], headers={"x-checkrein-run": run_id(first)})) == run_id(first)

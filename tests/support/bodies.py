@@ -1,0 +1,85 @@
+"""Requests and replies written out by hand, for tests that need exact bytes."""
+
+import json
+
+from tests.support.provider import Raw
+
+CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
+DIALECTS = ["chat", "responses", "messages", "gemini"]
+
+
+def opening(dialect, stream=False, prompt="Hello", **more):
+    """The path and body of a first request."""
+    message = {"role": "user", "content": prompt}
+    match dialect:
+        case "chat":
+            return CHAT, {"model": "gpt-4o", "messages": [message], "stream": stream, **more}
+        case "responses":
+            return RESPONSES, {"model": "gpt-4o", "input": [message], "stream": stream, **more}
+        case "messages":
+            return MESSAGES, {
+                "model": "claude-sonnet-4-6",
+                "max_tokens": 999,
+                "messages": [message],
+                "stream": stream,
+                **more,
+            }
+    method = "streamGenerateContent?alt=sse" if stream else "generateContent"
+    return f"/v1beta/models/gemini-2.5-flash:{method}", {
+        "contents": [{"role": "user", "parts": [{"text": prompt}]}],
+        **more,
+    }
+
+
+def sse(*events):
+    text = ""
+    for event in events:
+        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+        text += f"{name}data: {event if isinstance(event, str) else json.dumps(event, ensure_ascii=False)}\n\n"
+    return text.encode()
+
+
+def stream_of(*chunks, **more):
+    return Raw(list(chunks), content_type="text/event-stream", **more)
+
+
+def events_in(body):
+    lines = (line.removeprefix(b"data: ") for line in body.splitlines() if line.startswith(b"data: {"))
+    return list(map(json.loads, lines))
+
+
+def chat_chunk(delta=None, finish=None, **more):
+    choice = {"index": 0, "delta": delta or {}, "finish_reason": finish}
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion.chunk",
+        "created": 1,
+        "model": "m",
+        "choices": [choice],
+        **more,
+    }
+
+
+class Conversation:
+    """A Chat client that takes one step at a time, so that a test decides what is sent and when."""
+
+    def __init__(self, proxy, prompt="Hello", prefix="", headers=None, tools=True):
+        self.proxy, self.path, self.headers = proxy, prefix + CHAT, headers
+        self.messages = [{"role": "user", "content": prompt}]
+        self.tools = [{"type": "function", "function": {"name": "get_order"}}] if tools else []
+
+    def send(self, keep_reply=True):
+        body = {"model": "gpt-4o", "messages": self.messages, "tools": self.tools}
+        response = self.proxy.post(self.path, json.dumps(body).encode(), headers=self.headers)
+        if response.is_success and keep_reply:
+            self.messages.append(response.json()["choices"][0]["message"])
+        return response
+
+    def answer(self, result="ok"):
+        calls = self.messages[-1]["tool_calls"]
+        self.messages += [{"role": "tool", "tool_call_id": call["id"], "content": result} for call in calls]
+        return self
+
+    def say(self, text):
+        self.messages.append({"role": "user", "content": text})
+        return self

@@ -1,0 +1,166 @@
+"""checkrein under test, on real sockets: in a thread, which is quick, or as a process of its own."""
+
+import asyncio
+import os
+import queue
+import re
+import subprocess
+import sys
+import threading
+import time
+
+import httpx
+
+from checkrein.server.process import Proxy
+from checkrein.server.settings import Settings
+
+TOKEN = "test-admin-token"
+ALLOW_ALL = "default: allow"
+DENY_ALL = "default: deny"
+NO_DELETES = """
+default: allow
+rules:
+  - {id: no-deletes, effect: deny, tools: [delete_*], reason: Ask a person.}
+"""
+
+
+def eventually(check, within=15):
+    """The first true value of `check`."""
+    deadline = time.monotonic() + within
+    while not (value := check()):
+        assert time.monotonic() < deadline, "the awaited condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def clean_environment(folder, **more):
+    kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+    return kept | {"HOME": str(folder), "XDG_DATA_HOME": str(folder / "data"), "PYTHONUTF8": "1", **more}
+
+
+def run_command(folder, *arguments, **environment):
+    command = [sys.executable, "-m", "checkrein", *map(str, arguments)]
+    environment = clean_environment(folder, **environment)
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", timeout=60)
+
+
+class Served:
+    def __init__(self, folder, policy):
+        self.folder = folder
+        self.policy_path = folder / "policy.yaml"
+        self.store_path = folder / "store.db"
+        self.write_policy(policy)
+        self.http = httpx.Client(trust_env=False, timeout=30, verify=False, limits=httpx.Limits(max_connections=None))
+
+    def write_policy(self, policy):
+        self.policy_path.write_text(f"version: 1\n{policy}\n", "utf-8")
+
+    def reload(self, policy):
+        before = self.revision
+        self.write_policy(policy)
+        eventually(lambda: self.revision != before)
+
+    @property
+    def revision(self):
+        return self.admin("/readyz").json()["policy_revision"]
+
+    def post(self, path, body, **more):
+        return self.http.post(self.url + path, **{"content" if isinstance(body, bytes) else "json": body}, **more)
+
+    def admin(self, path, method="GET"):
+        return self.http.request(method, self.admin_url + path, headers={"authorization": f"Bearer {TOKEN}"})
+
+    def runs(self):
+        """The oldest first."""
+        return self.admin("/api/runs?limit=1000").json()["items"][::-1]
+
+    def run(self, response=None):
+        """The run of a response, or the only one."""
+        if response is not None:
+            return self.admin(f"/api/runs/{response.headers['x-checkrein-run']}").json()
+        (run,) = self.runs()
+        return run
+
+    def outcomes(self):
+        return [(run["state"], run["stop_reason"]) for run in self.runs()]
+
+    def events(self, type=None, run=None):
+        events = self.admin(f"/api/runs/{(run or self.run())['id']}/events").json()["items"]
+        return [event for event in events if type in (None, event["type"])]
+
+
+class InThread(Served):
+    def __init__(self, folder, policy, upstreams):
+        super().__init__(folder, policy)
+        settings = Settings(
+            policy=str(self.policy_path), upstream=upstreams, port=0, admin_port=0, store=str(self.store_path)
+        )
+        started = queue.Queue()
+        self.thread = threading.Thread(target=self._serve, args=(settings, started), daemon=True)
+        self.thread.start()
+        self._proxy = started.get(timeout=30)
+        if isinstance(self._proxy, Exception):
+            raise self._proxy
+        self.url, self.admin_url = self._proxy.agent_url, self._proxy.admin_url
+
+    @staticmethod
+    def _serve(settings, started):
+        try:
+            proxy = Proxy(settings, lambda: TOKEN, outbound_proxies=False)
+        except Exception as error:
+            started.put(error)
+        else:
+            started.put(proxy)
+            asyncio.run(proxy.serve())
+
+    def stop(self):
+        self.http.close()
+        self._proxy.stop()
+
+
+class InProcess(Served):
+    def __init__(self, folder, policy, upstreams, environment):
+        super().__init__(folder, policy)
+        self._environment = clean_environment(folder, **{"CHECKREIN_ADMIN_TOKEN": TOKEN} | environment)
+        self._arguments = ["--policy", self.policy_path, "--store", self.store_path]
+        self._arguments += [part for upstream in upstreams for part in ("--upstream", upstream)]
+        self._log_path = folder / "serve.log"
+        self.port = self.admin_port = 0
+        self.start()
+
+    @property
+    def log(self):
+        return self._log_path.read_text("utf-8")
+
+    def start(self):
+        """On the same ports as before, so that an agent can carry on."""
+        command = [
+            sys.executable,
+            "-m",
+            "checkrein",
+            "serve",
+            *self._arguments,
+            "--port",
+            self.port,
+            "--admin-port",
+            self.admin_port,
+        ]
+        with self._log_path.open("wb") as log:
+            self.process = subprocess.Popen(list(map(str, command)), env=self._environment, stdout=log, stderr=log)
+        eventually(lambda: "to gemini" in self.log or self.process.poll() is not None, within=60)
+        assert self.process.poll() is None, self.log
+        self.url, self.admin_url = re.findall(r"http://\S+", self.log)[:2]
+        self.port, self.admin_port = (url.rpartition(":")[2] for url in (self.url, self.admin_url))
+        assert self.admin("/healthz").is_success
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait(10)
+
+    def stop(self):
+        self.http.close()
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            self.kill()

@@ -1,0 +1,15 @@
+"""Recorded traffic and real runs, which are kept beside the repository and not in it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[3] / "shared"
+
+
+def read_lines(folder):
+    paths = sorted((SHARED / folder).rglob("*.jsonl"))
+    if not paths:
+        pytest.skip(f"../shared/{folder} is not here")
+    return [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]

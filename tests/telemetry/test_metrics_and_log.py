@@ -1,0 +1,49 @@
+import logging
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.bodies import Conversation
+from tests.support.provider import call
+from tests.support.proxy import NO_DELETES
+
+
+def samples(proxy, name):
+    families = text_string_to_metric_families(proxy.admin("/metrics").text)
+    return [
+        (each.labels, each.value) for family in families for each in family.samples if each.name == f"checkrein_{name}"
+    ]
+
+
+def test_a_run_is_counted_and_logged(serve, provider, caplog):
+    caplog.set_level(logging.INFO, "checkrein")
+    provider.replies(call("get_order", note="SECRET"), call("delete_\x1b[2J\nall"))
+    conversation = Conversation(proxy := serve(NO_DELETES + "outputs: {max_chars: 300}"))
+    conversation.send()
+
+    conversation.answer("x" * 1000).send()
+
+    assert samples(proxy, "runs_total") == [({"state": "failed", "stop_reason": "denied"}, 1)]
+    assert samples(proxy, "turns_total") == [({"dialect": "chat", "outcome": "replied"}, 2)]
+    assert [value for _, value in samples(proxy, "tokens_total")] == [200, 40]
+    assert [(labels["verdict"], labels["rule"]) for labels, _ in samples(proxy, "verdicts_total")] == [
+        ("allow", "default"),
+        ("deny", "no-deletes"),
+    ]
+    assert samples(proxy, "output_chars_cut_total") == [({"tool": "get_order"}, 700)]
+    lines = [line.partition(" ")[2] for line in caplog.messages if line.startswith(proxy.run()["id"])]
+    assert lines == [
+        "allow get_order (rule default)",
+        "cap the result of get_order: 1,000 characters to 300",
+        r"deny delete_\x1b[2J\nall (rule no-deletes) Ask a person.",
+        "stopped: denied",
+    ]
+
+
+def test_no_label_takes_more_than_200_values(serve, provider):
+    provider.replies([call(f"tool_{number}") for number in range(250)])
+    proxy = serve()
+
+    Conversation(proxy).send()
+
+    counts = {labels["tool"]: value for labels, value in samples(proxy, "verdicts_total")}
+    assert (len(counts), counts["other"]) == (200, 51)

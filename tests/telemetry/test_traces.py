@@ -1,0 +1,157 @@
+"""Spans as an OTLP collector receives them from a real process."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
+
+from tests.support.bodies import Conversation, opening
+from tests.support.provider import Provider, Raw, call
+from tests.support.proxy import NO_DELETES, eventually
+
+CLIENT, INTERNAL, ERROR = 3, 1, 2
+
+
+@pytest.fixture
+def collector():
+    with Provider() as collector:
+        collector.always(Raw(b"", content_type="application/x-protobuf"))
+        collector.environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_BSP_SCHEDULE_DELAY": "20"}
+        yield collector
+
+
+def spans_in(exports):
+    spans = [
+        span
+        for export in exports
+        for resource in export.resource_spans
+        for scope in resource.scope_spans
+        for span in scope.spans
+    ]
+    return sorted(spans, key=lambda span: (span.start_time_unix_nano, bool(span.parent_span_id)))
+
+
+def received(collector):
+    return spans_in(otlp.ExportTraceServiceRequest.FromString(request.body) for request in collector.requests)
+
+
+def attributes(span):
+    values = {each.key: getattr(each.value, each.value.WhichOneof("value")) for each in span.attributes}
+    return {
+        key: [each.string_value for each in value.values] if hasattr(value, "values") else value
+        for key, value in values.items()
+    }
+
+
+def test_a_run_is_one_trace_even_across_a_restart(serve, provider, collector):
+    provider.replies(call("get_order", note="SECRET"), call("delete_order", id=7))
+    proxy = serve(NO_DELETES, environment=collector.environment)
+    conversation = Conversation(proxy, "SECRET")
+    conversation.send()
+    eventually(lambda: received(collector))
+    proxy.kill()
+    proxy.start()
+
+    conversation.answer("SECRET").send()
+
+    eventually(lambda: len(received(collector)) == 5)
+    root, *children = received(collector)
+    assert [(span.name, span.kind) for span in (root, *children)] == [
+        ("invoke_agent", INTERNAL),
+        ("chat gpt-4o", CLIENT),
+        ("execute_tool get_order", INTERNAL),
+        ("chat gpt-4o", CLIENT),
+        ("execute_tool delete_order", INTERNAL),
+    ]
+    assert {span.trace_id.hex() for span in (root, *children)} == {proxy.run()["trace_id"]}
+    assert (root.parent_span_id, {span.parent_span_id for span in children}) == (b"", {root.span_id})
+    assert (root.status.code, attributes(root)["error.type"], attributes(root)["gen_ai.usage.input_tokens"]) == (
+        ERROR,
+        "denied",
+        200,
+    )
+    turn, allowed, _, denied = map(attributes, children)
+    assert (
+        turn["gen_ai.provider.name"],
+        turn["gen_ai.usage.output_tokens"],
+        turn["gen_ai.response.finish_reasons"],
+    ) == ("openai", 20, ["tool_calls"])
+    assert (allowed["checkrein.verdict"], denied["checkrein.verdict"], denied["checkrein.verdict.rules"]) == (
+        "allow",
+        "deny",
+        ["no-deletes"],
+    )
+    assert "gen_ai.conversation.id" not in turn
+    assert not any(b"SECRET" in request.body for request in collector.requests)
+
+
+def test_content_is_sent_when_asked_for(serve, provider, collector):
+    provider.replies(call("get_order", id=7), "Shipped.")
+    capture = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY", "OTEL_SERVICE_NAME": "my-agents"}
+    conversation = Conversation(serve(environment=collector.environment | capture), "Where?", prefix="/session/s1")
+    conversation.send()
+    conversation.answer("On its way \ud83d").send()
+
+    eventually(lambda: len(received(collector)) == 4)
+    root, first, tool, last = map(attributes, received(collector))
+    assert json.loads(first["gen_ai.input.messages"]) == [
+        {"role": "user", "parts": [{"type": "text", "content": "Where?"}]}
+    ]
+    assert (tool["gen_ai.tool.call.arguments"], tool["gen_ai.tool.call.result"]) == ('{"id":7}', "On its way ?")
+    assert "Shipped." in last["gen_ai.output.messages"]
+    assert root["gen_ai.conversation.id"] == "s1"
+    assert b"my-agents" in collector.requests[0].body
+
+
+def test_an_abandoned_runs_call_and_root_are_closed(serve, provider, collector):
+    provider.replies(call("get_order", id=7))
+
+    serve("default: allow\nlimits: {idle: 0.1s}", environment=collector.environment).post(*opening("gemini"))
+
+    eventually(lambda: len(received(collector)) == 3)
+    assert [(span.name, attributes(span).get("error.type")) for span in received(collector)] == [
+        ("invoke_agent", "abandoned"),
+        ("generate_content gemini-2.5-flash", None),
+        ("execute_tool get_order", "no_result"),
+    ]
+
+
+def test_a_sampler_keeps_or_drops_whole_runs_and_shutdown_sends_what_is_left(serve, collector):
+    sampling = {
+        "OTEL_TRACES_SAMPLER": "parentbased_traceidratio",
+        "OTEL_TRACES_SAMPLER_ARG": "0.5",
+        "OTEL_BSP_SCHEDULE_DELAY": "600000",
+    }
+    proxy = serve(environment=collector.environment | sampling)
+    for _ in range(40):
+        proxy.post(*opening("chat"))
+
+    proxy.stop()
+
+    traces = [span.trace_id for span in received(collector)]
+    assert 0 < len(set(traces)) < 40
+    assert {traces.count(trace) for trace in traces} == {2}
+
+
+def test_grpc_is_used_when_asked_for(serve):
+    exports = []
+
+    class Collector(otlp_grpc.TraceServiceServicer):
+        def Export(self, request, context):  # noqa: N802
+            exports.append(request)
+            return otlp.ExportTraceServiceResponse()
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    otlp_grpc.add_TraceServiceServicer_to_server(Collector(), server)
+    endpoint = f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    proxy = serve(environment={"OTEL_EXPORTER_OTLP_ENDPOINT": endpoint, "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"})
+    server.start()
+
+    proxy.post(*opening("messages"))
+    proxy.stop()
+    server.stop(None).wait(10)
+
+    assert [span.name for span in spans_in(exports)] == ["invoke_agent", "chat claude-sonnet-4-6"]

@@ -1,0 +1,69 @@
+import pytest
+
+from checkrein.wire.routes import Purpose, find_route
+
+VERTEX = "/v1/projects/p/locations/us/publishers"
+
+
+@pytest.mark.parametrize(
+    ("path", "dialect"),
+    [
+        ("/v1/chat/completions/", "chat"),
+        ("/openai/deployments/gpt/chat/completions", "chat"),
+        (f"{VERTEX}/mistralai/models/large:rawPredict", "chat"),
+        ("/backend-api/codex/responses", "responses"),
+        ("/v1/responses/compact", "responses"),
+        ("/anthropic/v1/messages", "messages"),
+        (f"{VERTEX}/anthropic/models/claude@20250101:streamRawPredict", "messages"),
+        ("/v1/models/gemini:generateContent", "gemini"),
+        (f"{VERTEX}/google/models/gemini:streamGenerateContent", "gemini"),
+    ],
+)
+def test_a_paths_end_tells_its_dialect(path, dialect):
+    route = find_route("POST", path, {})
+
+    assert (route.purpose, route.dialect.name) == (Purpose.TURN, dialect)
+
+
+@pytest.mark.parametrize(
+    ("line", "maker"),
+    [
+        ("GET /v1/models", "openai"),
+        ("POST /v1/embeddings", "openai"),
+        ("GET /v1/files/file-1/content", "openai"),
+        ("DELETE /v1/responses/resp_1", "openai"),
+        ("POST /v1/messages/count_tokens", "anthropic"),
+        ("HEAD /api/hello", "anthropic"),
+        ("POST /v1/models/gemini:countTokens", "gemini"),
+        ("POST /upload/v1beta/files", "gemini"),
+    ],
+)
+def test_routes_that_carry_no_calls_are_relayed(line, maker):
+    route = find_route(*line.split(), {})
+
+    assert (route.purpose, route.dialect.maker) == (Purpose.RELAY, maker)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "GET /v1/responses/resp_1",
+        "GET /v1/responses/resp_1/input_items",
+        "POST /v1/responses/resp_1/cancel",
+        "GET /v1/conversations/conv_1/items",
+        "GET /v1/chat/completions",
+        "GET /v1/chat/completions/chatcmpl-1",
+        "GET /v1/messages/batches/b/results",
+        "POST /v1beta/models/gemini:batchGenerateContent",
+        "POST /v1beta/interactions",
+        "POST /api/chat",
+        "POST /v2/chat",
+        "POST /model/claude/converse",
+        f"POST {VERTEX}/meta/models/llama:rawPredict",
+        "GET /v1/files/../responses/resp_1",
+        "POST /v1/chat/completions;/embeddings",
+        "POST /v1/chat/completions?/embeddings",
+    ],
+)
+def test_any_other_route_is_refused(line):
+    assert find_route(*line.split(), {}).purpose is Purpose.UNCHECKABLE
