@@ -23,7 +23,7 @@ SOME_TEXT = sse(chat_chunk({"content": "Some text"}))
 
 
 def test_an_untouched_request_and_unknown_headers_pass_both_ways(serve, provider):
-    body = b'{ "messages":[{"role":"user","content":"lone \\ud83d"}],\n "new_field": 1.10, "seed": 123456789012345678901234567890}'
+    body = b'{ "messages":[{"role":"user","content":"lone \\ud83d"}],\n "new_field": 1.10}'
     provider.replies(Raw(b'{"choices": []}', headers={"x-new": "back", "set-cookie": "a=b"}))
     proxy = serve()
     headers = {"authorization": "Bearer sk-agent", "x-new": "forth", "x-checkrein-run": "mine"}

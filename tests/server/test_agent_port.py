@@ -70,8 +70,10 @@ def test_an_unknown_upstream_is_named_with_the_likely_one(serve):
     assert 'Did you mean "openai"?' in response.json()["error"]["message"]
 
 
-KEYS = "role content type text id name tool_calls function arguments tool_call_id tool_use_id call_id output parts functionCall functionResponse response args input"
-WORDS = "user assistant model tool system tool_use tool_result function_call function_call_output shell_call_output reasoning item_reference"
+KEYS = """role content type text id name tool_calls function arguments tool_call_id tool_use_id call_id output parts
+functionCall functionResponse response args input"""
+WORDS = """user assistant model tool system tool_use tool_result function_call function_call_output shell_call_output
+reasoning item_reference"""
 ANYTHING = st.recursive(
     st.none() | st.integers() | st.sampled_from([*WORDS.split(), "", "\ud83d", "x" * 300]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=5),

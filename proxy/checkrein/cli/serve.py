@@ -52,7 +52,7 @@ def serve(config: Path | None, **given: Any) -> None:
         "admin": proxy.admin_url,
         "policy": f"{settings.policy} (revision {policy.revision}{'' if policy.enforced else ', report mode'})",
         "store": str(settings.store_path),
-        "traces": "on" if proxy.telemetry.is_tracing else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
+        "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
     } | {f"to {name}": str(target.base.with_query(None)) for name, target in proxy.targets.items()}
     click.echo(
         "checkrein is serving.\n" + "".join(f"  {label:<13} {value}\n" for label, value in lines.items()), err=True

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 from checkrein.core import jsontext
@@ -13,8 +14,10 @@ REPEATED_KEY = "The call's arguments repeat a key."
 NOT_JSON = "The call's arguments are not valid JSON."
 NAMELESS = "The call names no tool."
 
+_SORTED = json.JSONEncoder(sort_keys=True)
 
-@dataclass(slots=True)
+
+@dataclass
 class Call:
     id: str
     name: str
@@ -40,12 +43,13 @@ class Call:
                 fault = NOT_JSON
         return cls(id, name, {} if arguments is None else arguments, namespace, kind, fault)
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """The same for the same tool and arguments, however a client has re-serialised them."""
-        # JavaScript writes 1.0 as 1, and protobuf writes 1 as 1.0.
-        args = json.loads(json.dumps(self.args), parse_float=_whole_if_possible)
-        return digest(self.name, json.dumps(args, sort_keys=True))
+        written = _SORTED.encode(self.args)
+        if ".0" in written:  # JavaScript writes 1.0 as 1, and protobuf writes 1 as 1.0.
+            written = _SORTED.encode(json.loads(written, parse_float=_whole_if_possible))
+        return digest(self.name, written)
 
 
 def _whole_if_possible(written: str) -> float:

@@ -31,10 +31,10 @@ def dumps(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
-def loads_strictly(raw: bytes | str) -> Any:
+def loads_strictly(raw: str) -> Any:
     """Parse JSON that has one possible reading, or raise ValueError."""
     try:
-        return json.loads(raw, object_pairs_hook=_unique_keys, parse_constant=_no_constant)
+        return _STRICT.decode(raw)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -48,6 +48,9 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
 
 def _no_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
+
+
+_STRICT = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_no_constant)
 
 
 def as_object(value: Any) -> Json:

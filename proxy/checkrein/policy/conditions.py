@@ -1,7 +1,7 @@
 """CEL conditions, which are true, false, or cannot be evaluated."""
 
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
 
@@ -48,7 +48,7 @@ class Scope:
         """A variable that would be misread is left out, which makes it an error to use."""
         written = {"tool": self.call.name, "args": self.call.args}
         readable = {name: value for name, value in written.items() if _is_readable(value)}
-        return readable | {f"run.{name}": value for name, value in asdict(self.run).items()}
+        return readable | {f"run.{name}": value for name, value in vars(self.run).items()}
 
 
 class Condition:

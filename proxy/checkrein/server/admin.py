@@ -24,7 +24,7 @@ from checkrein.exchange.parties import Services
 from checkrein.runs.model import Run
 from checkrein.runs.states import IllegalTransitionError, State
 from checkrein.store.ledger import Ledger
-from checkrein.telemetry.metrics import Metrics
+from checkrein.telemetry.observers import Telemetry
 
 _OPEN_PATHS = ("/healthz", "/readyz", "/metrics")
 
@@ -63,7 +63,7 @@ class _RequireToken:
             await _Json(error, 401, {"www-authenticate": "Bearer"})(scope, receive, send)
 
 
-def admin_app(services: Services, metrics: Metrics, token: str) -> Starlette:
+def admin_app(services: Services, telemetry: Telemetry, token: str) -> Starlette:
     store = services.store
 
     async def healthz(request: Request) -> Response:
@@ -74,7 +74,7 @@ def admin_app(services: Services, metrics: Metrics, token: str) -> Starlette:
         return _Json({"status": "ok", "policy_revision": services.policy().revision})
 
     async def scrape(request: Request) -> Response:
-        return Response(metrics.render(), media_type=metrics.content_type)
+        return Response(telemetry.scrape(), media_type=telemetry.metrics.content_type)
 
     async def list_runs(request: Request) -> Response:
         query = _RunsQuery.model_validate(dict(request.query_params))

@@ -51,7 +51,7 @@ class Proxy:
         store = Store(settings.store_path, self.telemetry.on_commit)
         self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load())
         self._agent_app = AgentApp(self.services, self.targets)
-        self._admin_app = admin_app(self.services, self.telemetry.metrics, admin_token())
+        self._admin_app = admin_app(self.services, self.telemetry, admin_token())
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
         self._sockets = [

@@ -108,7 +108,8 @@ def _migrate(db: sqlite3.Connection) -> None:
             raise sqlite3.DatabaseError("it was written by a newer release of checkrein")
         for script in scripts[version:]:
             for statement in script.read_text("utf-8").split(";\n"):
-                db.execute(statement)
+                # A table kept in its key's order has one page to write for a new row, and not two.
+                db.execute(f"{statement} WITHOUT ROWID" if "CREATE TABLE" in statement else statement)
         # Written even when nothing changed, which shows at start that the file can be written.
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {len(scripts)}")

@@ -1,7 +1,8 @@
 """Handing committed events to each of their readers."""
 
+import asyncio
 import threading
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from checkrein.core.events import Event
 from checkrein.runs.model import Run
@@ -9,29 +10,50 @@ from checkrein.telemetry.exporters import chosen_exporter
 from checkrein.telemetry.metrics import Metrics
 from checkrein.telemetry.narration import log_event
 
+if TYPE_CHECKING:
+    from checkrein.telemetry.traces import Traces
+
+# Events cost less to turn into spans and counts in a batch, while that code is in the processor's cache.
+BATCH_SECONDS = 0.02
 FLUSH_PATIENCE = 3.0
 
 
 class Telemetry:
     def __init__(self) -> None:
         self.metrics = Metrics()
-        self._readers: list[Callable[[Run, Event], None]] = [log_event, self.metrics.observe]
-        self._flush: Callable[[], None] = lambda: None
-        self.is_tracing = False
-        if exporter := chosen_exporter():
-            from checkrein.telemetry.traces import Traces  # The SDK costs start-up time and memory.
-
-            traces = Traces(exporter)
-            self._readers.append(traces.observe)
-            self._flush, self.is_tracing = traces.close, True
+        self.traces = _start_tracing()
+        self._batch: list[tuple[Run, Event]] = []
 
     def on_commit(self, run: Run) -> None:
+        if run.new_events and not self._batch:
+            asyncio.get_running_loop().call_later(BATCH_SECONDS, self._catch_up)
         for event in run.new_events:
-            for read in self._readers:
-                read(run, event)
+            self._batch.append((run, event))
+            log_event(run, event)
+
+    def scrape(self) -> bytes:
+        self._catch_up()
+        return self.metrics.render()
 
     def close(self) -> None:
         """Send the spans that are left, without waiting long for a collector that is down."""
-        flushing = threading.Thread(target=self._flush, daemon=True)
-        flushing.start()
-        flushing.join(FLUSH_PATIENCE)
+        self._catch_up()
+        if self.traces:
+            flushing = threading.Thread(target=self.traces.close, daemon=True)
+            flushing.start()
+            flushing.join(FLUSH_PATIENCE)
+
+    def _catch_up(self) -> None:
+        batch, self._batch = self._batch, []
+        for run, event in batch:
+            self.metrics.observe(run, event)
+            if self.traces:
+                self.traces.observe(run, event)
+
+
+def _start_tracing() -> "Traces | None":
+    if exporter := chosen_exporter():
+        from checkrein.telemetry.traces import Traces  # The SDK costs start-up time and memory.
+
+        return Traces(exporter)
+    return None

@@ -35,7 +35,7 @@ class Frame:
 
     def repeats_a_key(self) -> bool:
         try:
-            jsontext.loads_strictly(self.payload)
+            jsontext.loads_strictly(self.payload.decode("utf-8-sig", errors="replace"))
         except ValueError as error:
             return isinstance(error, jsontext.RepeatedKeyError)
         return False

@@ -77,9 +77,9 @@ CREATE TABLE marks (
     at DOUBLE PRECISION NOT NULL,
     session TEXT NOT NULL,
     run TEXT NOT NULL,
-    turn BIGINT NOT NULL
+    turn BIGINT NOT NULL,
+    PRIMARY KEY (mark, unclaimed, at, run, turn)
 );
-CREATE INDEX marks_to_claim ON marks (mark, unclaimed, at);
 
 -- A row with no edit records that the result was seen and left whole.
 CREATE TABLE edits (
