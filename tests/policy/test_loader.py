@@ -69,6 +69,8 @@ MISTAKES = [
     (RULE + "    tools: *", 6, "in quotes"),
     (RULE + "    tools: rm, mv", 6, "not a tool name"),
     (RULE + "    tools: [\u201crm\u201d]", 6, "not a tool name"),
+    (RULE + "    tools: [rm\u200b]", 6, "not a tool name"),
+    (HEAD.replace(": ", ":\u00a0", 1), 2, "non-breaking spaces"),
     (RULE + "    tools: []", 4, "does not say what it covers"),
     (RULE, 4, "does not say what it covers"),
     (RULE + "    tools: [rm\n\n\nmode: report", 6, "flow sequence"),

@@ -15,6 +15,7 @@ _SECONDS_IN = {
     **dict.fromkeys(["d", "day", "days"], 86400),
 }
 _SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*")
+_TOOL_PATTERN = re.compile("[^ ,;|\"'\u2018\u2019\u201c\u201d]+")
 
 
 class Section(BaseModel):
@@ -68,7 +69,7 @@ def listed(written: Any) -> Any:
 
 def _tool_pattern(written: Any) -> Any:
     # A pattern that can match no tool would switch its rule off without a word.
-    if isinstance(written, str) and (not written.strip() or re.search(r"[\s,;|\"'“”‘’]", written.strip())):  # noqa: RUF001
+    if isinstance(written, str) and not (_TOOL_PATTERN.fullmatch(written.strip()) and written.strip().isprintable()):
         raise ValueError(f'"{written}" is not a tool name. List several as [first, second], with plain quotes if any.')
     return written
 

@@ -92,7 +92,7 @@ class Document:
             cause = "this is not UTF-8 text, or it holds a control character. Save the file as UTF-8."
             raise FileError([f"{name}:{line}: {cause}"]) from None
         except yaml.MarkedYAMLError as error:
-            raise FileError([_describe_syntax(name, error)]) from None
+            raise FileError([_describe_syntax(name, raw, error)]) from None
         except (RecursionError, ValueError):
             raise FileError([f"{name}:1: a value is nested too deeply or is too long."]) from None
 
@@ -146,12 +146,14 @@ def _index(node: yaml.Node, place: Place, lines: dict[Place, int], allowance: li
             _index(value, (*place, fold_key(word)), lines, allowance)
 
 
-def _describe_syntax(name: str, error: yaml.MarkedYAMLError) -> str:
+def _describe_syntax(name: str, raw: bytes, error: yaml.MarkedYAMLError) -> str:
     # For an unclosed bracket or quote, the opening is the place to look.
     opened = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
     mark = error.context_mark if opened and error.context_mark else error.problem_mark
     cause = ", ".join(part for part in (error.context, error.problem) if part)
     hint = next((f" {hint}" for symptom, hint in _HINTS.items() if symptom in cause), "")
+    if not hint and "\N{NO-BREAK SPACE}".encode() in raw:
+        hint = " The file has non-breaking spaces, as text from a web page may. Replace them with plain ones."
     return f"{name}:{mark.line + 1 if mark else 1}: {printable(cause, 400)}.{hint}"
 
 
