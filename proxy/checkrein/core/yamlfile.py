@@ -152,7 +152,7 @@ def _describe_syntax(name: str, raw: bytes, error: yaml.MarkedYAMLError) -> str:
     mark = error.context_mark if opened and error.context_mark else error.problem_mark
     cause = ", ".join(part for part in (error.context, error.problem) if part)
     hint = next((f" {hint}" for symptom, hint in _HINTS.items() if symptom in cause), "")
-    if not hint and "\N{NO-BREAK SPACE}".encode() in raw:
+    if "\N{NO-BREAK SPACE}".encode() in raw:
         hint = " The file has non-breaking spaces, as text from a web page may. Replace them with plain ones."
     return f"{name}:{mark.line + 1 if mark else 1}: {printable(cause, 400)}.{hint}"
 
