@@ -5,3 +5,4 @@ default: allow
 
 limits:
   run: {turns: 1000, tokens: 200_000_000}
+  provider_errors: 20

@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import settings
@@ -53,6 +54,14 @@ def serve(provider, tmp_path_factory, winding_down):
     yield start
     for proxy in started:
         proxy.stop()
+
+
+@pytest.fixture
+def meanwhile():
+    """Runs a function in the background and gives its future."""
+    pool = ThreadPoolExecutor(32)
+    yield pool.submit
+    pool.shutdown(wait=False)
 
 
 @pytest.fixture

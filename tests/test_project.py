@@ -11,6 +11,7 @@ import yaml
 
 from checkrein.core.events import EventType
 from checkrein.policy.loader import load_policy
+from checkrein.runs.states import TRANSITIONS, State
 from checkrein.server.settings import Settings, read_settings
 from checkrein.telemetry.metrics import Metrics
 from checkrein.upstream.targets import parse_targets
@@ -57,3 +58,10 @@ def test_the_wheel_runs_from_any_folder(tmp_path):
     for command in (["policy", "check", "pack:starter"], ["init"], ["demo"]):
         result = run_command(tmp_path, *command, PYTHONPATH=str(tmp_path / "site"))
         assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_state_diagram_is_drawn_from_the_table():
+    arrows = [f"    {old} --> {new}" for old in State for new in State if new in TRANSITIONS[old]]
+    diagram = "\n".join(["stateDiagram-v2", "    [*] --> running", *arrows, "```"])
+
+    assert diagram in MANUAL, f"docs/runs.md should have:\n{diagram}"

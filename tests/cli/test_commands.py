@@ -46,7 +46,7 @@ def busy_port():
         (["--store", "file"], {}, "not a database"),
         (["--policy", "absent.yaml"], {}, "absent.yaml: cannot read the file"),
         (["--config", "file"], {}, 'file:1: unknown key "prot". Did you mean "port"?'),
-        ([], {"CHECKREIN_UPSTREAM": "http://127.0.0.1:1 mine=nonsense"}, '"nonsense" must be a URL'),
+        ([], {"CHECKREIN_UPSTREAM": "http://127.0.0.1:1 mine=nonsense"}, '"nonsense", must be a URL'),
         ([], {"OTEL_TRACES_EXPORTER": "zipkin"}, "OTEL_TRACES_EXPORTER"),
     ],
 )

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.support.provider import call, text, thinking
-from tests.support.proxy import NO_DELETES
+from tests.support.proxy import ASK_ABOUT_REFUNDS, NO_DELETES, eventually
 
 
 @pytest.fixture(autouse=True)
@@ -144,3 +144,99 @@ def test_an_exhausted_budget_stops_the_agent_with_no_retries(guard, provider):
 
     assert len(provider.requests) == proxy.run()["turns"] == 3
     assert proxy.outcomes() == [("failed", "budget_exhausted")]
+
+
+def test_a_plain_answer_completes_with_no_call_event(guard):
+    agent, proxy = guard()
+
+    assert agent.run("Hello.") == "Done."
+    assert [event["type"] for event in proxy.events()] == [
+        "run.started",
+        "turn.started",
+        "turn.completed",
+        "run.completed",
+    ]
+
+
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_a_held_call_waits_for_a_person_and_the_provider_never_sees_the_waiting_line(
+    decision, guard, provider, meanwhile
+):
+    agent, proxy = guard(ASK_ABOUT_REFUNDS + "approvals: {notice: true}")
+    provider.replies([thinking("Refund."), call("get_order", id=7), call("refund", amount=500)], "Refunded.")
+
+    answer = meanwhile(agent.run, "Refund me.")
+    (approval,) = eventually(proxy.approvals)
+    assert (approval["tool"], approval["args"], approval["run"]) == ("refund", {"amount": 500}, proxy.run()["id"])
+    assert (proxy.run()["state"], agent.executed) == ("waiting_for_approval", [])
+    proxy.decide(decision, by="on-call", note="Checked the order.")
+
+    if decision == "approve":
+        assert answer.result(20).endswith("Refunded.")
+        assert sorted(name for name, _ in agent.executed) == ["get_order", "refund"]
+    else:
+        assert "A person rejected it. Checked the order." in answer.result(20)
+        assert (agent.executed, proxy.outcomes()) == ([], [("failed", "denied")])
+    (decided,) = proxy.events("approval.decided")
+    assert (decided["by"], decided["note"]) == ("on-call", "Checked the order.")
+    agent.run("Thanks.")
+    assert not any(word in request.body for request in provider.requests for word in (b"Waiting for", b"apr_"))
+
+
+def test_an_approval_that_comes_after_the_wait_is_honoured_when_the_call_returns(guard, provider):
+    agent, proxy = guard(ASK_ABOUT_REFUNDS + "approvals: {wait: 0s}")
+    provider.replies(*[[thinking("Refund."), call("refund", amount=500)]] * 4)
+
+    told = [agent.run("Refund me."), agent.run("And now?")]
+    assert (["Not approved yet" in each for each in told], len(proxy.approvals())) == ([True, True], 1)
+    proxy.decide("approve")
+
+    assert "Not approved yet" in agent.run("It is approved.")
+    assert agent.executed == [("refund", {"amount": 500})]
+    assert proxy.outcomes() == [("failed", "denied")] * 3
+
+
+def test_a_tool_that_keeps_timing_out_ends_the_run(guard, provider):
+    agent, proxy = guard("default: allow\nrepeats: {failures: 3}")
+    agent.tools["get_order"] = lambda id: "Command timed out after 30 seconds"
+    provider.always(lambda request: call("get_order", id=len(provider.requests)))
+
+    with pytest.raises(Exception, match="failing or timing out"):
+        agent.run("Find my order.")
+
+    assert [event["status"] for event in proxy.events("call.result_seen")] == ["timeout"] * 3
+    assert (proxy.run()["stop_reason"], proxy.events("run.stopped")[0]["limit"]) == ("repeated", "repeats.failures")
+
+
+def test_a_handler_that_raises_is_classed_as_an_error(guard, provider):
+    agent, proxy = guard()
+    agent.tools["get_order"] = lambda id: {}[id]
+    provider.replies(call("get_order", id=7), call("check_status"))
+
+    agent.run("Find my order.")
+
+    assert [event["status"] for event in proxy.events("call.result_seen")] == ["error", "ok"]
+
+
+def test_the_final_turn_gives_an_answer_and_the_run_still_fails(guard, provider):
+    agent, proxy = guard("default: allow\nfinal_turn: answer\nlimits: {run: {turns: 2}}")
+    provider.replies(call("get_order", id=7), "This is what I found.")
+
+    assert agent.run("Find my order.").endswith("This is what I found.")
+
+    settings = [
+        json.dumps({key: each.json.get(key) for key in ("tool_choice", "toolConfig")}) for each in provider.requests
+    ]
+    assert ["none" in each.lower() for each in settings] == [False, True]
+    assert proxy.outcomes() == [("failed", "budget_exhausted")]
+
+
+def test_an_answer_is_accepted_only_after_its_condition_is_met(guard, provider):
+    agent, proxy = guard("""default: allow\nanswer: {accept: '"check_status" in run.succeeded'}""")
+    provider.replies("All is well.", ["Checking.", call("check_status")], "All is well.")
+
+    with pytest.raises(Exception, match="answer was rejected"):
+        agent.run("Is all well?")
+
+    assert agent.run("Check first.").endswith("All is well.")
+    assert proxy.outcomes() == [("failed", "answer_rejected"), ("succeeded", "final_answer")]

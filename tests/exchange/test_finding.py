@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.bodies import CHAT, Conversation, opening
-from tests.support.provider import call
+from tests.support.bodies import CHAT, Conversation, chat_calling, opening
+from tests.support.provider import Raw, call
 from tests.support.proxy import NO_DELETES, eventually
 
 LOOKUP = call("get_order", id=7)
@@ -193,3 +193,94 @@ def test_a_reply_header_can_name_the_run_to_join(serve, provider):
     first = Conversation(proxy).send()
 
     assert run_id(proxy.post(CHAT, opening("chat")[1], headers={"x-checkrein-run": run_id(first)})) == run_id(first)
+
+
+def test_a_side_request_gives_sub_agents_no_way_around_a_stop(serve, provider):
+    provider.replies(call("spawn"))
+    proxy = serve()
+    proxy.admin(f"/api/runs/{run_id(Conversation(proxy, headers=CLAUDE_CODE).send())}/cancel", "POST")
+
+    assert Conversation(proxy, "Write a title", headers=CLAUDE_CODE, tools=False).send().is_success
+    assert (
+        "cancelled"
+        in Conversation(proxy, "Sub-task", headers=CLAUDE_CODE | {"x-claude-code-agent-id": "a"}).send().text
+    )
+
+
+@pytest.mark.parametrize("weak_ids", [False, True])
+def test_parallel_calls_that_come_back_one_by_one_are_one_step(weak_ids, serve, provider):
+    calls = [
+        {"id": "" if weak_ids else f"call_9f8e7d6c{n}", "function": {"name": "read_file", "arguments": f'{{"n": {n}}}'}}
+        for n in range(3)
+    ]
+    provider.always(Raw(json.dumps({"choices": [{"message": {"role": "assistant", "tool_calls": calls}}]}).encode()))
+    conversation = Conversation(proxy := serve("default: allow\noutputs: {max_chars: 1000}"))
+    conversation.send(keep_reply=False)
+
+    for each in calls:
+        conversation.messages.append({"role": "assistant", "tool_calls": [each]})
+        conversation.answer("x" * 5000)
+    conversation.send()
+
+    assert [len(result) for result in provider.requests[-1].results] == [1000] * 3
+    assert len(proxy.events("call.result_seen")) == 3
+
+
+def test_a_client_with_weak_ids_may_trim_its_history_and_add_notes_that_it_does_not_keep(serve, provider):
+    provider.always(Raw(json.dumps(chat_calling("call_0", "read_file")).encode()))
+    conversation = Conversation(proxy := serve("default: allow\noutputs: {max_chars: 1000}"))
+
+    for step in range(5):
+        conversation.say(f"Step {step}.").send()
+        del conversation.messages[-2]
+        conversation.answer(f"{step}" * 5000)
+        del conversation.messages[1:-4]
+
+    assert proxy.run()["turns"] == 5
+    assert [len(result) for result in provider.requests[-1].results] == [1000, 1000]
+
+
+def test_tasks_that_start_from_one_primed_exchange_are_separate_runs(serve, provider):
+    provider.replies("Ready.")
+    provider.always(LOOKUP)
+    primed = Conversation(proxy := serve(), "Learn the rules.")
+    primed.send()
+
+    for task in range(3):
+        fork = Conversation(proxy)
+        fork.messages = list(primed.messages)
+        fork.say(f"Task {task}").send()
+
+    assert [run["turns"] for run in proxy.runs()] == [1] * 4
+
+
+def test_small_talk_does_not_join_strangers(serve, provider):
+    provider.replies("You are welcome!")
+    proxy = serve()
+    Conversation(proxy, "Thanks").send()
+    stranger = Conversation(proxy, "Something else")
+    stranger.messages += [{"role": "assistant", "content": "Yes."}, {"role": "user", "content": "Thanks"}]
+    stranger.messages.append({"role": "assistant", "content": "You are welcome!"})
+
+    stranger.say("One more thing").send()
+
+    assert len({run["session"] for run in proxy.runs()}) == 2
+
+
+def test_a_denied_request_is_refused_only_while_that_policy_stands(serve, provider):
+    provider.always(call("delete_order", id=1))
+    conversation = Conversation(proxy := serve(NO_DELETES + "on_deny: error"), prefix="/session/nightly")
+    assert ([conversation.send().status_code for _ in range(2)], len(provider.requests)) == ([400, 400], 1)
+
+    proxy.reload("default: allow")
+
+    assert conversation.send().is_success
+
+
+def test_a_chatbot_with_a_session_header_is_not_taken_for_opencode(serve):
+    conversation = Conversation(proxy := serve(), headers={"x-session-id": "s1"}, tools=False)
+
+    conversation.send()
+    conversation.say("More").send()
+
+    assert [(run["session"], run["state"]) for run in proxy.runs()] == [("s1", "succeeded")] * 2

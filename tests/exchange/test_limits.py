@@ -11,15 +11,6 @@ from tests.support.provider import Pause, call
 from tests.support.proxy import eventually
 
 
-def loop_until_refused(conversation, result=lambda: "same"):
-    for _ in range(30):
-        response = conversation.send()
-        if not (response.is_success and conversation.messages[-1].get("tool_calls")):
-            break
-        conversation.answer(result())
-    return response
-
-
 def test_turns_are_exact_under_concurrent_requests(serve, provider):
     provider.always([Pause(0.05), "Done."])
     proxy = serve("default: allow\nlimits: {run: {turns: 25}}")
@@ -37,7 +28,7 @@ def test_tokens_overshoot_by_no_more_than_one_turn(serve, provider):
     provider.always(lambda request: call("get_order", id=len(request.results)))
     proxy = serve("default: allow\nlimits: {run: {tokens: 1000}}")
 
-    response = loop_until_refused(Conversation(proxy))
+    response = Conversation(proxy).work()
 
     assert "budget of tokens" in response.text
     assert (response.headers["x-checkrein-tokens"], proxy.run()["turns"]) == ("1200", 3)
@@ -85,9 +76,7 @@ def test_a_cycle_is_stopped_at_its_fifth_round_whatever_ids_and_timings_it_retur
     provider.always(lambda request: call("get_order", id=len(request.results) % length))
     proxy, noise = serve(), iter(range(100))
 
-    loop_until_refused(
-        Conversation(proxy), lambda: f"Chunk ID: {next(noise):06x}\nWall time: 0.{next(noise)} seconds\nFAILED"
-    )
+    Conversation(proxy).work(lambda: f"Chunk ID: {next(noise):06x}\nWall time: 0.{next(noise)} seconds\nFAILED")
 
     assert (proxy.run()["stop_reason"], proxy.run()["tool_calls"]) == ("repeated", 5 * length)
 
@@ -100,7 +89,7 @@ def test_an_ignored_tool_may_repeat(tool, policy, serve, provider):
     provider.replies(*[call(tool)] * 12)
     proxy = serve(f"default: allow\n{policy}")
 
-    loop_until_refused(Conversation(proxy))
+    Conversation(proxy).work()
 
     assert (proxy.run()["state"], proxy.run()["tool_calls"]) == ("succeeded", 12)
 
@@ -108,14 +97,14 @@ def test_an_ignored_tool_may_repeat(tool, policy, serve, provider):
 def test_a_batch_of_equal_calls_is_no_loop(serve, provider):
     provider.replies([call("increment")] * 8)
 
-    assert loop_until_refused(Conversation(serve())).is_success
+    assert Conversation(serve()).work().is_success
 
 
 def test_the_textbook_rule_stops_the_second_identical_call_before_it_runs(serve, provider):
     provider.replies(call("get_order", id=1), call("get_order", id=2), call("get_order", id=1))
     proxy, results = serve("default: allow\nrepeats: {match: call, stop: 2}"), iter("abc")
 
-    response = loop_until_refused(Conversation(proxy), lambda: next(results))
+    response = Conversation(proxy).work(lambda: next(results))
 
     assert (response.status_code, proxy.run()["stop_reason"], proxy.run()["tool_calls"]) == (400, "repeated", 2)
 

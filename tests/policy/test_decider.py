@@ -103,4 +103,4 @@ def test_no_order_of_rules_and_no_include_weakens_a_deny(load, rules, others, po
         other=f"{setting}\nrules: [{', '.join(others)}]",
     )
 
-    assert policy.decide(Call("", "rm", {}), RunFacts()).withholds
+    assert policy.decide(Call("", "rm", {}), RunFacts()).denies

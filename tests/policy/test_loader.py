@@ -25,7 +25,7 @@ RULE = HEAD + "rules:\n  - id: r\n    effect: deny\n"
 
 def meaning(policy):
     verdicts = [policy.decide(Call("", name, {}), RunFacts()) for name in ("rm", "r", "ls")]
-    return [(each.effect, each.rules, each.reason) for each in verdicts], policy.limits.model_dump()
+    return [(each.effect, each.rules, each.reason) for each in verdicts], policy.settings.limits.model_dump()
 
 
 AS_PEOPLE_SAVE_IT = {
@@ -67,9 +67,9 @@ MISTAKES = [
     (RULE + "    when:", 6, "one CEL expression"),
     (RULE + "    when: ! has(args.a)", 6, "must be in quotes"),
     (RULE + "    tools: *", 6, "in quotes"),
-    (RULE + "    tools: rm, mv", 6, "not a tool name"),
-    (RULE + "    tools: [\u201crm\u201d]", 6, "not a tool name"),
-    (RULE + "    tools: [rm\u200b]", 6, "not a tool name"),
+    (RULE + "    tools: rm, mv", 6, "not one name"),
+    (RULE + "    tools: [\u201crm\u201d]", 6, "not one name"),
+    (RULE + "    tools: [rm\u200b]", 6, "not one name"),
     (HEAD.replace(": ", ":\u00a0", 1), 2, "non-breaking spaces"),
     (RULE + "    tools: []", 4, "does not say what it covers"),
     (RULE, 4, "does not say what it covers"),
@@ -109,7 +109,7 @@ def test_a_mistake_in_an_include_names_that_file(load):
 
 
 def test_words_that_yaml_once_took_for_booleans_are_tool_names(load):
-    assert load(RULE + "    tools: [on, no]").decide(Call("", "no", {}), RunFacts()).withholds
+    assert load(RULE + "    tools: [on, no]").decide(Call("", "no", {}), RunFacts()).denies
 
 
 def test_rules_add_up_and_the_top_files_settings_win(load):
@@ -120,20 +120,30 @@ def test_rules_add_up_and_the_top_files_settings_win(load):
     )
 
     assert (policy.default, [rule.id for rule in policy.rules]) == ("deny", ["lax-1"])
-    assert (policy.limits.run.turns, policy.limits.run.tokens) == (3, 7)
-    assert [policy.outputs.cap_for(tool) for tool in "abc"] == [100, 200, 30_000]
+    assert (policy.settings.limits.run.turns, policy.settings.limits.run.tokens) == (3, 7)
+    assert [policy.settings.outputs.cap_for(tool) for tool in "abc"] == [100, 200, 30_000]
 
 
 def test_what_is_not_written_has_its_default(load):
     policy = load(HEAD)
 
-    assert (policy.limits.idle, policy.repeats.warn, policy.repeats.stop, policy.outputs.max_chars) == (
+    assert (
+        policy.settings.limits.idle,
+        policy.settings.repeats.warn,
+        policy.settings.repeats.stop,
+        policy.settings.outputs.max_chars,
+    ) == (
         1800,
         3,
         5,
         30_000,
     )
-    assert (policy.limits.run.turns, policy.limits.run.tokens, policy.on_deny, policy.record) == (
+    assert (
+        policy.settings.limits.run.turns,
+        policy.settings.limits.run.tokens,
+        policy.settings.on_deny,
+        policy.settings.record,
+    ) == (
         None,
         None,
         "stop",

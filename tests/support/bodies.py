@@ -60,6 +60,11 @@ def chat_chunk(delta=None, finish=None, **more):
     }
 
 
+def chat_calling(id, name):
+    call = {"id": id, "type": "function", "function": {"name": name, "arguments": "{}"}}
+    return {"choices": [{"message": {"role": "assistant", "tool_calls": [call]}, "finish_reason": "tool_calls"}]}
+
+
 class Conversation:
     """A Chat client that takes one step at a time, so that a test decides what is sent and when."""
 
@@ -68,11 +73,20 @@ class Conversation:
         self.messages = [{"role": "user", "content": prompt}]
         self.tools = [{"type": "function", "function": {"name": "get_order"}}] if tools else []
 
-    def send(self, keep_reply=True):
+    def send(self, keep_reply=True, **more):
         body = {"model": "gpt-4o", "messages": self.messages, "tools": self.tools}
-        response = self.proxy.post(self.path, json.dumps(body).encode(), headers=self.headers)
+        response = self.proxy.post(self.path, json.dumps(body).encode(), headers=self.headers, **more)
         if response.is_success and keep_reply:
             self.messages.append(response.json()["choices"][0]["message"])
+        return response
+
+    def work(self, result=lambda: "same"):
+        """Answer calls until there is a final answer or a refusal, and return that response."""
+        for _ in range(30):
+            response = self.send()
+            if not (response.is_success and self.messages[-1].get("tool_calls")):
+                break
+            self.answer(result())
         return response
 
     def answer(self, result="ok"):

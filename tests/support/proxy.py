@@ -22,6 +22,11 @@ default: allow
 rules:
   - {id: no-deletes, effect: deny, tools: [delete_*], reason: Ask a person.}
 """
+ASK_ABOUT_REFUNDS = """
+default: allow
+rules:
+  - {id: refunds, effect: ask, tools: refund, reason: Money leaves.}
+"""
 
 
 def eventually(check, within=15):
@@ -67,8 +72,18 @@ class Served:
     def post(self, path, body, **more):
         return self.http.post(self.url + path, **{"content" if isinstance(body, bytes) else "json": body}, **more)
 
-    def admin(self, path, method="GET"):
-        return self.http.request(method, self.admin_url + path, headers={"authorization": f"Bearer {TOKEN}"})
+    def admin(self, path, method="GET", **body):
+        headers = {"authorization": f"Bearer {TOKEN}"}
+        return self.http.request(method, self.admin_url + path, headers=headers, json=body or None)
+
+    def approvals(self, state="pending"):
+        """The oldest first."""
+        return self.admin(f"/api/approvals?state={state}&limit=1000").json()["items"][::-1]
+
+    def decide(self, how, **body):
+        """Wait for an approval, and approve or reject the oldest."""
+        response = self.admin(f"/api/approvals/{eventually(self.approvals)[0]['id']}/{how}", "POST", **body)
+        return response.raise_for_status().json()
 
     def runs(self):
         """The oldest first."""

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from checkrein.exchange import relay
+from checkrein.exchange import delivery
 from tests.support.bodies import DIALECTS, chat_chunk, events_in, opening, sse, stream_of
 from tests.support.provider import Pause, Raw, call, text
 from tests.support.proxy import ALLOW_ALL, DENY_ALL, NO_DELETES
@@ -43,6 +43,10 @@ ODD_CHAT_STREAMS = {
     "name repeated": (chat_stream(fragment("rm", '{"path"', **FIRST), fragment("rm", ': "/"}')), ["rm"]),
     "name split": (chat_stream(fragment("r", "", **FIRST), fragment("m", PATH)), ["rm"]),
     "name late": (chat_stream(fragment(None, '{"path"', **FIRST), fragment("rm", ': "/"}')), ["rm"]),
+    "an id for each fragment": (
+        chat_stream(fragment("rm", '{"path"', **FIRST), fragment("rm", ': "/"}', id="b")),
+        ["rm"],
+    ),
     "name nulled": (chat_stream(fragment("rm", "", **FIRST), fragment(None, PATH)), ["rm"]),
 }
 
@@ -152,6 +156,7 @@ HIDING_PLACES = {
     ),
     "item events only": ("responses", responses_stream(added(item("")), delta(PATH), done(item()))),
     "no done event": ("responses", responses_stream(added(item("")), delta(PATH), output=[item()])),
+    "an opening with blank arguments": ("responses", responses_stream(added(item("{}")), delta(PATH), done(item()))),
     "the final event only": ("responses", responses_stream(output=[item()])),
     "fragments unlike the whole": (
         "responses",
@@ -220,6 +225,14 @@ REPEATS_A_KEY = '{"path": "/", "path": "a"}'
 UNREADABLE = {
     "chat, cut off": ("chat", chat_stream(fragment("rm", '{"path": "/tm', **FIRST), finish="length")),
     "chat, cut off before any arguments": ("chat", chat_stream(fragment("rm", "", **FIRST), finish="length")),
+    "chat, filtered": ("chat", chat_stream(fragment("rm", "", **FIRST), finish="content_filter")),
+    "responses, a built-in never told whole": (
+        "responses",
+        responses_stream(
+            added({"type": "shell_call", "id": "sh_1", "call_id": "c", "action": {"commands": []}}),
+            {"type": "response.shell_call_command.done", "output_index": 0, "command": "rm x"},
+        ),
+    ),
     "chat, a repeated key": ("chat", chat_stream(fragment("rm", REPEATS_A_KEY, **FIRST))),
     "chat, NaN": ("chat", chat_stream(fragment("rm", '{"amount": NaN}', **FIRST))),
     "chat, no name": ("chat", chat_stream(fragment(None, PATH, **FIRST))),
@@ -329,7 +342,7 @@ def test_text_flows_while_the_call_waits(dialect, serve, provider):
     ],
 )
 def test_a_long_hold_is_kept_alive_in_a_way_that_the_sdk_accepts(dialect, keepalive, serve, provider, monkeypatch):
-    monkeypatch.setattr(relay, "KEEPALIVE_AFTER", 0.05)
+    monkeypatch.setattr(delivery, "KEEPALIVE_AFTER", 0.05)
     provider.replies(["Wait.", call("get_order", id=7), Pause(0.6)])
 
     body = serve().post(*opening(dialect, stream=True)).content
@@ -381,3 +394,28 @@ def test_an_error_holds_no_digits_that_opencode_takes_for_a_status(serve, provid
 
     assert "500" not in message
     assert "Over 500 dollars" in message.replace("\u2060", "")
+
+
+def test_a_call_in_a_reply_that_then_fails_is_withheld_and_the_error_is_kept(serve, provider):
+    error = {"error": {"code": 502, "message": "Upstream died"}}
+    body = sse(chat_chunk({"role": "assistant", "tool_calls": [WHOLE_CALL | {"index": 0}]}), error)
+
+    response = ask(serve(), provider, "chat", body)
+
+    assert (b"call_hidden" in response.content, events_in(response.content)[-1]) == (False, error)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "body"),
+    [
+        ("chat", {"error": {"code": 429}}),
+        ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}),
+        ("gemini", gemini_chunk(finishReason="MALFORMED_FUNCTION_CALL")),
+    ],
+)
+def test_a_failure_inside_a_200_is_no_answer_and_costs_nothing(dialect, body, serve, provider):
+    proxy = serve()
+
+    response = ask(proxy, provider, dialect, body, stream=False)
+
+    assert (response.json(), proxy.run()["state"], proxy.run()["input_tokens"]) == (body, "retry_scheduled", 0)

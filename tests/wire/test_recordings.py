@@ -63,7 +63,7 @@ def test_allow_all_passes_every_byte_and_counts_every_token(dialect, serve, prov
                 False,
             ), name
         else:
-            assert run["estimated"] == (exchange["status"] == 200), name
+            assert run["estimated"] == (exchange["status"] == 200 and "event:error" not in exchange["tags"]), name
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

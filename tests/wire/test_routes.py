@@ -9,6 +9,7 @@ VERTEX = "/v1/projects/p/locations/us/publishers"
     ("path", "dialect"),
     [
         ("/v1/chat/completions/", "chat"),
+        ("/v1/agents/completions", "chat"),
         ("/openai/deployments/gpt/chat/completions", "chat"),
         (f"{VERTEX}/mistralai/models/large:rawPredict", "chat"),
         ("/backend-api/codex/responses", "responses"),
@@ -29,6 +30,7 @@ def test_a_paths_end_tells_its_dialect(path, dialect):
     ("line", "maker"),
     [
         ("GET /v1/models", "openai"),
+        ("POST /v1/completions", "openai"),
         ("POST /v1/embeddings", "openai"),
         ("GET /v1/files/file-1/content", "openai"),
         ("DELETE /v1/responses/resp_1", "openai"),
@@ -58,6 +60,8 @@ def test_routes_that_carry_no_calls_are_relayed(line, maker):
         "POST /v1beta/interactions",
         "POST /api/chat",
         "POST /v2/chat",
+        "POST /v1/Chat/completions",
+        "POST /v1/assistants/completions",
         "POST /model/claude/converse",
         f"POST {VERTEX}/meta/models/llama:rawPredict",
         "GET /v1/files/../responses/resp_1",

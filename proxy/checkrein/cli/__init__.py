@@ -4,8 +4,11 @@ from typing import Any
 
 import click
 
+from checkrein.cli.approvals import approvals
 from checkrein.cli.demo import demo
+from checkrein.cli.exec import exec_agent
 from checkrein.cli.init import init
+from checkrein.cli.pause import pause, resume
 from checkrein.cli.policy import policy
 from checkrein.cli.runs import runs
 from checkrein.cli.serve import serve
@@ -22,7 +25,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[serve, demo, init, policy, runs], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[serve, demo, init, exec_agent, policy, runs, approvals, pause, resume],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="checkrein")
 def main() -> None:

@@ -1,5 +1,6 @@
 """Asking a running proxy, through its admin API."""
 
+import getpass
 import json
 from collections.abc import Iterator
 from http.client import HTTPConnection, HTTPException
@@ -13,26 +14,52 @@ from checkrein.core.text import printable
 
 class AdminClient:
     def __init__(self, host: str, port: int, token: str) -> None:
-        self._host, self._port, self._token = host, port, token
+        self.host, self.port, self._token = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port, token
 
     @classmethod
     def from_options(cls, config: Path | None, **given: Any) -> Self:
-        from checkrein.server.settings import find_admin_token, read_settings
+        from checkrein.server.settings import ADMIN_TOKEN, read_settings
 
         settings = read_settings(config, given)
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-        return cls(host, settings.admin_port, find_admin_token())
+        return cls(settings.host, settings.admin_port, ADMIN_TOKEN.find())
 
-    def ask(self, method: str, *path: str, **query: Any) -> Any:
-        given = urlencode({key: value for key, value in query.items() if value is not None})
-        address = f"{self._host}:{self._port}"
-        connection = HTTPConnection(self._host, self._port, timeout=30)
+    def health(self) -> dict[str, Any] | None:
+        """None if no proxy answers."""
         try:
-            url = "/api/" + "/".join(quote(step, safe="") for step in path) + f"?{given}"
-            connection.request(method, url, headers={"authorization": f"Bearer {self._token}".encode()})
+            health = self._ask("GET", "/healthz")
+        except SetupError:
+            return None
+        return health if isinstance(health, dict) and "agent_port" in health else None
+
+    def get(self, *path: str, **query: Any) -> Any:
+        return self._ask(
+            "GET", f"{_api(path)}?{urlencode({key: each for key, each in query.items() if each is not None})}"
+        )
+
+    def items(self, *path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        page = self.get(*path, **query)
+        yield from page["items"]
+        while page["next"]:
+            page = self.get(*path, **query, cursor=page["next"])
+            yield from page["items"]
+
+    def act(self, *path: str, **body: Any) -> Any:
+        """A change, in the name of whoever is logged in."""
+        try:
+            signed = {"by": getpass.getuser()}
+        except (KeyError, OSError):  # A container's user may have no name.
+            signed = {}
+        return self._ask("POST", _api(path), json.dumps(signed | body))
+
+    def _ask(self, method: str, url: str, body: str | None = None) -> Any:
+        address = f"{self.host}:{self.port}"
+        connection = HTTPConnection(self.host, self.port, timeout=30)
+        try:
+            connection.request(method, url, body, {"authorization": f"Bearer {self._token}".encode()})
             response = connection.getresponse()
-            body = json.load(response)
-        except (OSError, HTTPException, ValueError):
+            answer = json.load(response)
+            problem = answer["error"]["message"] if response.status >= 400 else ""
+        except (OSError, HTTPException, ValueError, LookupError, TypeError):
             raise SetupError(
                 f"No proxy answers at {address}. Start one with `checkrein serve`, or give --admin-port."
             ) from None
@@ -40,13 +67,10 @@ class AdminClient:
             connection.close()
         if response.status == 401:
             raise SetupError(f"The proxy at {address} refused the admin token. Set CHECKREIN_ADMIN_TOKEN to its token.")
-        if response.status >= 400:
-            raise SetupError(printable(body["error"]["message"]))
-        return body
+        if problem:
+            raise SetupError(printable(problem))
+        return answer
 
-    def items(self, *path: str, **query: Any) -> Iterator[dict[str, Any]]:
-        page = self.ask("GET", *path, **query)
-        yield from page["items"]
-        while page["next"]:
-            page = self.ask("GET", *path, **query, cursor=page["next"])
-            yield from page["items"]
+
+def _api(path: tuple[str, ...]) -> str:
+    return "/api/" + "/".join(quote(step, safe="") for step in path)

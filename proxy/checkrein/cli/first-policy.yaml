@@ -20,16 +20,21 @@ rules:
     tools: [delete_*, drop_*]
     reason: Ask a person to delete it.
 
+  # `ask` holds the call until a person decides: see `checkrein approvals list`.
   # `when` and `unless` take a CEL condition over tool, args and run.
   - id: big-refunds
-    effect: deny
+    effect: ask
     tools: [refund]
     when: args.amount > 100
     reason: A refund this large needs a person.
 
 # A run is one task, from the user's message to the final answer.
 limits:
-  run: {turns: 200, tokens: 20_000_000}
+  run: {turns: 200, tokens: 20_000_000}   # also: tool_calls, usd, time
+  # session: {usd: 50}
+
+# How long an agent waits for a person, and whether a line in its reply says that it is waiting.
+approvals: {wait: 4m, notice: true}
 
 # The same calls with the same results: warn the model the third time, and stop the run the fifth.
 repeats: {warn: 3, stop: 5, ignore: [poll_*]}

@@ -12,8 +12,6 @@ from checkrein.cli.admin_client import AdminClient
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
 
 @click.group()
 def runs() -> None:
@@ -24,10 +22,8 @@ def runs() -> None:
 @click.option("--state", type=click.Choice([state.value for state in State]), help="Only runs in this state.")
 @click.option("--session", help="Only runs of this session.")
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="The most runs to list.")
-@as_json
-@options.host
-@options.admin_port
-@options.config
+@options.as_json
+@options.finding_a_proxy
 def list_runs(state: str | None, session: str | None, limit: int, as_json: bool, **where: Any) -> None:
     """List runs, the newest first."""
     found = list(islice(AdminClient.from_options(**where).items("runs", state=state, session=session), limit))
@@ -41,14 +37,12 @@ def list_runs(state: str | None, session: str | None, limit: int, as_json: bool,
 
 @runs.command()
 @click.argument("run")
-@as_json
-@options.host
-@options.admin_port
-@options.config
+@options.as_json
+@options.finding_a_proxy
 def show(run: str, as_json: bool, **where: Any) -> None:
     """Show the run with the id or name RUN, and what happened in it."""
     client = AdminClient.from_options(**where)
-    found = client.ask("GET", "runs", run)
+    found = client.get("runs", run)
     events = list(client.items("runs", found["id"], "events"))
     if as_json:
         click.echo(json.dumps(found | {"events": events}, indent=2))
@@ -62,13 +56,14 @@ def show(run: str, as_json: bool, **where: Any) -> None:
 
 @runs.command()
 @click.argument("run")
-@options.host
-@options.admin_port
-@options.config
-def cancel(run: str, **where: Any) -> None:
-    """Stop the run with the id or name RUN. No further call of it is released."""
-    cancelled = AdminClient.from_options(**where).ask("POST", "runs", run, "cancel")
-    click.echo(f"Cancelled {cancelled['id']}.")
+@click.option(
+    "--session", "is_session", is_flag=True, help="RUN is a session: stop its runs, and refuse any later one."
+)
+@options.finding_a_proxy
+def cancel(run: str, is_session: bool, **where: Any) -> None:
+    """Stop the run with the id or name RUN, and cut any reply on its way."""
+    AdminClient.from_options(**where).act("sessions" if is_session else "runs", run, "cancel")
+    click.echo(f"Cancelled {printable(run)}.")
 
 
 def runs_table(found: list[dict[str, Any]]) -> str:
@@ -91,6 +86,8 @@ def _details(event: dict[str, Any]) -> str:
         case EventType.TURN_COMPLETED:
             tokens = f"{event['input_tokens']:,} tokens in, {event['output_tokens']:,} out"
             return f"{event['outcome']}, {tokens}{' (estimated)' if event['estimated'] else ''}"
+        case EventType.CALL_RESULT_SEEN:
+            return f"{event['tool']}: {event['status']}, {event['chars']:,} characters"
         case EventType.CALL_PROPOSED if "args" in event:
             return f"{event['tool']} {json.dumps(event['args'], ensure_ascii=False)}"
         case _:

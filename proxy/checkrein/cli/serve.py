@@ -1,6 +1,9 @@
 """checkrein serve"""
 
 import logging
+import os
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,41 +14,20 @@ from checkrein.cli import options
 
 
 @click.command()
-@click.option(
-    "--policy",
-    envvar="CHECKREIN_POLICY",
-    metavar="FILE",
-    help="The policy file, or pack:NAME.  [default: pack:starter]",
-)
-@click.option(
-    "--upstream",
-    envvar="CHECKREIN_UPSTREAM",
-    multiple=True,
-    metavar="[NAME=]URL",
-    help="Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini or a name of your own.  "
-    "[default: each dialect's maker]",
-)
-@options.host
-@click.option(
-    "--port", envvar="CHECKREIN_PORT", type=options.PORT, metavar="PORT", help="The port for agents.  [default: 4100]"
-)
-@options.admin_port
-@click.option(
-    "--store", envvar="CHECKREIN_STORE", metavar="PATH", help="The SQLite file.  [default: in your data folder]"
-)
-@options.config
-def serve(config: Path | None, **given: Any) -> None:
+@options.starting_a_proxy
+@click.option("--temporary", is_flag=True, hidden=True, help="Stop when standard input closes. For `checkrein exec`.")
+def serve(config: Path | None, temporary: bool, **given: Any) -> None:
     """Run the proxy.
 
     Each option is also a variable, such as CHECKREIN_ADMIN_PORT. Edits of the policy apply without a restart.
     """
     from checkrein.server.process import Proxy
-    from checkrein.server.settings import ensure_admin_token, read_settings
+    from checkrein.server.settings import ADMIN_TOKEN, read_settings
 
     logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("checkrein").setLevel(logging.INFO)
     settings = read_settings(config, given)
-    proxy = Proxy(settings, ensure_admin_token)
+    proxy = Proxy(settings, ADMIN_TOKEN.ensure, temporary=temporary)
     policy = proxy.services.policy()
     lines = {
         "agents": proxy.agent_url,
@@ -57,5 +39,12 @@ def serve(config: Path | None, **given: Any) -> None:
     click.echo(
         "checkrein is serving.\n" + "".join(f"  {label:<13} {value}\n" for label, value in lines.items()), err=True
     )
+    if temporary:
+        threading.Thread(target=_stop_when_input_closes, args=[proxy.stop], daemon=True).start()
     with suppress(KeyboardInterrupt):
         proxy.run()
+
+
+def _stop_when_input_closes(stop: Callable[[], None]) -> None:
+    os.read(0, 1)
+    stop()

@@ -6,22 +6,59 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from checkrein.core.sections import ANY_CASE, Count, Seconds, Section, ToolPattern, ToolPatterns
+from checkrein.core.sections import ANY_CASE, Count, Dollars, Seconds, Section, ToolPattern, ToolPatterns
 
 CharLimit = Annotated[Count, Field(ge=40)]
 
 
-class RunLimits(Section):
+class Budget(Section):
     turns: Count | None = None
-    """The most requests that a run may send to the provider."""
+    """The most requests that may be sent to the provider."""
+    tool_calls: Count | None = None
+    """The most calls that may be released."""
+    per_tool: dict[ToolPattern, Count] = Field(default_factory=dict)
+    """The same, by tool name or glob. The tools that match one glob share its number."""
     tokens: Count | None = None
-    """The most input and output tokens that a run may use, cached ones included."""
+    """The most input and output tokens, cached ones included."""
+    usd: Dollars | None = None
+    """The most dollars. A model with no price is refused."""
+    time: Seconds | None = None
+    """The longest time, not counting waits for a person."""
+
+
+class TurnLimits(Section):
+    output_tokens: Annotated[Count, Field(ge=16)] | None = None
+    """A ceiling on the output that one request may ask for."""
 
 
 class Limits(Section):
-    run: RunLimits = Field(default_factory=RunLimits)
+    turn: TurnLimits = Field(default_factory=TurnLimits)
+    run: Budget = Field(default_factory=Budget)
+    session: Budget = Field(default_factory=Budget)
+    provider_errors: Annotated[Count, Field(ge=1)] | None = None
+    """Stop a run after this many failures in a row of the kind that clients retry."""
     idle: Annotated[Seconds, Field(gt=0)] = 30 * 60
     """A run that sends no request for this long ends, and its name is free again. 30m unless set."""
+
+
+class Price(Section):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    """The price of input unless set."""
+    cache_write: Dollars | None = None
+    """The price of input unless set."""
+
+
+class Approvals(Section):
+    wait: Seconds = 4 * 60
+    """How long a reply is held for a person before the turn ends with a notice. 4m unless set."""
+    expires: Annotated[Seconds, Field(gt=0)] = 60 * 60
+    """How long an approval can be decided and used. 1h unless set."""
+    notice: bool = False
+    """Whether a line of streamed text says what the agent is waiting for."""
 
 
 class Match(StrEnum):
@@ -36,6 +73,10 @@ class Repeats(Section):
     """Warn the model at this many. null never warns."""
     stop: Annotated[Count, Field(ge=2)] | None = 5
     """Stop the run at this many. null never stops."""
+    failures: Annotated[Count, Field(ge=1)] | None = 8
+    """Stop the run when one tool has failed or timed out this many times running."""
+    calls: Annotated[Count, Field(ge=2)] | None = 100
+    """Stop the run at this many identical calls, whatever their results."""
     ignore: ToolPatterns = Field(default=["poll_*"])
     """Tools that may repeat, besides the known agents' own wait tools."""
 

@@ -59,7 +59,11 @@ def _whole_if_possible(written: str) -> float:
 
 class Effect(StrEnum):
     ALLOW = "allow"
+    ASK = "ask"
     DENY = "deny"
+
+
+STRICTEST_FIRST = (Effect.DENY, Effect.ASK, Effect.ALLOW)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,5 +75,9 @@ class Verdict:
     enforced: bool = True  # False in report mode: the verdict is recorded and the call goes through.
 
     @property
-    def withholds(self) -> bool:
+    def denies(self) -> bool:
         return self.enforced and self.effect is Effect.DENY
+
+    @property
+    def asks(self) -> bool:
+        return self.enforced and self.effect is Effect.ASK

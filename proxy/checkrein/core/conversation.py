@@ -1,6 +1,7 @@
 """The little that checkrein needs to know about a request and its reply."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from checkrein.core.calls import Call
@@ -15,6 +16,18 @@ class Result(NamedTuple):
     tool: str
     texts: list[str]
     source: dict[str, Any]  # Where it stands in the request, for the dialect to write an edit to.
+    flagged: bool = False  # The client marked it as a failure, outside its text.
+
+
+class ResultStatus(StrEnum):
+    OK = "ok"
+    EMPTY = "empty"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+
+    @property
+    def failed(self) -> bool:
+        return self in (ResultStatus.ERROR, ResultStatus.TIMEOUT)
 
 
 class PastCall(NamedTuple):
@@ -45,6 +58,7 @@ class Prompt:
     model: str
     instructions: list[str]
     rounds: list[Round]
+    newest_message: list[str]  # The texts of the last message that the user wrote.
     continues: str  # The id of a reply that the provider keeps, when the request holds only what is new since.
     streamed: bool
     has_tools: bool
@@ -98,6 +112,14 @@ class Caller:
     agent_name: str = ""
     is_subagent: bool | None = None  # None when the client does not say.
     is_side_request: bool = False
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return self.run_name, self.session_name, self.client_session
+
+    @property
+    def may_be_main(self) -> bool:
+        return not (self.is_subagent or self.is_side_request)
 
 
 class Withheld(NamedTuple):

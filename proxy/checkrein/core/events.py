@@ -1,6 +1,7 @@
 """Events: the append-only record of a run. docs/runs.md lists the fields of each."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from checkrein.core.jsontext import Json
@@ -16,8 +17,15 @@ class EventType(StrEnum):
     CALL_PROPOSED = "call.proposed"
     CALL_DECIDED = "call.decided"
     CALL_RELEASED = "call.released"
+    CALL_WITHHELD = "call.withheld"
+    CALL_TIMED_OUT = "call.timed_out"
     CALL_RESULT_SEEN = "call.result_seen"
     CALL_UNANSWERED = "call.unanswered"
+    APPROVAL_REQUESTED = "approval.requested"
+    APPROVAL_DECIDED = "approval.decided"
+    APPROVAL_CLOSED = "approval.closed"
+    REQUEST_REFUSED = "request.refused"
+    REQUEST_EDITED = "request.edited"
     OUTPUT_CAPPED = "output.capped"
     REPEAT_WARNED = "repeat.warned"
     LIMIT_REPORTED = "limit.reported"
@@ -46,3 +54,11 @@ class Event:
         if record is Record.CALLS and self.type is EventType.CALL_PROPOSED:
             return self.data | self.content
         return self.data
+
+    def as_shown(self) -> Json:
+        times = {key: timestamp(value) for key, value in self.data.items() if key.endswith("_at")}
+        return {"seq": self.seq, "type": self.type, "at": timestamp(self.at)} | self.data | times
+
+
+def timestamp(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")

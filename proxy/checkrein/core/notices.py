@@ -1,24 +1,46 @@
-"""The notice that stands in a reply in place of its calls, and how to know one when a client sends it back."""
+"""What checkrein writes into a reply, and how to know it when a client sends it back."""
 
+import re
 from collections.abc import Iterable
 
 from checkrein.core.calls import Call, Verdict
 from checkrein.core.text import printable
 
-# Conversations in progress hold these two, so they must stay as they are.
-_OPENING = "[checkrein] Denied: "
+# Conversations in progress hold these, so they must stay as they are.
+_DENIED = "[checkrein] Denied: "
+_NOT_APPROVED = "[checkrein] Not approved yet: "
 _CLOSING = " No tool call in this reply was run."
+WAITING = "[checkrein] Waiting for a person to approve "
+
+_OPENING = re.compile(f"{re.escape(_DENIED)}|{re.escape(_NOT_APPROVED)}")
+_WAITING_LINE = re.compile(rf"(?:\n\n)?{re.escape(WAITING)}.*\n?")
+_MOST_CALLS_NAMED = 10
 
 
 def denial_notice(denied: Iterable[tuple[Call, Verdict]]) -> str:
-    sentences = dict.fromkeys(_explain(call, verdict) for call, verdict in denied)
-    return _OPENING + " ".join(list(sentences)[:10]) + _CLOSING
+    return _DENIED + _explain_all(denied) + _CLOSING
+
+
+def unapproved_notice(asked: Iterable[tuple[Call, Verdict]]) -> str:
+    return f"{_NOT_APPROVED}{_explain_all(asked)} Once a person approves, the same call will go through.{_CLOSING}"
+
+
+def waiting_line(asked: Iterable[tuple[Call, Verdict]]) -> str:
+    return WAITING + " ".join(_explain_all(asked).split()) + "\n"
 
 
 def find_notice(text: str) -> str:
-    start = text.find(_OPENING)
-    end = text.find(_CLOSING, start) if start >= 0 else -1
-    return text[start : end + len(_CLOSING)] if end >= 0 else ""
+    opening = _OPENING.search(text)
+    end = text.find(_CLOSING, opening.start()) if opening else -1
+    return text[opening.start() : end + len(_CLOSING)] if opening and end >= 0 else ""
+
+
+def without_waiting_line(text: str) -> str:
+    return _WAITING_LINE.sub("", text)
+
+
+def _explain_all(judged: Iterable[tuple[Call, Verdict]]) -> str:
+    return " ".join(list(dict.fromkeys(_explain(*each) for each in judged))[:_MOST_CALLS_NAMED])
 
 
 def _explain(call: Call, verdict: Verdict) -> str:

@@ -46,6 +46,8 @@ class Section(BaseModel):
 
 def _seconds(written: Any) -> float:
     text = str(written).strip().lower()
+    if text == "0":
+        return 0
     spans = _SPAN.findall(text[:100])
     if not spans or _SPAN.sub("", text[:100]) or any(unit not in _SECONDS_IN for _, unit in spans):
         raise ValueError(f'"{written}" is not a duration. Give it a unit, as in 90s, 30m or 1h.')
@@ -70,7 +72,7 @@ def listed(written: Any) -> Any:
 def _tool_pattern(written: Any) -> Any:
     # A pattern that can match no tool would switch its rule off without a word.
     if isinstance(written, str) and not (_TOOL_PATTERN.fullmatch(written.strip()) and written.strip().isprintable()):
-        raise ValueError(f'"{written}" is not a tool name. List several as [first, second], with plain quotes if any.')
+        raise ValueError(f'"{written}" is not one name. List several as [first, second], with plain quotes if any.')
     return written
 
 
@@ -78,6 +80,11 @@ ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word,
 ONE_OR_MANY = WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}})
 
 Count = Annotated[int, Field(ge=0, lt=2**62), BeforeValidator(_count)]
+Dollars = Annotated[
+    float,
+    Field(ge=0, le=1e9),
+    BeforeValidator(lambda written: _count(written.strip("$ ") if isinstance(written, str) else written)),
+]
 Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "examples": ["30m"]})]
 ToolPattern = Annotated[str, BeforeValidator(_tool_pattern)]
 ToolPatterns = Annotated[list[ToolPattern], BeforeValidator(listed), ONE_OR_MANY]

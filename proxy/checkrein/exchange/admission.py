@@ -1,48 +1,75 @@
 """The transaction before the provider is called: find the run, record results, check limits, reserve."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from checkrein.core.conversation import CHARS_PER_TOKEN, Result, Withheld
+from checkrein.core.conversation import CHARS_PER_TOKEN, Result, Usage, Withheld
 from checkrein.core.errors import RefusalError
 from checkrein.core.events import EventType
 from checkrein.core.text import printable
 from checkrein.exchange.endings import enforce, refuse
 from checkrein.exchange.finding import find_run
+from checkrein.exchange.holds import collect_hold, forget_deserted_holds
+from checkrein.exchange.operator import SESSION_CANCELLED, cancel_run
 from checkrein.exchange.parties import Arrival
-from checkrein.exchange.results import take_results
-from checkrein.policy.decider import Policy
+from checkrein.exchange.results import Intake, take_results
+from checkrein.exchange.screening import Adjustments, adjust, screen
+from checkrein.exchange.transaction import Transaction, facts_of
+from checkrein.runs.approvals import Hold
 from checkrein.runs.edits import Edit
 from checkrein.runs.joining import Parent, enter_thread
-from checkrein.runs.limits import check_budget, reservation
+from checkrein.runs.limits import OUTPUT_GUESS
 from checkrein.runs.model import Run, Turn
-from checkrein.runs.states import State
-from checkrein.store.ledger import Ledger
+from checkrein.store.switches import cancellation_of
+from checkrein.wire.dialect import Request
 
 
 @dataclass(frozen=True)
 class Admission:
-    run_id: str
-    turn: Turn | RefusalError  # A refusal is returned and not raised, so that the stop behind it commits.
-    edits: list[tuple[Result, Edit]] = field(default_factory=list)
-    withheld: list[Withheld] = field(default_factory=list)
+    """Leave to ask the provider, and how to change the request first."""
+
+    turn: Turn
+    edits: list[tuple[Result, Edit]]
+    withheld: list[Withheld]
+    adjustments: Adjustments
+    holds_answer: bool
+
+    def apply_to(self, request: Request) -> None:
+        for result, edit in self.edits:
+            request.rewrite(result, edit.texts(result), edit.note)
+        request.repair(self.withheld)
+        self.adjustments.apply_to(request)
 
 
-def admit(ledger: Ledger, arrival: Arrival, policy: Policy, now: float) -> Admission:
+def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | RefusalError]:
+    """The run's id, and what comes next. A refusal is returned and not raised, so that the stop behind it commits."""
+    if hold := collect_hold(tx, arrival):
+        return hold.run, hold
     prompt = arrival.request.prompt
-    run, parent = find_run(ledger, arrival, policy.limits.idle, now)
-    intake = take_results(ledger, run, parent, prompt, policy, now)
+    run, parent = find_run(tx, arrival)
+    if run.is_open and tx.ledger.is_on(cancellation_of(run.session)):
+        cancel_run(tx, run, "", SESSION_CANCELLED)
+    forget_deserted_holds(tx, run)
+    intake = take_results(tx, run, parent, prompt)
 
     continued = parent.turn if parent and prompt.continues else None
-    estimated_input = _estimate_input(prompt.estimated_tokens, intake.edits, continued)
-    for breach in (intake.loop, check_budget(run, policy.limits.run, estimated_input)):
+    input_tokens = _estimate_input(prompt.estimated_tokens, intake.edits, continued)
+    input_cost = tx.cost(Usage(input_tokens), prompt.model)
+    accounts = tx.accounts(run)
+    for breach in (*intake.loops, *(account.check_turn(input_tokens, input_cost or 0) for account in accounts)):
         if breach:
-            enforce(ledger, run, breach, policy.enforced, now)
+            enforce(tx, run, breach)
     if run.refusal:
-        return Admission(run.id, refuse(run, arrival.marks.request))
+        return run.id, refuse(tx, run, arrival.marks.request)
+    rules = tx.policy.rules_for_request(
+        prompt.model, prompt.newest_message, arrival.request.hosted_tools, facts_of(run)
+    )
+    if refusal := screen(tx, run, arrival, rules, accounts, is_priced=input_cost is not None):
+        return run.id, refusal
 
-    turn = _open_turn(run, arrival, parent, estimated_input, intake.trail, now)
-    ledger.save_turn(turn)
-    return Admission(run.id, turn, intake.edits, continued.withheld if continued else [])
+    turn = _open_turn(tx, run, arrival, parent, input_tokens, intake)
+    adjustments = adjust(tx, run, turn, arrival, rules, accounts)
+    holds_answer = tx.policy.enforced and tx.policy.checks_answers and run.is_spoken_for_by(turn, arrival.caller)
+    return run.id, Admission(turn, intake.edits, continued.withheld if continued else [], adjustments, holds_answer)
 
 
 def _estimate_input(as_sent: int, edits: list[tuple[Result, Edit]], continued: Turn | None) -> int:
@@ -53,27 +80,38 @@ def _estimate_input(as_sent: int, edits: list[tuple[Result, Edit]], continued: T
 
 
 def _open_turn(
-    run: Run, arrival: Arrival, parent: Parent | None, estimated_input: int, trail: list[str], now: float
+    tx: Transaction, run: Run, arrival: Arrival, parent: Parent | None, input_tokens: int, intake: Intake
 ) -> Turn:
     prompt, envelope = arrival.request.prompt, arrival.envelope
-    reserved = reservation(prompt, estimated_input)
-    run.move_to(State.RUNNING)
+    guess = Usage(input_tokens, min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS))
+    run.carry_on()
     run.turns += 1
+    turn = Turn(
+        run.id,
+        run.turns,
+        enter_thread(run, arrival.caller, parent),
+        started_at=tx.now,
+        alive_at=tx.now,
+        estimated_input=input_tokens,
+        reserved_tokens=guess.input + guess.output,
+        reserved_micro_usd=tx.cost(guess, prompt.model) or 0,
+        trail=intake.trail,
+        failures=intake.failures,
+    )
+    tx.ledger.save_turn(turn)
     run.open_turns += 1
-    run.reserved_tokens += reserved
-    thread = enter_thread(run, arrival.caller, parent)
-    content = {"prompt": prompt.newest.user_text}
-    if thread == run.turns:
-        content["instructions"] = prompt.instructions
+    run.reserved_tokens += turn.reserved_tokens
+    run.reserved_micro_usd += turn.reserved_micro_usd
+    instructions = {"instructions": prompt.instructions} if turn.thread == turn.number else {}
     run.record(
         EventType.TURN_STARTED,
-        now,
-        content,
-        turn=run.turns,
-        thread=thread,
+        tx.now,
+        {"prompt": prompt.newest.user_text} | instructions,
+        turn=turn.number,
+        thread=turn.thread,
         dialect=envelope.dialect.name,
         upstream=envelope.target.name,
         model=printable(prompt.model),
-        reserved_tokens=reserved,
+        reserved_tokens=turn.reserved_tokens,
     )
-    return Turn(run.id, run.turns, thread, now, now, estimated_input, reserved, trail)
+    return turn

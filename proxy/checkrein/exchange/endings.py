@@ -1,59 +1,63 @@
-"""The ways in which a run ends."""
+"""The ways in which a run ends, and what it says afterwards."""
 
 from typing import Any
 
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.events import EventType
+from checkrein.exchange.transaction import Transaction
 from checkrein.runs.limits import Breach
-from checkrein.runs.model import CallState, Run
-from checkrein.runs.states import IllegalTransitionError, StopReason
-from checkrein.store.ledger import Ledger
+from checkrein.runs.model import CallState, ReleasedCall, Run
+from checkrein.runs.states import StopReason
 
 REFUSALS_REMEMBERED = 16
 
 
-def end_run(ledger: Ledger, run: Run, reason: StopReason, now: float, refusal: str = "", **cause: Any) -> None:
-    ledger.changing(run)
-    for call in ledger.calls_awaiting_results(run.id):
-        call.state = CallState.UNANSWERED
-        ledger.save_call(call)
-        details = call.identity | call.verdict | {"released_at": call.released_at}
-        run.record(EventType.CALL_UNANSWERED, now, ledger.stored_arguments(call), **details)
-    run.end(reason, now, refusal, **cause)
+def end_run(tx: Transaction, run: Run, reason: StopReason, refusal: str = "", **cause: Any) -> None:
+    tx.ledger.changing(run)
+    for call in tx.ledger.calls_awaiting_results(run.id):
+        stop_awaiting(tx, run, call, CallState.UNANSWERED)
+    run.end(reason, tx.now, refusal, **cause)
 
 
-def end_if_idle(ledger: Ledger, run: Run, idle: float, now: float) -> None:
-    if run.is_open and run.is_idle(now, idle):
-        end_run(ledger, run, run.last_outcome or StopReason.ABANDONED, now, limit="limits.idle")
+def stop_awaiting(tx: Transaction, run: Run, call: ReleasedCall, state: CallState) -> None:
+    call.state = state
+    tx.ledger.save_call(call)
+    event = EventType.CALL_TIMED_OUT if state is CallState.TIMED_OUT else EventType.CALL_UNANSWERED
+    details = call.identity | call.verdict | {"released_at": call.released_at}
+    tx.ledger.changing(run).record(event, tx.now, tx.ledger.stored_arguments(call), **details)
 
 
-def cancel(ledger: Ledger, run: Run, now: float) -> None:
-    if not run.is_open:
-        raise IllegalTransitionError(f"The run has already ended: it is {run.state}.")
-    run.updated_at = now
-    end_run(ledger, run, StopReason.CANCELLED, now, "The run was cancelled by an operator.")
+def end_if_idle(tx: Transaction, run: Run) -> None:
+    if run.is_open and run.is_idle(tx.now, tx.settings.limits.idle):
+        end_run(tx, run, run.last_outcome or StopReason.ABANDONED, limit="limits.idle")
 
 
-def enforce(ledger: Ledger, run: Run, breach: Breach, enforced: bool, now: float) -> None:
+def enforce(tx: Transaction, run: Run, breach: Breach) -> None:
     """Stop the run or, in report mode, note once that it would have been stopped."""
-    if enforced:
-        if not run.refusal:
-            if not run.is_open:
-                run.resume(now)
-            end_run(ledger, run, breach.reason, now, breach.message, limit=breach.limit, **breach.figures)
-    elif breach.limit not in run.reported:
-        run.reported.append(breach.limit)
-        run.record(EventType.LIMIT_REPORTED, now, stop_reason=breach.reason, limit=breach.limit, **breach.figures)
+    if not tx.policy.enforced:
+        if breach.limit not in run.reported:
+            run.reported.append(breach.limit)
+            run.record(
+                EventType.LIMIT_REPORTED, tx.now, stop_reason=breach.reason, limit=breach.limit, **breach.details
+            )
+        return
+    if run.can_resume:  # It had seemed finished, and a stopped run is never a success.
+        run.resume(tx.now)
+    if run.is_open:
+        end_run(tx, run, breach.reason, breach.message, limit=breach.limit, **breach.details)
 
 
-def refuse(run: Run, request: str) -> RefusalError:
+def refusal_key(tx: Transaction, run: Run, request: str) -> str:
+    """A denial stands only while the policy that gave it does."""
+    return request + tx.policy.revision if run.stop_reason is StopReason.DENIED else request
+
+
+def refuse(tx: Transaction, run: Run, request: str, message: str = "") -> RefusalError:
     """What a stopped run says to a request. It will say the same if the request comes again."""
-    if request not in run.refused:
-        run.refused = [*run.refused, request][-REFUSALS_REMEMBERED:]
-    figures = {
-        "x-checkrein-stop-reason": run.stop_reason,
-        "x-checkrein-turns": run.turns,
-        "x-checkrein-tokens": run.tokens,
-    }
+    if run.refusal and (key := refusal_key(tx, run, request)) not in run.refused:
+        run.refused = [*run.refused, key][-REFUSALS_REMEMBERED:]
+    figures = {"stop-reason": run.stop_reason, "turns": run.turns, "tokens": run.tokens, "usd": f"{run.usd:.6f}"}
     cause = Cause.DENIED if run.stop_reason is StopReason.DENIED else Cause.STOPPED
-    return RefusalError(cause, run.refusal, {name: str(value) for name, value in figures.items()})
+    return RefusalError(
+        cause, run.refusal or message, {f"x-checkrein-{name}": str(value) for name, value in figures.items()}
+    )

@@ -1,98 +1,178 @@
-"""The verdict on a reply's calls, which are released all together or not at all."""
+"""The verdict on a reply's calls, which are released all together or not at all.
 
-from dataclasses import dataclass, field
+A reply that is held is judged again, from the start, whenever its wait might be over.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from checkrein.core.bounds import Match
 from checkrein.core.calls import Call, Effect, Verdict
-from checkrein.core.conversation import Reply
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
-from checkrein.core.notices import denial_notice
-from checkrein.core.text import printable
+from checkrein.core.notices import denial_notice, unapproved_notice, waiting_line
+from checkrein.core.text import digest, printable
+from checkrein.exchange.asking import approval_for, close_approval, withdraw_pending
 from checkrein.exchange.endings import enforce
-from checkrein.policy.conditions import RunFacts
-from checkrein.policy.decider import Policy
+from checkrein.exchange.outcomes import Ending
+from checkrein.exchange.transaction import Transaction, facts_of
 from checkrein.runs import repeats
+from checkrein.runs.approvals import Approval, ApprovalState, Hold
 from checkrein.runs.limits import Breach
 from checkrein.runs.model import ReleasedCall, Run, Turn
 from checkrein.runs.states import StopReason
-from checkrein.store.ledger import Ledger
+
+
+class Fate(Enum):
+    NO_CALLS = auto()
+    RELEASED = auto()
+    HELD = auto()
+    DENIED = auto()
+    UNAPPROVED = auto()  # The wait ended with no decision.
+    STOPPED = auto()  # The run was stopped, and the calls with it.
 
 
 @dataclass(frozen=True)
 class Judgement:
-    released: bool = False
-    stopped: bool = False  # The run was stopped, and the calls with it.
-    notice: str = ""  # Set if a call was denied.
+    fate: Fate
+    text: str = ""  # The notice, or for a held reply the line that says so.
     rules: list[str] = field(default_factory=list)
 
 
-def judge(ledger: Ledger, run: Run, turn: Turn, reply: Reply, policy: Policy, now: float) -> Judgement:
-    if not (reply.calls or reply.shadows):
-        return Judgement()
-    judged = [(call, policy.decide(call, _facts(run, earlier))) for earlier, call in enumerate(reply.calls)]
-    shadows = [(shadow, policy.decide(shadow, _facts(run, 0))) for shadow in reply.shadows]
-    judged += [(shadow, verdict) for shadow, verdict in shadows if verdict.effect is not Effect.ALLOW]
-    denied = [(call, verdict) for call, verdict in judged if verdict.withholds]
+@dataclass
+class _Case:
+    position: int
+    call: Call
+    verdict: Verdict
+    is_shadow: bool
+    approval: Approval | None = None
 
-    looping = None if denied else _repeated_call(ledger, turn, reply.calls, policy)
-    stopped = run.stop_reason is StopReason.CANCELLED or bool(looping and policy.enforced)
-    released = not (denied or stopped)
-    records = [_record(run, turn, position, *each, released, now) for position, each in enumerate(judged)]
-    if looping:
-        enforce(ledger, run, looping, policy.enforced, now)
-    if stopped:
-        return Judgement(stopped=True)
-    if denied:
-        rules = list(dict.fromkeys(rule for _, verdict in denied for rule in verdict.rules))
-        return Judgement(notice=denial_notice(denied), rules=rules)
+    def about(self, turn: Turn) -> Json:
+        id, tool = printable(self.call.id, 300), printable(self.call.name)
+        return {"turn": turn.number, "position": self.position, "call_id": id, "tool": tool}
 
-    for record in records[: len(reply.calls)]:
-        ledger.save_call(record)
-        run.tool_calls += 1
-        run.record(EventType.CALL_RELEASED, now, None, **record.identity)
-    return Judgement(released=bool(reply.calls))
+    @property
+    def decision(self) -> Json:
+        return {"verdict": self.verdict.effect, "rules": list(self.verdict.rules), "enforced": self.verdict.enforced}
 
 
-def _facts(run: Run, earlier_in_reply: int) -> RunFacts:
-    """Counting the calls before it in the same reply stops a batch from slipping under `run.tool_calls`."""
-    return RunFacts(
-        run.id, run.name or "", run.session, run.turns, run.tool_calls + earlier_in_reply, run.tokens, run.usd
-    )
+def judge(tx: Transaction, run: Run, turn: Turn, ending: Ending, hold: Hold | None, must_stop: bool) -> Judgement:
+    cases = _cases(tx, run, ending)
+    if not cases:
+        return Judgement(Fate.NO_CALLS)
+    first_seq = hold.first_seq if hold else run.seq + 1
+    for case in cases:
+        if hold is None:
+            _propose(tx, run, turn, case)
+        if hold is None or case.verdict.denies:
+            _record_verdict(tx, run, turn, case)
+
+    fate = _fate(tx, run, turn, cases, hold, must_stop)
+    if fate is Fate.RELEASED:
+        _release(tx, run, turn, cases, first_seq)
+    elif fate is not Fate.HELD:
+        run.denials += fate is not Fate.STOPPED
+        for case in cases:
+            details = case.about(turn) | case.decision | {"reason": case.verdict.reason, "cause": fate.name.lower()}
+            run.record(EventType.CALL_WITHHELD, tx.now, {"args": case.call.args}, **details)
+    if fate not in (Fate.HELD, Fate.UNAPPROVED) and (hold or any(case.approval for case in cases)):
+        withdraw_pending(tx, turn)
+    return _word(fate, cases)
 
 
-def _repeated_call(ledger: Ledger, turn: Turn, calls: list[Call], policy: Policy) -> Breach | None:
-    """Under `match: call` no result can excuse a repeat, so it is stopped before it runs."""
-    if policy.repeats.match is not Match.CALL:
+def _cases(tx: Transaction, run: Run, ending: Ending) -> list[_Case]:
+    reply, cases = ending.reply, []
+    for position, call in enumerate([*reply.calls, *reply.shadows]):
+        is_shadow = position >= len(reply.calls)
+        # Counting the calls before it in the same reply stops a batch from slipping under `run.tool_calls`.
+        verdict = tx.policy.decide(call, facts_of(run, 0 if is_shadow else position))
+        if verdict.asks and ending.provider_failed:  # An error is not kept waiting for the call that it echoes.
+            verdict = replace(verdict, effect=Effect.DENY)
+        if not is_shadow or verdict.effect is not Effect.ALLOW:
+            cases.append(_Case(position, call, verdict, is_shadow))
+    return cases
+
+
+def _fate(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], hold: Hold | None, must_stop: bool) -> Fate:
+    # A turn that was admitted in time may finish after another has used up the budget. One that waited may not.
+    if must_stop or run.stop_reason is StopReason.CANCELLED or (hold and run.refusal):
+        return Fate.STOPPED
+    if any(case.verdict.denies for case in cases):
+        return Fate.DENIED
+    if breach := _breach(tx, run, turn, [case.call for case in cases if not case.is_shadow]):
+        enforce(tx, run, breach)
+        if tx.policy.enforced:
+            return Fate.STOPPED
+
+    asked = [case for case in cases if case.verdict.asks]
+    for case in asked:
+        case.approval = approval_for(tx, run, turn, case.position, case.call, case.verdict)
+        if case.approval.state is ApprovalState.REJECTED:
+            reason = f"A person rejected it. {case.approval.note}".rstrip()
+            case.verdict = replace(case.verdict, effect=Effect.DENY, reason=reason)
+            close_approval(tx, case.approval)
+            _record_verdict(tx, run, turn, case)
+            return Fate.DENIED
+    awaited = [case.approval for case in asked if case.approval and not case.approval.permits(tx.now)]
+    if not awaited:
+        return Fate.RELEASED
+    has_time = tx.now < hold.deadline if hold else tx.settings.approvals.wait > 0
+    return Fate.HELD if has_time and all(each.is_open(tx.now) for each in awaited) else Fate.UNAPPROVED
+
+
+def _breach(tx: Transaction, run: Run, turn: Turn, calls: list[Call]) -> Breach | None:
+    settings, tools = tx.settings.repeats, [printable(call.name) for call in calls]
+    if over_budget := next(filter(None, (account.check_calls(tools) for account in tx.accounts(run))), None):
+        return over_budget
+    # No result can excuse these repeats, so they are stopped before they run.
+    key, most = ("stop", settings.stop) if settings.match is Match.CALL and settings.stop else ("calls", settings.calls)
+    if most is None or run.tool_calls + len(calls) < most:
         return None
-    digests = [call.digest for call in calls if not repeats.is_ignored(call.name, policy.repeats)]
-    counts = (digests.count(each) + ledger.count_answered(turn.run, turn.thread, each) for each in set(digests))
-    return repeats.check_repeats(max(counts, default=0), policy.repeats)
+    digests = [call.digest for call in calls if not repeats.is_ignored(call.name, settings)]
+    counts = (count + tx.ledger.count_answered(run.id, turn.thread, each) for each, count in Counter(digests).items())
+    return repeats.check_repeats(key, max(counts, default=0), most)
 
 
-def _record(
-    run: Run, turn: Turn, position: int, call: Call, verdict: Verdict, released: bool, now: float
-) -> ReleasedCall:
-    """Write the call's events, and return what is kept of it if it is released."""
-    decision: Json = {"verdict": verdict.effect, "rules": list(verdict.rules), "enforced": verdict.enforced}
-    id, tool, content = printable(call.id, 300), printable(call.name), {"args": call.args}
-    record = ReleasedCall(run.id, turn.number, position, turn.thread, id, tool, call.digest, now, run.seq + 1, decision)
-    run.record(
-        EventType.CALL_PROPOSED,
-        now,
-        content,
-        **record.identity,
-        namespace=printable(call.namespace),
-        digest=record.digest,
-    )
-    run.record(
-        EventType.CALL_DECIDED,
-        now,
-        content,
-        **record.identity,
-        **decision,
-        reason=verdict.reason,
-        revision=verdict.revision,
-        withheld=not released,
-    )
-    return record
+def _release(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], first_seq: int) -> None:
+    for case in cases:
+        if case.approval:
+            close_approval(tx, case.approval)
+        if case.is_shadow:
+            continue
+        about = case.about(turn)
+        proposed_seq = first_seq + 2 * case.position  # Each call was proposed and then decided.
+        tx.ledger.save_call(
+            ReleasedCall(
+                **about,
+                run=run.id,
+                thread=turn.thread,
+                digest=case.call.digest,
+                released_at=tx.now,
+                proposed_seq=proposed_seq,
+                verdict=case.decision,
+            )
+        )
+        run.tool_calls += 1
+        key = digest("call", run.id, str(turn.number), str(case.position))
+        run.record(EventType.CALL_RELEASED, tx.now, None, **about, key=key, approval=case.approval and case.approval.id)
+
+
+def _propose(tx: Transaction, run: Run, turn: Turn, case: _Case) -> None:
+    call = case.call
+    details = case.about(turn) | {"namespace": printable(call.namespace), "digest": call.digest}
+    run.record(EventType.CALL_PROPOSED, tx.now, {"args": call.args}, **details)
+
+
+def _record_verdict(tx: Transaction, run: Run, turn: Turn, case: _Case) -> None:
+    details = case.about(turn) | case.decision | {"reason": case.verdict.reason, "revision": case.verdict.revision}
+    run.record(EventType.CALL_DECIDED, tx.now, None, **details)
+
+
+def _word(fate: Fate, cases: list[_Case]) -> Judgement:
+    writers = {Fate.DENIED: denial_notice, Fate.UNAPPROVED: unapproved_notice, Fate.HELD: waiting_line}
+    if fate not in writers:
+        return Judgement(fate)
+    in_the_way = [case for case in cases if (case.verdict.denies if fate is Fate.DENIED else case.verdict.asks)]
+    rules = list(dict.fromkeys(rule for case in in_the_way for rule in case.verdict.rules))
+    return Judgement(fate, writers[fate]((case.call, case.verdict) for case in in_the_way), rules)

@@ -1,11 +1,14 @@
 """What came of asking the provider, and what the agent is to get."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, RefusalError, StoreError
+from checkrein.runs.approvals import Hold
+from checkrein.upstream.client import Headers
 
 log = logging.getLogger("checkrein")
 
@@ -15,6 +18,7 @@ class Outcome(StrEnum):
     PROVIDER_ERROR = "provider_error"  # An error status, or no connection.
     BROKEN = "broken"  # A reply that began well and could not be read to its end.
     HUNG_UP = "hung_up"
+    CANCELLED = "cancelled"
     LOST = "lost"  # The process died with the turn open.
     NOT_SENT = "not_sent"
 
@@ -25,6 +29,8 @@ class Ending:
     status: int
     reply: Reply
     first_chunk_after: float | None = None
+    headers: Headers = field(default_factory=list)
+    whole: Callable[[], bytes] = bytes  # The reply's bytes, should they have to be stored.
 
     @property
     def provider_failed(self) -> bool:
@@ -38,10 +44,11 @@ class Ending:
 
 @dataclass(frozen=True)
 class Ruling:
-    """With neither of these, the reply is delivered as it is."""
+    """With none of these, the reply is delivered as it is."""
 
-    notice: str = ""
+    notice: str = ""  # In place of the calls or, with a hold, while they wait.
     refusal: RefusalError | None = None
+    hold: Hold | None = None
 
 
 def as_refusal(error: Exception) -> RefusalError:

@@ -1,11 +1,15 @@
 """Who takes part in an exchange: the agent on one side, and the services of the proxy."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from checkrein.core.conversation import Caller
+from checkrein.exchange.signals import Signals
+from checkrein.exchange.transaction import Transaction
 from checkrein.policy.decider import Policy
 from checkrein.runs.marks import Marks
 from checkrein.store.sqlite import Store
@@ -13,6 +17,8 @@ from checkrein.upstream.client import Headers, ProviderClient
 from checkrein.upstream.prices import Prices
 from checkrein.upstream.targets import Target
 from checkrein.wire.dialect import Dialect, Request
+
+T = TypeVar("T")
 
 
 class AgentGoneError(Exception):
@@ -63,6 +69,15 @@ class Services:
     store: Store
     providers: ProviderClient
     prices: Prices
+    signals: Signals
+    keys_in_flight: dict[str, tuple[str, asyncio.Event]] = field(default_factory=dict)
     turns_in_flight: set[tuple[str, int]] = field(default_factory=set)
     # Names of the upstreams that turned down a request for token counts.
     refusing_usage: set[str] = field(default_factory=set)
+
+    async def commit(self, step: Callable[[Transaction], T]) -> T:
+        """Run a step in one transaction, under the policy in force. Raises StoreError if it did not commit."""
+        policy = self.policy()
+        return await self.store.write(
+            lambda ledger: step(Transaction(ledger, policy, self.prices, time.time())), policy.settings.record
+        )

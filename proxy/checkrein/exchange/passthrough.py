@@ -9,8 +9,7 @@ async def pass_through(envelope: Envelope, agent: Agent, services: Services) -> 
     response = await services.providers.send(
         envelope.target,
         envelope.method,
-        envelope.raw_path,
-        envelope.raw_query,
+        envelope.target.url_for(envelope.raw_path, envelope.raw_query),
         end_to_end(envelope.headers),
         agent.body_chunks() if has_body else None,
         decompress=False,

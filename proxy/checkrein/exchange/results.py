@@ -1,100 +1,112 @@
 """Taking in a request's tool results: record them, look for a loop, and decide their edits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from checkrein.core.bounds import Match
-from checkrein.core.conversation import Prompt, Result
+from checkrein.core.conversation import Prompt, Result, ResultStatus
 from checkrein.core.events import EventType
 from checkrein.core.text import digest, printable
-from checkrein.policy.decider import Policy
+from checkrein.exchange.endings import stop_awaiting
+from checkrein.exchange.transaction import Transaction
 from checkrein.runs import repeats
 from checkrein.runs.edits import Edit, Located, decide_edit, locate_results
 from checkrein.runs.joining import Parent, pair_results, words_of
 from checkrein.runs.limits import Breach
 from checkrein.runs.model import CallState, ReleasedCall, Run
-from checkrein.store.ledger import Ledger
-
-Pair = tuple[Result, ReleasedCall | None]
+from checkrein.wire.result_status import classify
 
 
-@dataclass(frozen=True)
+class _Answer(NamedTuple):
+    result: Result
+    call: ReleasedCall
+
+
+@dataclass
 class Intake:
-    trail: list[str]
-    loop: Breach | None
-    edits: list[tuple[Result, Edit]]  # For the whole history, old and new.
+    trail: list[str] = field(default_factory=list)
+    failures: dict[str, int] = field(default_factory=dict)
+    repeat_count: int = 0
+    loops: list[Breach | None] = field(default_factory=list)
+    edits: list[tuple[Result, Edit]] = field(default_factory=list)  # For the whole history, old and new.
 
 
-def take_results(ledger: Ledger, run: Run, parent: Parent | None, prompt: Prompt, policy: Policy, now: float) -> Intake:
-    results = prompt.newest.results
-    pairs = list(zip(results, pair_results(parent.calls if parent else [], results), strict=True))
-    if parent and parent.calls and results and parent.run.session == run.session:
-        _record_results(ledger, parent, prompt, pairs, now)
+def take_results(tx: Transaction, run: Run, parent: Parent | None, prompt: Prompt) -> Intake:
+    fresh = parent.results if parent and parent.is_latest else prompt.newest.results
+    calls = pair_results(parent.calls if parent else [], fresh)
+    answers = [_Answer(result, call) for result, call in zip(fresh, calls, strict=True) if call]
+    if parent and parent.is_latest and parent.run.session == run.session:
+        _record_answers(tx, parent, prompt, answers)
+    intake = _look_for_loops(tx, parent, prompt, answers) if parent and parent.run is run and answers else Intake()
 
-    trail, count = _count_repeats(ledger, run, parent, prompt, pairs, policy)
-    warn, loop = policy.repeats.warn, repeats.check_repeats(count, policy.repeats)
-    warn_at = count if warn is not None and count >= warn and not loop else 0
-
+    warn = tx.settings.repeats.warn
+    warn_at = intake.repeat_count if warn and intake.repeat_count >= warn and not any(intake.loops) else 0
     located = locate_results(prompt)
     # Only results that the model has not yet replied to are decided on. Older ones that we never saw stay as they are.
-    for position, (place, pair) in enumerate(zip(located[len(located) - len(pairs) :], pairs, strict=True), 1):
-        _decide(ledger, run, place, pair, warn_at if position == len(pairs) else 0, policy, now)
-    recorded = ledger.edits(run.session) if located else {}
-    edits = [(place.result, edit) for place in located if recorded and (edit := recorded.get(place.anchor))]
-    return Intake(trail, loop if policy.repeats.match is Match.CYCLE else None, edits)
+    for place, call in zip(located[len(located) - len(fresh) :], calls, strict=True):
+        _decide(tx, run, place, call, warn_at if place is located[-1] else 0)
+    if recorded := located and tx.ledger.edits(run.session):
+        intake.edits = [(place.result, edit) for place in located if (edit := recorded.get(place.anchor))]
+    return intake
 
 
-def _record_results(ledger: Ledger, parent: Parent, prompt: Prompt, pairs: list[Pair], now: float) -> None:
-    if parent.turn.answered_with is None:
+def _record_answers(tx: Transaction, parent: Parent, prompt: Prompt, answers: list[_Answer]) -> None:
+    if parent.turn.answered_with is None and (answers or not parent.calls):
         parent.turn.answered_with = words_of(prompt.newest)
-        ledger.save_turn(parent.turn)
-    for result, call in pairs:
-        if call is None or call.state is CallState.ANSWERED:
+        tx.ledger.save_turn(parent.turn)
+    patience = tx.settings.tool_timeout
+    for result, call in answers:
+        if call.state is CallState.RELEASED and patience and tx.now - call.released_at > patience:
+            stop_awaiting(tx, parent.run, call, CallState.TIMED_OUT)
+        if call.state is CallState.ANSWERED:
             continue
-        text = "\n".join(result.texts)
-        ledger.changing(parent.run).record(
+        is_timed_out, text = call.state is CallState.TIMED_OUT, "\n".join(result.texts)
+        call.status = ResultStatus.TIMEOUT if is_timed_out else classify(result, bool(prompt.newest.attachments))
+        tx.ledger.changing(parent.run).record(
             EventType.CALL_RESULT_SEEN,
-            now,
-            ledger.stored_arguments(call) | {"result": text},
+            tx.now,
+            tx.ledger.stored_arguments(call) | {"result": text},
             **call.identity,
             **call.verdict,
             released_at=call.released_at,
-            late=call.state is CallState.UNANSWERED,
+            late=call.state is not CallState.RELEASED,
+            status=call.status,
             chars=len(text),
             digest=digest(text),
         )
         call.state = CallState.ANSWERED
-        ledger.save_call(call)
+        tx.ledger.save_call(call)
 
 
-def _count_repeats(
-    ledger: Ledger, run: Run, parent: Parent | None, prompt: Prompt, pairs: list[Pair], policy: Policy
-) -> tuple[list[str], int]:
-    """The thread's trail, and how often its newest step has now occurred.
+def _look_for_loops(tx: Transaction, parent: Parent, prompt: Prompt, answers: list[_Answer]) -> Intake:
+    """Counts are the parent turn's plus this step, so a request that is sent twice counts once."""
+    settings, before = tx.settings.repeats, parent.turn
+    watched = [answer for answer in answers if not repeats.is_ignored(answer.call.tool, settings)]
+    if not watched:
+        return Intake(before.trail, before.failures)
+    failures = repeats.count_failures(
+        before.failures, [(call.tool, call.status or ResultStatus.OK) for _, call in watched]
+    )
+    streak = repeats.check_repeats("failures", max(failures.values(), default=0), settings.failures)
+    if settings.match is Match.CALL:  # Here it only warns. It stops the repeat itself, before that is released.
+        count = max(tx.ledger.count_answered(call.run, call.thread, call.digest) for _, call in watched)
+        return Intake([], failures, count, [streak])
+    step = [repeats.Answer(call.tool, call.digest, result.texts) for result, call in watched]
+    trail = repeats.extend_trail(before.trail, step, prompt.newest.attachments, settings)
+    count = repeats.count_cycles(trail)
+    return Intake(trail, failures, count, [repeats.check_repeats("stop", count, settings.stop), streak])
 
-    The trail is the parent turn's plus one step, so a request that is sent twice counts once.
-    """
-    settings = policy.repeats
-    answered = [(result, call) for result, call in pairs if call]
-    if parent is None or parent.run is not run or not answered:
-        return [], 0
-    if settings.match is Match.CALL:
-        watched = [call for _, call in answered if not repeats.is_ignored(call.tool, settings)]
-        return [], max((ledger.count_answered(run.id, call.thread, call.digest) for call in watched), default=0)
-    answers = [repeats.Answer(call.tool, call.digest, result.texts) for result, call in answered]
-    trail = repeats.extend_trail(parent.turn.trail, answers, prompt.newest.attachments, settings)
-    return trail, 0 if trail is parent.turn.trail else repeats.count_cycles(trail)
 
-
-def _decide(ledger: Ledger, run: Run, place: Located, pair: Pair, warn_at: int, policy: Policy, now: float) -> None:
-    result, call = pair
+def _decide(tx: Transaction, run: Run, place: Located, call: ReleasedCall | None, warn_at: int) -> None:
+    result, enforced = place.result, tx.policy.enforced
     tool = call.tool if call else printable(result.tool)
-    edit = decide_edit(result, policy.outputs.cap_for(tool), repeats.warning(warn_at) if warn_at else "")
-    is_new = ledger.decide_edit(run.session, place.anchor, place.fingerprint, edit if policy.enforced else None)
+    edit = decide_edit(result, tx.settings.outputs.cap_for(tool), repeats.warning(warn_at) if warn_at else "")
+    is_new = tx.ledger.decide_edit(run.session, place.anchor, place.fingerprint, edit if enforced else None)
     if not (edit and is_new):
         return
-    about = {"tool": tool, "call_id": printable(result.call_id), "enforced": policy.enforced}
+    about = {"tool": tool, "call_id": printable(result.call_id), "enforced": enforced}
     if edit.max_chars is not None:
         chars = sum(map(len, result.texts))
-        run.record(EventType.OUTPUT_CAPPED, now, None, **about, chars=chars, max_chars=edit.max_chars)
+        run.record(EventType.OUTPUT_CAPPED, tx.now, None, **about, chars=chars, max_chars=edit.max_chars)
     if edit.note:
-        run.record(EventType.REPEAT_WARNED, now, None, **about, count=warn_at)
+        run.record(EventType.REPEAT_WARNED, tx.now, None, **about, count=warn_at)

@@ -1,133 +1,132 @@
-"""The transaction after the provider has answered: settle usage, record verdicts, move the run on."""
+"""The transactions after the provider has answered: charge the turn, judge its reply, move the run on."""
 
-from checkrein.core.conversation import Caller, Usage, Withheld
+from checkrein.core.conversation import Caller, ResultStatus, Withheld
 from checkrein.core.errors import Cause, RefusalError
-from checkrein.core.events import EventType
-from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
-from checkrein.exchange.endings import end_run, refuse
-from checkrein.exchange.judging import Judgement, judge
+from checkrein.exchange.admission import Admission
+from checkrein.exchange.charging import charge
+from checkrein.exchange.endings import end_run, enforce, refuse
+from checkrein.exchange.holds import close_hold, open_hold
+from checkrein.exchange.judging import Fate, Judgement, judge
 from checkrein.exchange.outcomes import Ending, Outcome, Ruling
 from checkrein.exchange.parties import Arrival
-from checkrein.policy.decider import Policy
+from checkrein.exchange.transaction import Transaction, facts_of
 from checkrein.policy.schema import OnDeny
-from checkrein.runs.limits import estimate_usage
+from checkrein.runs.approvals import Hold
+from checkrein.runs.limits import Breach, check_provider_errors
 from checkrein.runs.model import Run, Turn
-from checkrein.runs.states import State, StopReason
-from checkrein.store.ledger import Ledger
-from checkrein.upstream.prices import Prices
+from checkrein.runs.states import StopReason
+
+_WITHHELD_WITH_A_NOTICE = (Fate.DENIED, Fate.UNAPPROVED)
 
 
-def settle(
-    ledger: Ledger, arrival: Arrival, opened: Turn, ending: Ending, policy: Policy, prices: Prices, now: float
+def settle(tx: Transaction, arrival: Arrival, admission: Admission, ending: Ending) -> Ruling:
+    turn = tx.ledger.turn(admission.turn.run, admission.turn.number)
+    run = charge(tx, turn, ending, arrival)
+    run.touch(tx.now)
+    if ending.will_be_retried or ending.outcome is Outcome.REPLIED:
+        run.provider_errors = run.provider_errors + 1 if ending.will_be_retried else 0
+
+    # The agent is told of these in place of the reply.
+    breach = _failing_provider(tx, run, ending) or _rejected_answer(tx, run, turn, arrival.caller, ending)
+    if breach:
+        enforce(tx, run, breach)
+    is_stopped = bool(breach and tx.policy.enforced) or run.stop_reason is StopReason.CANCELLED
+    # The best-effort answer of a last turn is delivered, though its run has failed.
+    if (scope := admission.adjustments.final_turn) and ending.outcome is Outcome.REPLIED:
+        account = next((each for each in tx.accounts(run) if each.scope == scope), None)
+        if account and account.budget.turns is not None:
+            enforce(tx, run, account.exhausted("turns", account.budget.turns, account.spent.turns))
+            is_stopped |= bool(ending.reply.calls and run.refusal)
+    return _conclude(tx, run, turn, arrival, ending, None, is_stopped)
+
+
+def reconsider(tx: Transaction, arrival: Arrival, ending: Ending, hold: Hold) -> Ruling:
+    """Judge a held reply by the policy, the approvals and the run as they are now."""
+    run = tx.ledger.changing(tx.ledger.run(hold.run))
+    if not tx.ledger.has_hold(hold):  # Another process on this store has settled it.
+        return Ruling(refusal=RefusalError(Cause.STOPPED, "The held reply was collected by another request."))
+    return _conclude(tx, run, tx.ledger.turn(hold.run, hold.turn), arrival, ending, hold, is_stopped=False)
+
+
+def _conclude(
+    tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, hold: Hold | None, is_stopped: bool
 ) -> Ruling:
-    turn, reply = ledger.turn(opened.run, opened.number), ending.reply
-    run = charge(ledger, turn, ending, prices, now, _describe_request(arrival))
-    run.updated_at = now
-
+    first_seq, reply = run.seq + 1, ending.reply
     was_read_whole = ending.outcome in (Outcome.REPLIED, Outcome.PROVIDER_ERROR)
-    judgement = judge(ledger, run, turn, reply, policy, now) if was_read_whole else Judgement()
-    _move_on(ledger, run, turn, arrival.caller, ending, judgement, now)
-    ruling = _rule(run, arrival, ending, judgement, policy)
+    judgement = judge(tx, run, turn, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
+    if judgement.fate is Fate.HELD:
+        tx.ledger.save_turn(turn)
+        line = judgement.text if tx.settings.approvals.notice else ""
+        return Ruling(notice=line, hold=hold or open_hold(tx, run, turn, arrival, ending, first_seq))
+    if hold:
+        close_hold(tx, run, hold)
 
+    _move_on(tx, run, turn, arrival.caller, ending, judgement)
     if ending.outcome is Outcome.REPLIED:
-        if reply.resumable and not judgement.released:
-            explanation = judgement.notice or run.refusal
+        if reply.resumable and judgement.fate is not Fate.RELEASED:
+            explanation = judgement.text or run.refusal
             turn.withheld = [Withheld(printable(call.id), printable(call.kind), explanation) for call in reply.calls]
-        ledger.add_marks(arrival.marks.of_reply(reply, judgement.notice), run, turn.number, now)
-    if ending.will_be_retried and turn.thread == turn.number:
-        ledger.add_marks([arrival.marks.request], run, turn.number, now)
-    ledger.save_turn(turn)
-    return ruling
+        tx.ledger.add_marks(arrival.marks.of_reply(reply, judgement.text), run, turn.number, tx.now)
+    if ending.will_be_retried and turn.thread == turn.number and run.is_open:
+        tx.ledger.add_marks([arrival.marks.request], run, turn.number, tx.now)
+    tx.ledger.save_turn(turn)
+    if is_stopped or judgement.fate is Fate.STOPPED:
+        return Ruling(refusal=refuse(tx, run, arrival.marks.request, "The run has ended."))
+    return _ruling(tx, run, arrival, ending, judgement)
 
 
-def charge(ledger: Ledger, turn: Turn, ending: Ending, prices: Prices, now: float, request: Json) -> Run:
-    """Swap the turn's reservation for what it used. The caller saves the turn."""
-    run, reply = ledger.run(turn.run), ending.reply
-    assert run is not None
-    if turn.alive_at is None:  # It was taken for lost and charged by estimate, while its process was only stalled.
-        return ledger.changing(run)
-    is_free = ending.outcome in (Outcome.PROVIDER_ERROR, Outcome.NOT_SENT)
-    estimated = not is_free and not (reply.usage and reply.complete and ending.outcome is Outcome.REPLIED)
-    usage = estimate_usage(reply, turn.estimated_input) if estimated else reply.usage or Usage()
-    micro_usd = prices.micro_usd(usage, reply.model, request.get("model", run.model))
-
-    turn.alive_at, turn.context_tokens = None, usage.input + usage.output
-    run.open_turns -= 1
-    run.reserved_tokens -= turn.reserved_tokens
-    run.input_tokens += usage.input
-    run.output_tokens += usage.output
-    run.micro_usd += micro_usd or 0
-    run.estimated |= estimated
-    ledger.changing(run).record(
-        EventType.TURN_COMPLETED,
-        now,
-        {"reply": reply.text} | request.pop("content", {}),
-        **request,
-        turn=turn.number,
-        outcome=ending.outcome,
-        failed=ending.provider_failed,
-        status=ending.status,
-        started_at=turn.started_at,
-        first_chunk_after=ending.first_chunk_after,
-        response_id=printable(reply.id),
-        response_model=printable(reply.model),
-        finish_reason=printable(reply.finish_reason),
-        input_tokens=usage.input,
-        output_tokens=usage.output,
-        cache_read_tokens=usage.cache_read,
-        cache_write_tokens=usage.cache_write,
-        reasoning_tokens=usage.reasoning,
-        estimated=estimated,
-        usd=None if micro_usd is None else micro_usd / 1e6,
+def _failing_provider(tx: Transaction, run: Run, ending: Ending) -> Breach | None:
+    return (
+        check_provider_errors(run.provider_errors, tx.settings.limits.provider_errors)
+        if ending.will_be_retried
+        else None
     )
-    return run
 
 
-def _describe_request(arrival: Arrival) -> Json:
-    envelope, prompt = arrival.envelope, arrival.request.prompt
-    return {
-        "dialect": envelope.dialect.name,
-        "host": envelope.target.base.host,
-        "port": envelope.target.base.port,
-        "model": printable(prompt.model),
-        "streamed": prompt.streamed,
-        "content": {"prompt": prompt.newest.user_text},
-    }
+def _rejected_answer(tx: Transaction, run: Run, turn: Turn, caller: Caller, ending: Ending) -> Breach | None:
+    # Text that merely stops, with no sign that it is complete, is checked too: the agent would take it for the answer.
+    is_text = ending.outcome is Outcome.REPLIED and not (
+        ending.reply.calls or ending.reply.unfinished or ending.reply.failed
+    )
+    if not (is_text and tx.policy.checks_answers and run.is_spoken_for_by(turn, caller)):
+        return None
+    statuses = tx.ledger.latest_statuses(run.id)
+    succeeded = [tool for tool, status in statuses.items() if status in (ResultStatus.OK, ResultStatus.EMPTY)]
+    if fault := tx.policy.answer_fault(ending.reply.text, facts_of(run), list(statuses), succeeded):
+        key, how = fault
+        return Breach(StopReason.ANSWER_REJECTED, key, f"The final answer was rejected: {how} ({key}).", {"fault": how})
+    return None
 
 
-def _move_on(
-    ledger: Ledger, run: Run, turn: Turn, caller: Caller, ending: Ending, judgement: Judgement, now: float
-) -> None:
-    is_main = turn.thread == run.main_thread
-    if is_main:
-        run.main_is_busy = judgement.released
+def _move_on(tx: Transaction, run: Run, turn: Turn, caller: Caller, ending: Ending, judgement: Judgement) -> None:
+    if turn.thread == run.main_thread:
+        run.main_is_busy = judgement.fate is Fate.RELEASED
     if not run.is_open:
         return
-    outcome = _thread_outcome(ending, judgement)
-    speaks_for_run = is_main and not caller.is_side_request
-    if speaks_for_run or run.name or run.main_thread is None:
+    outcome, speaks_for_run = _thread_outcome(ending, judgement), run.is_spoken_for_by(turn, caller)
+    if speaks_for_run or run.main_thread is None:
         run.last_outcome = outcome
-    if ending.will_be_retried:
-        run.move_to(State.RETRY_SCHEDULED)
+    run.carry_on(retrying=ending.will_be_retried)
+    if run.name or not speaks_for_run or ending.will_be_retried:
         return
-    run.move_to(State.RUNNING)
-    if run.name or not speaks_for_run:
-        return
-    if outcome is StopReason.DENIED:
-        end_run(ledger, run, outcome, now, judgement.notice, rules=judgement.rules)
+    if outcome is StopReason.DENIED and judgement.fate is Fate.UNAPPROVED:
+        # Not for good: a person may yet approve, and then the same request must get through.
+        end_run(tx, run, outcome, rules=judgement.rules, limit="approvals.wait")
+    elif outcome is StopReason.DENIED:
+        end_run(tx, run, outcome, judgement.text, rules=judgement.rules)
     elif outcome is StopReason.FINAL_ANSWER:
-        end_run(ledger, run, outcome, now)
+        end_run(tx, run, outcome)
     elif outcome is StopReason.PROVIDER_ERROR and run.turns == 1:
         # Later in a run, clients recover from such errors, as by compacting a history that has grown too long.
-        end_run(ledger, run, outcome, now, status=ending.status)
+        end_run(tx, run, outcome, status=ending.status)
 
 
 def _thread_outcome(ending: Ending, judgement: Judgement) -> StopReason | None:
     """None if the thread goes on."""
     if ending.provider_failed:
         return StopReason.PROVIDER_ERROR
-    if judgement.notice:
+    if judgement.fate in _WITHHELD_WITH_A_NOTICE:
         return StopReason.DENIED
     reply = ending.reply
     if ending.outcome is Outcome.REPLIED and reply.complete and not (reply.calls or reply.unfinished):
@@ -135,13 +134,11 @@ def _thread_outcome(ending: Ending, judgement: Judgement) -> StopReason | None:
     return None
 
 
-def _rule(run: Run, arrival: Arrival, ending: Ending, judgement: Judgement, policy: Policy) -> Ruling:
-    if judgement.stopped:
-        return Ruling(refusal=refuse(run, arrival.marks.request))
-    wants_error = policy.on_deny is OnDeny.ERROR or arrival.request.prompt.needs_structure
+def _ruling(tx: Transaction, run: Run, arrival: Arrival, ending: Ending, judgement: Judgement) -> Ruling:
+    wants_error = tx.settings.on_deny is OnDeny.ERROR or arrival.request.prompt.needs_structure
     # The provider's own error stays the provider's, less any call that it echoes.
-    if not (judgement.notice and wants_error) or ending.provider_failed:
-        return Ruling(notice=judgement.notice)
+    if judgement.fate not in _WITHHELD_WITH_A_NOTICE or not wants_error or ending.provider_failed:
+        return Ruling(notice=judgement.text)
     if run.stop_reason is StopReason.DENIED:
-        return Ruling(refusal=refuse(run, arrival.marks.request))
-    return Ruling(refusal=RefusalError(Cause.DENIED, judgement.notice))
+        return Ruling(refusal=refuse(tx, run, arrival.marks.request, judgement.text))
+    return Ruling(refusal=RefusalError(Cause.DENIED, judgement.text))

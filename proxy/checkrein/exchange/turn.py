@@ -1,45 +1,55 @@
 """One turn, from the agent's request to the last byte of its reply."""
 
-import time
-
 from checkrein.core.errors import RefusalError
 from checkrein.exchange.admission import Admission, admit
-from checkrein.exchange.parties import Agent, Arrival, Services
+from checkrein.exchange.delivery import Delivery
+from checkrein.exchange.outcomes import Ending, Outcome, Ruling, as_refusal
+from checkrein.exchange.parties import Agent, AgentGoneError, Arrival, Services
 from checkrein.exchange.relay import Relay
 from checkrein.exchange.settlement import settle
-from checkrein.wire.dialect import Request
+from checkrein.exchange.waiting import await_decision
 
 
-async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> None:
-    """Raises what the agent should be told, if its reply has not begun."""
-    store, policy = services.store, services.policy()
-
-    admission = await store.write(lambda ledger: admit(ledger, arrival, policy, time.time()), policy.record)
-    agent.extra_headers["x-checkrein-run"] = admission.run_id
-    if isinstance(admission.turn, RefusalError):
-        raise admission.turn
-    turn = admission.turn
-
-    relay = Relay(arrival, agent, services)
-    services.turns_in_flight.add((turn.run, turn.number))
+async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> bool:
+    """True if the model replied and the agent got what came of it. Raises only AgentGoneError."""
+    delivery, ending = Delivery(arrival, agent), None
     try:
-        try:
-            _apply_edits(arrival.request, admission)
-            await relay.stream_text_and_hold_calls()
-        finally:
-            # Whatever became of the reply, the turn is charged. The verdicts are by the policy in force by now.
-            services.turns_in_flight.discard((turn.run, turn.number))
-            policy, ending = services.policy(), relay.ending()
-            ruling = await store.write(
-                lambda ledger: settle(ledger, arrival, turn, ending, policy, services.prices, time.time()),
-                policy.record,
-            )
-        await relay.deliver(ruling)
+        await _wait_while_paused(agent, services)
+        run_id, admitted = await services.commit(lambda tx: admit(tx, arrival))
+        agent.extra_headers["x-checkrein-run"] = run_id
+        if isinstance(admitted, RefusalError):
+            raise admitted
+        if isinstance(admitted, Admission):
+            ending, ruling = await _ask_provider(arrival, admitted, delivery, services)
+        else:
+            ruling = Ruling(hold=admitted)
+        if ruling.hold:
+            ruling = await await_decision(ruling.hold, ending, arrival, delivery, services)
+        await delivery.finish(ruling)
+    except AgentGoneError:
+        raise
     except Exception as error:
-        await relay.break_off(error)
+        await delivery.refuse(as_refusal(error))
+        return False
+    return ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
 
 
-def _apply_edits(request: Request, admission: Admission) -> None:
-    for result, edit in admission.edits:
-        request.rewrite(result, edit.texts(result), edit.note)
-    request.repair(admission.withheld)
+async def _ask_provider(
+    arrival: Arrival, admission: Admission, delivery: Delivery, services: Services
+) -> tuple[Ending, Ruling]:
+    turn = admission.turn.run, admission.turn.number
+    services.turns_in_flight.add(turn)
+    try:
+        ending, failure = await Relay(arrival, admission, delivery, services).stream_text_and_hold_calls()
+    finally:
+        services.turns_in_flight.discard(turn)
+    ruling = await services.commit(lambda tx: settle(tx, arrival, admission, ending))
+    if failure and not ruling.refusal:
+        raise failure
+    return ending, ruling
+
+
+async def _wait_while_paused(agent: Agent, services: Services) -> None:
+    if not services.signals.unpaused.is_set():
+        async with agent.while_connected():
+            await services.signals.unpaused.wait()

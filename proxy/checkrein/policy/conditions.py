@@ -1,6 +1,7 @@
 """CEL conditions, which are true, false, or cannot be evaluated."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_strings
 
-from checkrein.core.calls import Call
 from checkrein.core.yamlfile import suggestion
 
 _FUNCTIONS = (
@@ -33,31 +33,33 @@ class RunFacts:
 
 
 # Declared one by one, so that `run.trns` is caught when the file loads.
-_VARIABLES = ["tool", "args", *(f"run.{fact.name}" for fact in fields(RunFacts))]
+_RUN = tuple(f"run.{fact.name}" for fact in fields(RunFacts))
+OVER_A_CALL = ("tool", "args", *_RUN)
+OVER_A_REQUEST = ("model", "message", *_RUN)
+OVER_AN_ANSWER = ("answer", "json", "run.called", "run.succeeded", *_RUN)
+_TEXTS = ("tool", "model", "message", "answer")
 
 
-@dataclass
 class Scope:
-    """The variables for one call, prepared once and only if a condition asks."""
+    """The variables of a condition, prepared once and only if one asks."""
 
-    call: Call
-    run: RunFacts
+    def __init__(self, run: RunFacts, written: Callable[[], dict[str, Any]]) -> None:
+        self._run, self._written = run, written
 
     @cached_property
     def variables(self) -> dict[str, Any]:
         """A variable that would be misread is left out, which makes it an error to use."""
-        written = {"tool": self.call.name, "args": self.call.args}
-        readable = {name: value for name, value in written.items() if _is_readable(value)}
-        return readable | {f"run.{name}": value for name, value in vars(self.run).items()}
+        readable = {name: value for name, value in self._written().items() if _is_readable(value)}
+        return readable | {f"run.{name}": value for name, value in vars(self._run).items()}
 
 
 class Condition:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, variables: tuple[str, ...]) -> None:
         """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
         try:
-            self._expression = _environment().compile(source)
+            self._expression = _environment(variables).compile(source)
         except (RuntimeError, TypeError) as error:
-            raise ValueError(_explain(str(error))) from None
+            raise ValueError(_explain(str(error), variables)) from None
         if self._expression.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
             raise ValueError("the condition must come out true or false.")
 
@@ -69,10 +71,20 @@ class Condition:
         return bool(outcome.value()) if outcome.type() == cel.Type.BOOL else None
 
 
+def evaluate_both(when: Condition | None, unless: Condition | None, scope: Scope) -> bool | None:
+    required = when.evaluate(scope) if when else True
+    if required is False:
+        return False
+    excepted = unless.evaluate(scope) if unless else False
+    if excepted is True:
+        return False
+    return None if None in (required, excepted) else True
+
+
 @cache
-def _environment() -> cel.Env:
-    variables = dict.fromkeys(_VARIABLES, cel.Type.DYN) | {"tool": cel.Type.STRING}
-    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()])
+def _environment(variables: tuple[str, ...]) -> cel.Env:
+    types = {name: cel.Type.STRING if name in _TEXTS else cel.Type.DYN for name in variables}
+    return cel.NewEnv(variables=types, extensions=[ext_strings.ExtStrings()])
 
 
 def _is_readable(value: Any, depth_left: int = 100) -> bool:
@@ -85,12 +97,10 @@ def _is_readable(value: Any, depth_left: int = 100) -> bool:
     return True
 
 
-def _explain(message: str) -> str:
+def _explain(message: str, variables: tuple[str, ...]) -> str:
     if unknown := re.search(r"undeclared reference to '([^']+)'", message):
-        name = unknown[1]
-        if name.startswith("run."):
-            return f'the condition uses the unknown name "{name}". {suggestion(name, _VARIABLES[2:])}'
-        name = name.partition(".")[0]
-        return f'the condition uses the unknown name "{name}". {suggestion(name, _VARIABLES + _FUNCTIONS.split())}'
+        name = unknown[1] if unknown[1].startswith("run.") else unknown[1].partition(".")[0]
+        known = [each for each in (*variables, *_FUNCTIONS.split()) if "." in each or "." not in name]
+        return f'the condition uses the unknown name "{name}". {suggestion(name, known)}'
     cause = re.sub(r"^.*?<input>:-?\d+:-?\d+: ", "", message.partition("\n")[0])
     return f"the condition is not valid CEL: {cause}. CEL writes && || ! and ==, with text in plain quotes."

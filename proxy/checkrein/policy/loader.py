@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from checkrein.core.calls import Effect
+from checkrein.core.calls import STRICTEST_FIRST, Effect
 from checkrein.core.text import digest
 from checkrein.core.yamlfile import MAX_BYTES, Document, FileError, suggestion
-from checkrein.policy.decider import ActiveRule, Policy
+from checkrein.policy.decider import Active, Policy, RuleT
 from checkrein.policy.schema import Mode, PolicyFile
 
 PACK_PREFIX = "pack:"
@@ -45,12 +45,9 @@ def load_policy(reference: str, sources: Sources | None = None) -> Policy:
         revision=digest(*((raw or b"").hex() for raw in sources.values()))[:12],
         default=deciding.file.default or Effect.DENY,
         enforced=deciding.mode is Mode.ENFORCE,
-        rules=tuple(rule for layer in layers for rule in _activate(layer)),
-        on_deny=settings.on_deny,
-        record=settings.record,
-        limits=settings.limits,
-        repeats=settings.repeats,
-        outputs=settings.outputs,
+        rules=tuple(rule for layer in layers for rule in _activate(layer, "rules", layer.file.rules)),
+        request_rules=tuple(rule for layer in layers for rule in _activate(layer, "requests", layer.file.requests)),
+        settings=settings,
     )
 
 
@@ -110,7 +107,7 @@ def _layer_with_default(layers: list[_Layer]) -> _Layer:
     if top.file.default:
         return top
     if candidates := [layer for layer in layers if layer.file.default]:
-        return max(candidates, key=lambda layer: (layer.mode is Mode.ENFORCE, layer.file.default is Effect.DENY))
+        return min(candidates, key=lambda layer: (layer.mode is Mode.REPORT, STRICTEST_FIRST.index(layer.file.default)))
     cause = '"default" is missing. Add "default: allow" or "default: deny", here or in an include.'
     raise FileError([top.document.problem((), cause)])
 
@@ -128,11 +125,11 @@ def _overlay(under: SectionT, over: SectionT) -> SectionT:
     return under.model_copy(update=written)
 
 
-def _activate(layer: _Layer) -> list[ActiveRule]:
-    rules: dict[str, ActiveRule] = {}
-    for position, rule in enumerate(layer.file.rules):
+def _activate(layer: _Layer, key: str, written: list[RuleT]) -> list[Active[RuleT]]:
+    rules: dict[str, Active[RuleT]] = {}
+    for position, rule in enumerate(written):
         id = rule.id or f"{Path(layer.document.name).stem}-{position + 1}"
         if id in rules:
-            raise FileError([layer.document.problem(("rules", position, "id"), "another rule has the same id.")])
-        rules[id] = ActiveRule(rule, id, enforced=(rule.mode or layer.mode) is Mode.ENFORCE)
+            raise FileError([layer.document.problem((key, position, "id"), "another rule has the same id.")])
+        rules[id] = Active(rule, id, enforced=(rule.mode or layer.mode) is Mode.ENFORCE)
     return list(rules.values())

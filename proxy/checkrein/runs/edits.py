@@ -24,10 +24,11 @@ class Edit:
 
 
 class Located(NamedTuple):
-    """A result, and how many before it in the history have the same id."""
+    """A result, and how many before it in the history it could be taken for."""
 
     result: Result
     occurrence: int
+    has_strong_id: bool
     continues: str
 
     @property
@@ -37,18 +38,19 @@ class Located(NamedTuple):
     @property
     def anchor(self) -> str:
         """Names the result within its session. An id such as `call_0` needs the content's help for that."""
-        id, tool = self.result.call_id, self.result.tool
-        return f"{plain_id(id)}:{self.occurrence}:{'' if is_strong(id, tool) else self.fingerprint}"
+        return f"{plain_id(self.result.call_id)}:{self.occurrence}:{'' if self.has_strong_id else self.fingerprint}"
 
 
 def locate_results(prompt: Prompt) -> list[Located]:
     """Every result in the request, in order."""
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, ...]] = Counter()
     located = []
     for each in prompt.rounds:
         for result in each.results:
-            key = result.call_id or result.tool
-            located.append(Located(result, seen[key], prompt.continues))
+            # Counted among equals only, a result keeps its number when the client drops older ones.
+            strong = is_strong(result.call_id, result.tool)
+            key = (result.call_id,) if strong else (result.call_id or result.tool, *result.texts)
+            located.append(Located(result, seen[key], strong, prompt.continues))
             seen[key] += 1
     return located
 

@@ -15,20 +15,41 @@ class Parent:
 
     run: Run
     turn: Turn
-    calls: list[ReleasedCall]  # Empty unless it is the reply that the request responds to.
+    is_latest: bool  # It is the reply that the request responds to. If not, the two lists are empty.
+    calls: list[ReleasedCall]
+    results: list[Result]
+
+
+def results_for(calls: list[ReleasedCall], rounds: list[Round], replies_since: int) -> list[Result] | None:
+    """The results that respond to a quoted reply, or None if the conversation has moved past it."""
+    # Some agents list parallel calls as call, result, call, result, which reads as several rounds.
+    trailing = rounds[-len(calls) :] if 1 < len(calls) < len(rounds) else []
+    if trailing and all(len(each.results) == 1 for each in trailing):
+        results = [each.results[0] for each in trailing]
+        same_ids = [plain_id(each.call_id) for each in results] == [plain_id(each.call_id) for each in calls]
+        if replies_since == len(calls) - 1 or (same_ids and not replies_since and calls[0].call_id):
+            return results
+    return None if replies_since else rounds[-1].results
+
+
+def is_fork(parent: Parent, newest: Round) -> bool:
+    """Whether the request follows an answer that has already been followed by other words."""
+    return parent.is_latest and not parent.calls and parent.turn.answered_with not in (None, words_of(newest))
 
 
 def words_of(newest: Round) -> str:
     return digest(*map(str.strip, newest.user_text))
 
 
-def run_to_join(caller: Caller, newest: Round, request: str, parent: Parent | None, latest: Run | None) -> Run | None:
+def run_to_join(
+    caller: Caller, newest: Round, parent: Parent | None, latest: Run | None, was_refused: bool
+) -> Run | None:
     """For a request that names no run. `latest` is the session's newest run, and None means a new one."""
     if parent and _carries_on(parent, newest):
         return parent.run
     if latest is None or latest.is_open:
         return latest
-    if request in latest.refused:
+    if was_refused:
         return latest
     # Nothing but a person's next message gets past a stop. A denial, though, is only its own thread's business.
     from_a_person = bool(newest.user_text or newest.attachments) and not caller.is_subagent
@@ -40,7 +61,10 @@ def run_to_join(caller: Caller, newest: Round, request: str, parent: Parent | No
 def _carries_on(parent: Parent, newest: Round) -> bool:
     if not (parent.calls and newest.results):
         return False
-    if parent.run.stop_reason is StopReason.DENIED and parent.turn.thread != parent.run.main_thread:
+    run = parent.run
+    if not (run.is_open or run.can_resume or run.refusal):
+        return False  # It was turned away for something that may since have been put right.
+    if run.stop_reason is StopReason.DENIED and parent.turn.thread != run.main_thread:
         return False
     # Text that rides along with results is the client's. Text that is added to them afterwards is a person's.
     return not newest.user_text or parent.turn.answered_with in (None, words_of(newest))
@@ -49,7 +73,7 @@ def _carries_on(parent: Parent, newest: Round) -> bool:
 def enter_thread(run: Run, caller: Caller, parent: Parent | None) -> int:
     """The thread of the turn that `run` has just counted, which becomes the main one if it has that claim."""
     thread = parent.turn.thread if parent and parent.run is run else run.turns
-    if not (caller.is_side_request or caller.is_subagent):
+    if caller.may_be_main:
         # A fresh history is a sub-agent if the main thread is waiting, and otherwise replaces it, as in a compaction.
         takes_over = thread == run.turns and not run.main_is_busy
         if run.main_thread is None or takes_over or caller.is_subagent is False:

@@ -1,16 +1,20 @@
-"""A run's budget: what a turn reserves, and when there is too little left."""
+"""Budgets: what a turn reserves, and when there is too little left."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from checkrein.core import jsontext
-from checkrein.core.bounds import RunLimits
-from checkrein.core.conversation import CHARS_PER_TOKEN, Prompt, Reply, Usage
+from checkrein.core.bounds import Budget
+from checkrein.core.conversation import CHARS_PER_TOKEN, Reply, Usage
 from checkrein.core.jsontext import Json
-from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 
 # A typical reply. Reserving the model's maximum would let a few concurrent turns use up a budget that they never touch.
 OUTPUT_GUESS = 500
+
+_IN_WORDS = {"tool_calls": "tool calls", "usd": "dollars"}
 
 
 @dataclass(frozen=True)
@@ -20,25 +24,66 @@ class Breach:
     reason: StopReason
     limit: str  # The policy key.
     message: str
-    figures: Json = field(default_factory=dict)
+    details: Json = field(default_factory=dict)
 
 
-def reservation(prompt: Prompt, estimated_input: int) -> int:
-    return estimated_input + min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS)
+class Spent(NamedTuple):
+    """What a run or a session has used. Tokens and money include what is reserved."""
+
+    turns: int = 0
+    tool_calls: int = 0
+    tokens: int = 0
+    micro_usd: int = 0
+    seconds: float = 0.0
 
 
-def check_budget(run: Run, limits: RunLimits, estimated_input: int) -> Breach | None:
-    if limits.turns is not None and run.turns >= limits.turns:
-        return _exhausted("turns", limits.turns, run.turns)
-    if limits.tokens is not None and run.tokens + run.reserved_tokens + estimated_input > limits.tokens:
-        return _exhausted("tokens", limits.tokens, run.tokens)
-    return None
+class Account(NamedTuple):
+    """A budget, and what has been spent of it."""
+
+    scope: str  # "run" or "session"
+    budget: Budget
+    spent: Spent
+    calls_by_tool: Callable[[], Mapping[str, int]]
+
+    @property
+    def is_at_last_turn(self) -> bool:
+        return self.spent.turns + 1 == self.budget.turns
+
+    def check_turn(self, input_tokens: int, input_micro_usd: int) -> Breach | None:
+        budget, spent = self.budget, self.spent
+        if budget.turns is not None and spent.turns >= budget.turns:
+            return self.exhausted("turns", budget.turns, spent.turns)
+        if budget.time is not None and spent.seconds >= budget.time:
+            return self.exhausted("time", budget.time, round(spent.seconds, 3))
+        if budget.tokens is not None and spent.tokens + input_tokens > budget.tokens:
+            return self.exhausted("tokens", budget.tokens, spent.tokens)
+        if budget.usd is not None and spent.micro_usd + input_micro_usd > round(budget.usd * 1e6):
+            return self.exhausted("usd", budget.usd, spent.micro_usd / 1e6)
+        return None
+
+    def check_calls(self, tools: list[str]) -> Breach | None:
+        budget = self.budget
+        if budget.tool_calls is not None and self.spent.tool_calls + len(tools) > budget.tool_calls:
+            return self.exhausted("tool_calls", budget.tool_calls, self.spent.tool_calls)
+        for glob, most in budget.per_tool.items():
+            if wanted := sum(fnmatchcase(tool, glob) for tool in tools):
+                used = sum(count for tool, count in self.calls_by_tool().items() if fnmatchcase(tool, glob))
+                if used + wanted > most:
+                    return self.exhausted(f"per_tool.{glob}", most, used, f'calls to "{glob}"')
+        return None
+
+    def exhausted(self, key: str, maximum: float, used: float, in_words: str = "") -> Breach:
+        limit, whose = f"limits.{self.scope}.{key}", "its" if self.scope == "run" else "its session's"
+        what = in_words or _IN_WORDS.get(key, key)
+        message = f"The run was stopped because {whose} budget of {what} is exhausted ({limit})."
+        return Breach(StopReason.BUDGET_EXHAUSTED, limit, message, {"maximum": maximum, "used": used})
 
 
-def _exhausted(what: str, maximum: int, used: int) -> Breach:
-    limit = f"limits.run.{what}"
-    message = f"The run was stopped because its budget of {what} is exhausted ({limit})."
-    return Breach(StopReason.BUDGET_EXHAUSTED, limit, message, {"maximum": maximum, "used": used})
+def check_provider_errors(in_a_row: int, most: int | None) -> Breach | None:
+    if most is None or in_a_row < most:
+        return None
+    message = "The run was stopped because the provider kept failing (limits.provider_errors)."
+    return Breach(StopReason.PROVIDER_ERROR, "limits.provider_errors", message, {"maximum": most, "used": in_a_row})
 
 
 def estimate_usage(reply: Reply, estimated_input: int) -> Usage:

@@ -3,25 +3,35 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from checkrein.core import jsontext
 from checkrein.core.calls import Call
 from checkrein.core.conversation import Prompt, Reply, Round
 from checkrein.core.notices import find_notice
 from checkrein.core.text import digest
 
-REPLIES_TO_TRY = 4  # The newest few may be the client's own: a prefill, or a reply that broke off.
+# The newest may not be replies as we gave them: a prefill, a reply that broke off, or parallel calls listed one by one.
+REPLIES_TO_TRY = 8
+_DISTINCTIVE_CHARS = 200
 _RANDOM_PART = re.compile(r"(?=[A-Za-z0-9]{0,40}(?:\d|[A-Z][a-z]{0,3}[A-Z]))[A-Za-z0-9]{8}")
 
 
 class Quote(NamedTuple):
     mark: str
-    is_latest: bool  # The request's newest words respond to this reply.
+    replies_since: int  # 0 if the request's newest words respond to this reply.
 
 
 class _Context(NamedTuple):
     history: str
-    last_words: str
+    before: Round
+
+    @property
+    def last_words(self) -> str:
+        """Without any note that the agent adds to a request and does not keep."""
+        said = [text for result in self.before.results for text in result.texts] or self.before.user_text[:1]
+        return digest(*map(str.strip, said))
 
 
 def plain_id(id: str) -> str:
@@ -48,41 +58,47 @@ class Marks:
             words = "".join(map(str.strip, said)).encode(errors="surrogatepass")
             history.update(words + b"\0")
             if position >= first_needed:
-                self._contexts[position] = _Context(history.hexdigest(), hashlib.sha256(words).hexdigest())
+                self._contexts[position] = _Context(history.hexdigest(), each)
             replied = "".join(call.name for call in each.calls) or "".join(each.reply_text).strip()
             history.update(replied.encode(errors="surrogatepass") + b"\0")
         self._newest = self._contexts[len(prompt.rounds) - 1]
 
-    @property
+    @cached_property
     def request(self) -> str:
         """The same for a request that is sent again."""
-        return digest("request", self._prompt.model, self._newest.history)
+        attachments = jsontext.dumps(self._prompt.newest.attachments).decode()
+        return digest("request", self._prompt.model, self._newest.history, attachments)
 
     def quoted(self) -> Iterator[Quote]:
         """The newest reply first, and for each the most telling mark first."""
-        rounds = self._prompt.rounds
+        prompt = self._prompt
+        if prompt.continues:
+            yield Quote(_id_mark(prompt.continues), 0)
+            return
         for position in sorted(self._contexts, reverse=True):
-            if rounds[position].replied:
-                for mark in _marks_of_round(self._contexts[position], rounds[position]):
-                    yield Quote(mark, is_latest=position >= len(rounds) - 2)
+            if prompt.rounds[position].replied:
+                replies_since = max(0, len(prompt.rounds) - 2 - position)
+                for mark in _marks_of_round(self._contexts[position], prompt.rounds[position], replies_since):
+                    yield Quote(mark, replies_since)
         # A client that keeps little history may send results without the calls.
-        for result in self._prompt.newest.results[:1]:
+        for result in prompt.newest.results[:1]:
             if is_strong(result.call_id, result.tool):
-                yield Quote(_id_mark(result.call_id), is_latest=True)
-
-    def continued(self) -> str | None:
-        return _id_mark(self._prompt.continues) if self._prompt.continues else None
+                yield Quote(_id_mark(result.call_id), 0)
 
     def of_reply(self, reply: Reply, notice: str) -> list[str]:
         """`notice` is what the agent got in place of the calls, if they were withheld."""
         calls = [] if notice else reply.calls
         marks = _marks(self._newest, notice or reply.text, calls, reply.item_ids[-1:] if not notice else [])
+        if len(calls) > 1 and not is_strong(calls[0].id, calls[0].name):  # For a client that lists them one by one.
+            marks.append(digest(self._newest.history, digest(calls[0].digest)))
         if reply.resumable and reply.id:
             marks.append(_id_mark(reply.id))
         return marks
 
 
-def _marks_of_round(context: _Context, quoted: Round) -> list[str]:
+def _marks_of_round(context: _Context, quoted: Round, replies_since: int) -> list[str]:
+    if replies_since and quoted.calls and is_strong(quoted.calls[0].id, quoted.calls[0].name):
+        return [_id_mark(quoted.calls[0].id)]
     calls = [Call.parse(call.id, call.name, call.arguments) for call in quoted.calls]
     return _marks(context, "".join(quoted.reply_text), calls, quoted.item_ids[-1:])
 
@@ -96,7 +112,8 @@ def _marks(context: _Context, text: str, calls: Sequence[Call], item_ids: list[s
     marks += strong + [_id_mark(id) for id in item_ids if is_strong(id)]
     if said:
         marks.append(digest(context.history, said))
-        if not strong:  # For a client that trims its history as it goes.
+        # For a client that trims its history as it goes. Small talk would match a stranger's.
+        if not strong and (calls or len(said) >= _DISTINCTIVE_CHARS or find_notice(text)):
             marks.append(digest(context.last_words, said))
     return list(dict.fromkeys(marks))
 

@@ -1,15 +1,17 @@
 """Runs, turns and delivered calls, as the store keeps them."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
-from checkrein.core.conversation import Withheld
+from checkrein.core.conversation import Caller, ResultStatus, Withheld
 from checkrein.core.events import Event, EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import digest
-from checkrein.runs.states import TRANSITIONS, IllegalTransitionError, State, StopReason
+from checkrein.runs.limits import Spent
+from checkrein.runs.states import RESUMABLE, TRANSITIONS, IllegalTransitionError, State, StopReason
 
 
 def new_id(kind: str, now: float) -> str:
@@ -46,6 +48,11 @@ class Run:
     reserved_tokens: int = 0
     estimated: bool = False
     micro_usd: int = 0
+    reserved_micro_usd: int = 0
+    seconds: float = 0.0  # Up to `updated_at`, less waits for a person.
+    denials: int = 0
+    provider_errors: int = 0  # In a row.
+    held_turns: list[int] = field(default_factory=list)  # Those that wait for a person.
     seq: int = 0
     new_events: list[Event] = field(default_factory=list, metadata={"stored": False})
 
@@ -71,34 +78,65 @@ class Run:
     def trace_id(self) -> str:
         return digest("trace", self.id)
 
+    @property
+    def spent(self) -> Spent:
+        money = self.micro_usd + self.reserved_micro_usd
+        return Spent(self.turns, self.tool_calls, self.tokens + self.reserved_tokens, money, self.seconds)
+
+    @property
+    def can_resume(self) -> bool:
+        return not self.refusal and self.stop_reason in RESUMABLE
+
     def is_idle(self, now: float, idle: float) -> bool:
-        return not self.open_turns and now - self.updated_at > idle
+        return not (self.open_turns or self.held_turns) and now - self.updated_at > idle
+
+    def is_spoken_for_by(self, turn: "Turn", caller: Caller) -> bool:
+        """Whether the turn's answer or denial is the run's. A named run has as many main threads as it likes."""
+        return caller.may_be_main if self.name else turn.thread == self.main_thread and not caller.is_side_request
+
+    def touch(self, now: float) -> None:
+        if self.is_open and not self.held_turns:
+            self.seconds += max(0, now - self.updated_at)
+        self.updated_at = now
 
     def record(self, type: EventType, now: float, content: Json | None = None, **data: Any) -> None:
         self.seq += 1
         self.new_events.append(Event(self.seq, type, now, data, content or {}))
 
-    def move_to(self, state: State) -> None:
-        if state is self.state and self.is_open:
-            return
-        if state not in TRANSITIONS[self.state] or self.refusal:
-            raise IllegalTransitionError(f"The run is {self.state} and cannot become {state}.")
-        self.state = state
+    def carry_on(self, retrying: bool = False) -> None:
+        """Give an open run the state that its turns call for."""
+        if self.is_open:
+            self._move_to(State.RUNNING)
+            if self.held_turns or retrying:
+                self._move_to(State.WAITING_FOR_APPROVAL if self.held_turns else State.RETRY_SCHEDULED)
+
+    def hold_turns(self, numbers: Iterable[int], now: float) -> None:
+        """Say which turns now wait for a person. The run's clock stands still while any does."""
+        self.touch(now)
+        self.held_turns = sorted(set(numbers)) if self.is_open else []
+        self.carry_on()
 
     def end(self, reason: StopReason, now: float, refusal: str = "", **cause: Any) -> None:
         """With a `refusal` the run is stopped for good."""
-        if reason is StopReason.FINAL_ANSWER:
-            self.move_to(State.RUNNING)
-        self.move_to(reason.state)
-        self.stop_reason, self.ended_at, self.refusal = reason, now, refusal
+        if reason is StopReason.FINAL_ANSWER and self.is_open:
+            self._move_to(State.RUNNING)
+        self._move_to(reason.state)
+        self.stop_reason, self.ended_at, self.refusal, self.held_turns = reason, now, refusal, []
         ending = EventType.RUN_COMPLETED if reason is StopReason.FINAL_ANSWER else EventType.RUN_STOPPED
         self.record(ending, now, stop_reason=reason, **cause)
 
     def resume(self, now: float) -> None:
-        self.move_to(State.RUNNING)
+        if not self.can_resume:
+            raise IllegalTransitionError(f"The run is {self.state} and cannot resume.")
+        self._move_to(State.RUNNING)
         self.stop_reason = self.ended_at = self.main_thread = None
         self.resumed_at = now
         self.record(EventType.RUN_RESUMED, now)
+
+    def _move_to(self, state: State) -> None:
+        if state not in TRANSITIONS[self.state] and not (state is self.state and self.is_open):
+            raise IllegalTransitionError(f"The run is {self.state} and cannot become {state}.")
+        self.state = state
 
 
 @dataclass(slots=True)
@@ -110,7 +148,9 @@ class Turn:
     alive_at: float | None  # Kept fresh while the turn is open, so that one whose process died can be told.
     estimated_input: int
     reserved_tokens: int
+    reserved_micro_usd: int
     trail: list[str]  # Digests of the latest steps on the thread, to find a loop in.
+    failures: dict[str, int]  # How many steps running each tool has failed on the thread.
     context_tokens: int = 0
     answered_with: str | None = None  # Digest of the user's text in the first request that answered its calls.
     withheld: list[Withheld] = field(default_factory=list)
@@ -119,6 +159,7 @@ class Turn:
 class CallState(StrEnum):
     RELEASED = "released"
     ANSWERED = "answered"
+    TIMED_OUT = "timed_out"
     UNANSWERED = "unanswered"  # Its run ended first.
 
 
@@ -135,6 +176,7 @@ class ReleasedCall:
     proposed_seq: int
     verdict: Json
     state: CallState = CallState.RELEASED
+    status: ResultStatus | None = None
 
     @property
     def identity(self) -> Json:

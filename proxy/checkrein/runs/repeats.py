@@ -1,5 +1,6 @@
 """Finding loops. A *step* is one reply's calls together with their results, and a *trail* is a thread's last steps."""
 
+import hashlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import re2
 
 from checkrein.core import jsontext
 from checkrein.core.bounds import Repeats
+from checkrein.core.conversation import ResultStatus
 from checkrein.core.text import digest
 from checkrein.runs.limits import Breach
 from checkrein.runs.states import StopReason
@@ -21,22 +23,26 @@ WAIT_TOOLS = frozenset(
     | {"list_background_processes", "read_background_output"}
 )
 
+_IN_WORDS = {
+    "stop": "it repeated the same tool calls",
+    "failures": "one tool kept failing or timing out",
+    "calls": "it made one call too many times",
+}
+
 _COUNTDOWN = r"(?i:\b(?:eta|remaining|left)\b)\W{1,6}\d[\d.:]*\s?[a-z]*|\d[\d.]*\s?[a-z]+ (?:remaining|left)\b"
 _UUID = r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
-_HEX = r"(?:\b|_)(?:0x)?[0-9a-f]{6,}\b"
+_HEX = r"(?:\b|_| at 0x)[0-9a-f]{6,}\b"
 _LABELLED_ID = (
     r"(?i:\b(?:(?:chunk|request|req|trace|span|session|process|correlation|call)[ _-]?id|pg?ids?))\W{1,6}[\w-]+"
 )
-_CLOCK = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?|\b\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_CLOCK = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?|\b\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _TIME_LABEL = r"(?i:\b\w*(?:time|timestamp|elapsed|duration|latency|took|_at)(?:_?(?:ms|s|secs?|seconds))?)"
 _LABELLED_TIME = _TIME_LABEL + r"\W{1,6}\d[\d.e-]*(?:[T ]?[\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?"
-_DURATION = r"\b(?:\d+m)?\d+(?:\.\d+)?\s?(?:ns|us|µs|ms|s|secs?|seconds?|milliseconds?)\b"
-_REMINDER = r"(?s:\s*<system-reminder>.*?</system-reminder>\s*)"
+_DURATION = r"\b(?:\d+m)?\d+(?:\.\d+\s?(?:s|secs?|seconds?)|s|(?:\.\d+)?\s?(?:ns|us|µs|ms|milliseconds?))\b"
+_EDGE = 10_000  # Of a longer result only the edges are searched, which bounds the time that it takes.
 
 # What differs between two runs of the same command. RE2, because results are long and anyone may write them.
-_NOISE = re2.compile(
-    f"({_COUNTDOWN})|{_REMINDER}|{_LABELLED_ID}|{_LABELLED_TIME}|{_CLOCK}|{_DURATION}|{_UUID}|({_HEX})".encode()
-)
+_NOISE = re2.compile(f"({_COUNTDOWN})|{_LABELLED_ID}|{_LABELLED_TIME}|{_CLOCK}|{_DURATION}|{_UUID}|({_HEX})".encode())
 
 
 class Answer(NamedTuple):
@@ -77,16 +83,28 @@ def warning(count: int) -> str:
     )
 
 
-def check_repeats(count: int, settings: Repeats) -> Breach | None:
-    if settings.stop is None or count < settings.stop:
+def count_failures(before: dict[str, int], step: Iterable[tuple[str, ResultStatus]]) -> dict[str, int]:
+    """Any other work in between ends a streak: a test that fails after each edit is not stuck."""
+    failed: dict[str, bool] = {}
+    for tool, status in step:
+        failed[tool] = failed.get(tool, True) and status.failed
+    return {tool: before.get(tool, 0) + 1 for tool, has_failed in failed.items() if has_failed}
+
+
+def check_repeats(key: str, count: int, most: int | None) -> Breach | None:
+    if most is None or count < most:
         return None
-    message = "The run was stopped because it is in a loop: it repeated the same tool calls (repeats.stop)."
-    return Breach(StopReason.REPEATED, "repeats.stop", message, {"maximum": settings.stop, "used": count})
+    message = f"The run was stopped because it is in a loop: {_IN_WORDS[key]} (repeats.{key})."
+    return Breach(StopReason.REPEATED, f"repeats.{key}", message, {"maximum": most, "used": count})
 
 
 def _steady(texts: list[str]) -> str:
-    steady: bytes = _NOISE.sub(_mask, "\n".join(texts).encode(errors="replace"))
-    return digest(steady.decode(errors="replace").strip())
+    # Claude Code appends a reminder to a result now and then.
+    first, *reminders = "\n".join(texts).split("<system-reminder>")
+    text = first + "".join(each.split("</system-reminder>", 1)[-1] for each in reminders)
+    raw = text.strip().encode(errors="replace")
+    head, middle, tail = (raw, b"", b"") if len(raw) <= 2 * _EDGE else (raw[:_EDGE], raw[_EDGE:-_EDGE], raw[-_EDGE:])
+    return hashlib.sha256(_NOISE.sub(_mask, head) + middle + _NOISE.sub(_mask, tail)).hexdigest()
 
 
 def _mask(found: Any) -> bytes:

@@ -33,12 +33,14 @@ TRANSITIONS: dict[State, set[State]] = {
     State.RUNNING: {State.WAITING_FOR_APPROVAL, State.RETRY_SCHEDULED, *_ENDINGS},
     State.WAITING_FOR_APPROVAL: {State.RUNNING, State.FAILED, State.CANCELLED},
     State.RETRY_SCHEDULED: {State.RUNNING, State.FAILED, State.CANCELLED},
-    # An agent can turn out not to have finished: it retries its last request, or a slow tool outlasts `idle`.
-    # A run that checkrein itself stopped never resumes.
     State.SUCCEEDED: {State.RUNNING},
     State.FAILED: {State.RUNNING},
     State.CANCELLED: set(),
 }
+
+# An agent can turn out not to have finished: it retries its last request, or a slow tool outlasts `idle`.
+# Only a run that ended for one of these reasons, and that checkrein did not stop, goes back to running.
+RESUMABLE = (StopReason.FINAL_ANSWER, StopReason.ABANDONED, StopReason.PROVIDER_ERROR)
 
 
 class IllegalTransitionError(Exception):

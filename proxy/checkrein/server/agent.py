@@ -8,10 +8,11 @@ from urllib.parse import unquote
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from checkrein.core import jsontext
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.text import printable
 from checkrein.core.yamlfile import suggestion
+from checkrein.exchange.delivery import send_refusal
+from checkrein.exchange.idempotency import take_keyed_turn
 from checkrein.exchange.outcomes import as_refusal
 from checkrein.exchange.parties import AgentGoneError, Arrival, Envelope, Services
 from checkrein.exchange.passthrough import pass_through
@@ -21,7 +22,6 @@ from checkrein.server.bodies import read_body
 from checkrein.server.connection import AgentConnection
 from checkrein.upstream.targets import Target
 from checkrein.wire.clients import identify
-from checkrein.wire.dialect import Dialect
 from checkrein.wire.routes import Purpose, Route, find_route
 
 MAX_NAME_CHARS = 200
@@ -53,7 +53,7 @@ class AgentApp:
             refusal = as_refusal(error)
             # A relayed body that has begun is left unfinished, which is how its client learns of the failure.
             if not agent.started:
-                await _refuse(agent, route.dialect, refusal)
+                await send_refusal(agent, route.dialect, refusal)
 
     async def _serve(self, route: Route, envelope: Envelope, prefixes: dict[str, str], agent: AgentConnection) -> None:
         headers, path = dict(envelope.headers), unquote(envelope.raw_path)
@@ -75,7 +75,11 @@ class AgentApp:
             session_name=_checked_name(prefixes.get("session") or headers.get("x-checkrein-session", "")),
             client_session=printable(caller.client_session),
         )
-        await take_turn(Arrival(envelope, request, caller, Marks(request.prompt)), agent, self._services)
+        arrival = Arrival(envelope, request, caller, Marks(request.prompt))
+        if key := headers.get("idempotency-key"):
+            await take_keyed_turn(key, arrival, agent, self._services)
+        else:
+            await take_turn(arrival, agent, self._services)
 
     def _target(self, name: str) -> Target:
         if target := self._targets.get(name.lower()):
@@ -98,13 +102,3 @@ def _checked_name(name: str) -> str:
             Cause.BAD_REQUEST, f"A run's or session's name must be at most {MAX_NAME_CHARS} printable characters."
         )
     return name.strip()
-
-
-async def _refuse(agent: AgentConnection, dialect: Dialect, refusal: RefusalError) -> None:
-    status, error = dialect.error(refusal)
-    body = jsontext.dumps(error)
-    headers = {"content-type": "application/json", "content-length": str(len(body)), **refusal.headers}
-    if not refusal.cause.may_pass:
-        headers["x-should-retry"] = "false"
-    await agent.start(status, list(headers.items()))
-    await agent.send(body, last=True)

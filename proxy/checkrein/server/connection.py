@@ -1,13 +1,14 @@
 """The connection to an agent, over ASGI."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Send
 
 from checkrein.exchange.parties import AgentGoneError
+from checkrein.exchange.signals import interruptible
 from checkrein.upstream.client import Headers
 
 
@@ -36,20 +37,14 @@ class AgentConnection:
 
     @asynccontextmanager
     async def while_connected(self) -> AsyncIterator[None]:
-        try:
-            # A timeout is asyncio's one way to interrupt a block and tell that apart from being cancelled.
-            async with asyncio.timeout(None) as interruption:
-                watcher = asyncio.create_task(self._interrupt_on_hang_up(interruption))
-                try:
-                    yield
-                finally:
-                    watcher.cancel()
-        except TimeoutError:
-            if interruption.expired():
-                raise AgentGoneError from None
-            raise
+        async with interruptible(AgentGoneError) as interrupt:
+            watcher = asyncio.create_task(self._watch(interrupt))
+            try:
+                yield
+            finally:
+                watcher.cancel()
 
-    async def _interrupt_on_hang_up(self, interruption: asyncio.Timeout) -> None:
+    async def _watch(self, on_hang_up: Callable[[], None]) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":
             pass
-        interruption.reschedule(0)
+        on_hang_up()

@@ -14,16 +14,19 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from checkrein.core.errors import SetupError
 from checkrein.exchange.parties import Services
-from checkrein.exchange.upkeep import keep_up
+from checkrein.exchange.signals import Signals
+from checkrein.exchange.upkeep import keep_up, start_afresh
+from checkrein.exchange.webhook import Webhook
+from checkrein.runs.model import Run
 from checkrein.server.admin import admin_app
 from checkrein.server.agent import AgentApp
-from checkrein.server.settings import Settings
+from checkrein.server.settings import WEBHOOK_SECRET, Settings
 from checkrein.server.watching import PolicyWatcher
 from checkrein.store.sqlite import Store
 from checkrein.telemetry.observers import Telemetry
 from checkrein.upstream.client import ProviderClient
 from checkrein.upstream.prices import Prices
-from checkrein.upstream.targets import parse_targets
+from checkrein.upstream.targets import parse_target, parse_targets
 
 # Longer than any client keeps an idle connection, so that none is closed just as it is reused.
 KEEP_ALIVE_SECONDS = 620
@@ -44,14 +47,19 @@ class _Http(HttpToolsProtocol):
 class Proxy:
     """Everything that can go wrong at start is a SetupError from the constructor."""
 
-    def __init__(self, settings: Settings, admin_token: Callable[[], str], outbound_proxies: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, admin_token: Callable[[], str], outbound_proxies: bool = True, temporary: bool = False
+    ) -> None:
         self._watcher = PolicyWatcher(settings.policy)
         self.targets = parse_targets(settings.upstream, outbound_proxies)
         self.telemetry = Telemetry()
-        store = Store(settings.store_path, self.telemetry.on_commit)
-        self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load())
+        store = Store(settings.store_path, self._on_commit)
+        self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load(), Signals())
+        self._webhook = None
+        if settings.webhook:
+            target = parse_target("the webhook", settings.webhook, outbound_proxies)
+            self._webhook = Webhook(target, WEBHOOK_SECRET.ensure(), self.services.providers)
         self._agent_app = AgentApp(self.services, self.targets)
-        self._admin_app = admin_app(self.services, self.telemetry, admin_token())
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
         self._sockets = [
@@ -60,6 +68,8 @@ class Proxy:
         ]
         self.admin_port = self._sockets[1].getsockname()[1]
         self.agent_url, self.admin_url = map(_url_of, self._sockets)
+        about = {"agent_port": self._sockets[0].getsockname()[1], "temporary": temporary}
+        self._admin_app = admin_app(self.services, self.telemetry, admin_token(), about)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
         self._server = uvicorn.Server(
             uvicorn.Config(
@@ -91,6 +101,12 @@ class Proxy:
     def stop(self) -> None:
         self._server.should_exit = True
 
+    def _on_commit(self, run: Run) -> None:
+        self.services.signals.on_commit(run)
+        self.telemetry.on_commit(run)
+        if self._webhook:
+            self._webhook.on_commit(run)
+
     async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._lifespan_app(scope, receive, send)
@@ -101,7 +117,10 @@ class Proxy:
 
     @asynccontextmanager
     async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
-        chores = (self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services))
+        await self.services.commit(lambda tx: start_afresh(tx, self.services))
+        chores = [self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services)]
+        if self._webhook:
+            chores.append(self._webhook.announce())
         tasks = [asyncio.create_task(chore) for chore in chores]
         yield
         for task in tasks:

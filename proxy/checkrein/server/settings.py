@@ -3,7 +3,7 @@
 import os
 import secrets
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import platformdirs
 from pydantic import BeforeValidator, Field
@@ -11,8 +11,6 @@ from pydantic import BeforeValidator, Field
 from checkrein.core.errors import SetupError
 from checkrein.core.sections import Section, listed
 from checkrein.core.yamlfile import MAX_BYTES, Document
-
-TOKEN_VARIABLE = "CHECKREIN_ADMIN_TOKEN"
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 
@@ -32,6 +30,7 @@ class Settings(Section):
     port: Port = 4100
     admin_port: Port = 4101
     store: str = ""
+    webhook: str = ""
 
     @property
     def store_path(self) -> Path:
@@ -66,24 +65,33 @@ def data_folder() -> Path:
     return platformdirs.user_data_path("checkrein", appauthor=False)
 
 
-def find_admin_token() -> str:
-    """Empty if there is none yet."""
-    if token := os.environ.get(TOKEN_VARIABLE, "").strip():
-        return token
-    try:
-        return (data_folder() / "admin-token").read_text("utf-8").strip()
-    except OSError:
-        return ""
+class Secret(NamedTuple):
+    """From a variable, or else made once and kept in the data folder where only its owner can read it."""
+
+    variable: str
+    file_name: str
+
+    def find(self) -> str:
+        """Empty if there is none yet."""
+        if secret := os.environ.get(self.variable, "").strip():
+            return secret
+        try:
+            return (data_folder() / self.file_name).read_text("utf-8").strip()
+        except OSError:
+            return ""
+
+    def ensure(self) -> str:
+        if secret := self.find():
+            return secret
+        path, secret = data_folder() / self.file_name, secrets.token_urlsafe(32)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            path.touch(mode=0o600)
+            path.write_text(secret, "utf-8")
+        except OSError as error:
+            raise SetupError(f"Cannot write {path}: {error.strerror}. Set {self.variable}.") from None
+        return secret
 
 
-def ensure_admin_token() -> str:
-    if token := find_admin_token():
-        return token
-    path, token = data_folder() / "admin-token", secrets.token_urlsafe(32)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        path.touch(mode=0o600)
-        path.write_text(token, "utf-8")
-    except OSError as error:
-        raise SetupError(f"Cannot write the admin token to {path}: {error.strerror}. Set {TOKEN_VARIABLE}.") from None
-    return token
+ADMIN_TOKEN = Secret("CHECKREIN_ADMIN_TOKEN", "admin-token")
+WEBHOOK_SECRET = Secret("CHECKREIN_WEBHOOK_SECRET", "webhook-secret")

@@ -43,7 +43,6 @@ TOOL_ATTRIBUTES = {
     "rules": "checkrein.verdict.rules",
     "reason": "checkrein.verdict.reason",
     "enforced": "checkrein.verdict.enforced",
-    "withheld": "checkrein.call.withheld",
 }
 
 _PROVIDER_BY_HOST = {

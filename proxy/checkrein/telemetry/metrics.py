@@ -48,6 +48,8 @@ class Metrics:
         self._capped = counter("outputs_capped", "Tool results that were cut.", "tool")
         self._cut = counter("output_chars_cut", "Characters that tool results had beyond their cap.", "tool")
         self._warnings = counter("repeat_warnings", "Warnings to a model that it is in a loop.")
+        self._approvals = counter("approvals", "Approvals that reached each state.", "state")
+        self._results = counter("tool_results", "Results of released calls.", "tool", "status")
         self._load_failures = counter("policy_load_failures", "Edits of the policy that did not load.")
         self._policy_current = Gauge(
             "checkrein_policy_current", "1 if the policy in force is the one on disk.", registry=registry
@@ -79,6 +81,14 @@ class Metrics:
             case EventType.CALL_DECIDED:
                 rule, tool = self._rule(data["rules"][0]), self._tool(data["tool"])
                 self._verdicts.labels(data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
+            case EventType.CALL_RESULT_SEEN if not data["late"]:
+                self._results.labels(self._tool(data["tool"]), data["status"]).inc()
+            case EventType.CALL_TIMED_OUT:
+                self._results.labels(self._tool(data["tool"]), "timeout").inc()
+            case EventType.APPROVAL_REQUESTED if not data["again"]:
+                self._approvals.labels("pending").inc()
+            case EventType.APPROVAL_DECIDED | EventType.APPROVAL_CLOSED:
+                self._approvals.labels(data["state"]).inc()
             case EventType.OUTPUT_CAPPED if data["enforced"]:
                 tool = self._tool(data["tool"])
                 self._capped.labels(tool).inc()

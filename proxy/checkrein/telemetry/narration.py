@@ -20,13 +20,21 @@ def narrate(type: EventType, data: Json) -> str:
     """Empty for an event that needs no line."""
     would = "" if data.get("enforced", True) else "would "
     match type:
-        case EventType.CALL_DECIDED if data["verdict"] == "allow":
-            withheld = ", but withheld with the rest of its reply" if data["withheld"] else ""
-            line = f"allow {data['tool']} (rule {', '.join(data['rules'])}){withheld}"
         case EventType.CALL_DECIDED:
-            line = (
-                f"{would}{data['verdict']} {data['tool']} (rule {', '.join(data['rules'])}) {data['reason']}".rstrip()
-            )
+            verdict = "allow" if data["verdict"] == "allow" else f"{would}{data['verdict']}"
+            line = f"{verdict} {data['tool']} (rule {', '.join(data['rules'])}) {data['reason']}".rstrip()
+        case EventType.CALL_WITHHELD if data["verdict"] != "deny":
+            line = f"withhold {data['tool']}: its reply was {data['cause']}"
+        case EventType.CALL_TIMED_OUT:
+            line = f"{data['tool']} timed out: no result within tool_timeout"
+        case EventType.APPROVAL_REQUESTED if not data["again"]:
+            line = f"{data['tool']} waits for a person: checkrein approvals approve|reject {data['approval']}"
+        case EventType.APPROVAL_DECIDED:
+            line = f"{data['by']} {data['state']} {data['tool']} ({data['approval']}) {data['note']}".rstrip()
+        case EventType.APPROVAL_CLOSED:
+            line = f"the approval of {data['tool']} is {data['state']} ({data['approval']})"
+        case EventType.REQUEST_REFUSED:
+            line = f"{would}refuse a request: {data['message']}"
         case EventType.OUTPUT_CAPPED:
             line = f"{would}cap the result of {data['tool']}: {data['chars']:,} characters to {data['max_chars']:,}"
         case EventType.REPEAT_WARNED:
@@ -38,7 +46,7 @@ def narrate(type: EventType, data: Json) -> str:
             if "maximum" in data:
                 line += f" ({data['limit']} is {data['maximum']:,}, with {data['used']:,} used)"
             elif "limit" in data:
-                line += f" ({data['limit']})"
+                line += f" ({data['limit']}) {data.get('fault', '')}".rstrip()
         case _:
             line = ""
     return printable(line, 500)

@@ -53,10 +53,12 @@ class Traces:
         match event.type:
             case EventType.TURN_COMPLETED:
                 self._turn_span(run, event)
-            case EventType.CALL_DECIDED if event.data["withheld"]:
-                self._tool_span(run, event, error="denied" if event.data["verdict"] == "deny" else "withheld")
+            case EventType.CALL_WITHHELD:
+                self._tool_span(run, event, error=event.data["cause"])
             case EventType.CALL_RESULT_SEEN if not event.data["late"]:
-                self._tool_span(run, event)
+                self._tool_span(run, event, error=str(event.data["status"]) if event.data["status"].failed else "")
+            case EventType.CALL_TIMED_OUT:
+                self._tool_span(run, event, error="timeout")
             case EventType.CALL_UNANSWERED:
                 self._tool_span(run, event, error="no_result")
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:

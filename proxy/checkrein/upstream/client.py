@@ -7,6 +7,7 @@ from functools import cached_property
 
 import aiohttp
 import certifi
+from yarl import URL
 
 from checkrein.core.errors import Cause, RefusalError, SetupError
 from checkrein.upstream.targets import Target
@@ -68,8 +69,7 @@ class ProviderClient:
         self,
         target: Target,
         method: str,
-        raw_path: str,
-        raw_query: str,
+        url: URL,
         headers: Headers,
         body: bytes | AsyncIterable[bytes] | None,
         decompress: bool,
@@ -78,7 +78,7 @@ class ProviderClient:
         try:
             return await self._session.request(
                 method,
-                target.url_for(raw_path, raw_query),
+                url,
                 headers=headers,
                 data=body,
                 proxy=target.proxy,

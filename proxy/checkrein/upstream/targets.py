@@ -44,18 +44,18 @@ def parse_targets(specs: Iterable[str], outbound_proxies: bool = True) -> dict[s
             named[found[1].lower()] = found[2].strip()
         else:
             addresses = dict.fromkeys(MAKERS, spec)
-    return {name: _target(name, address, outbound_proxies) for name, address in (addresses | named).items()}
+    return {name: parse_target(name, address, outbound_proxies) for name, address in (addresses | named).items()}
 
 
-def _target(name: str, address: str, outbound_proxies: bool) -> Target:
+def parse_target(name: str, address: str, outbound_proxies: bool) -> Target:
     try:
         base = URL(address)
     except ValueError:
         base = URL()
     if base.user or base.password:
-        raise SetupError(f"The upstream for {name} has a password in its URL. The agent sends its own key.")
+        raise SetupError(f"The URL for {name} has a password in it, which is not supported.")
     if base.scheme not in ("http", "https") or not base.host:
-        raise SetupError(f'The upstream "{address}" must be a URL that starts with http:// or https://.')
+        raise SetupError(f'The address for {name}, "{address}", must be a URL that starts with http:// or https://.')
     # Looked up once. Left to aiohttp, it costs a thread for each request and also sends passwords from .netrc.
     proxies = getproxies() if outbound_proxies and not proxy_bypass(base.host_port_subcomponent or "") else {}
     proxy = proxies.get(base.scheme)

@@ -48,9 +48,11 @@ def _codex(headers: Mapping[str, str], request: Request) -> Caller | None:
 
 def _opencode(headers: Mapping[str, str], request: Request) -> Caller | None:
     parent = headers.get("x-parent-session-id")
-    own = headers.get("x-opencode-session-id") or headers.get("x-session-id") or headers.get("x-session-affinity")
-    if not (session := parent or own):
+    if not (session := parent or headers.get("x-opencode-session-id") or headers.get("x-session-id")):
         return None
+    # Other programs use x-session-id too, and their requests without tools are the whole conversation.
+    if not (parent or "x-opencode-session-id" in headers or "opencode" in headers.get("user-agent", "").lower()):
+        return Caller(client_session=session)
     return Caller(
         client_session=session,
         agent_name="opencode",

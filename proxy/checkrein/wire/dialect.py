@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from checkrein.core import jsontext
-from checkrein.core.calls import REPEATED_KEY, Call
+from checkrein.core.calls import CUT_OFF, REPEATED_KEY, Call
 from checkrein.core.conversation import Prompt, Reply, Result, Withheld
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json
+from checkrein.core.notices import WAITING
 from checkrein.wire.frames import Frame, Outgoing
 
 # 400 is the one status that no OpenAI or Gemini client retries. A dialect overrides what differs for its clients.
@@ -39,31 +40,56 @@ class Request(ABC):
             raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
         if not isinstance(body, dict):
             raise RefusalError(Cause.BAD_REQUEST, "The request body must be a JSON object.")
+        self.raw = raw
         self.body: Json = body
-        self._raw: bytes | None = raw
+        self._edited = False
         self.prompt = self._read(path)
 
     def encode(self) -> bytes:
-        return jsontext.dumps(self.body) if self._raw is None else self._raw
+        return jsontext.dumps(self.body) if self._edited else self.raw
 
     def rewrite(self, result: Result, texts: list[str], note: str) -> None:
         """Give a result these texts, which may be fewer than it had, and a note for the model after them."""
         self._touch()
         self._write_result(result.source, texts, note)
 
-    def repair(self, withheld: Sequence[Withheld]) -> None:  # noqa: B027
-        """Mend what an earlier denial left that the provider would refuse."""
+    def repair(self, withheld: Sequence[Withheld]) -> None:
+        """Undo what we wrote into earlier replies, as far as the provider would refuse it or the model imitate it."""
+        if any(WAITING in text for each in self.prompt.rounds for text in each.reply_text):
+            self._touch()
+            self._remove_waiting_lines()
 
-    def ask_for_usage(self) -> bool:
-        """Ask for a token count that the provider would not otherwise send. True if that changed the request."""
-        return False
+    @property
+    def temperature(self) -> float | None:
+        """None if it is left to the provider."""
+        written = self._sampling().get("temperature")
+        return written if isinstance(written, int | float) else None
+
+    def set_temperature(self, temperature: float) -> None:
+        self._touch()
+        self._sampling()["temperature"] = temperature
+
+    def limit_output(self, tokens: int) -> None:
+        self._touch()
+        self._limit_output(tokens)
+
+    def turn_tools_off(self) -> None:
+        """The tools stay declared, since the prompt cache and signed thinking depend on them."""
+        self._touch()
+        self._turn_tools_off()
+
+    def ask_for_usage(self) -> None:  # noqa: B027
+        """Ask for a token count, if the provider would not otherwise send one."""
 
     def take_back_usage_request(self, error_body: bytes) -> bool:
         """Undo `ask_for_usage` if it is what the provider objects to."""
         return False
 
     def _touch(self) -> None:
-        self._raw = None
+        self._edited = True
+
+    def _sampling(self) -> Json:
+        return self.body
 
     def _history(self, key: str) -> list[Json]:
         entries = self.body.get(key)
@@ -76,6 +102,19 @@ class Request(ABC):
 
     @abstractmethod
     def _write_result(self, source: Json, texts: list[str], note: str) -> None: ...
+
+    @abstractmethod
+    def _remove_waiting_lines(self) -> None: ...
+
+    @abstractmethod
+    def _limit_output(self, tokens: int) -> None: ...
+
+    @abstractmethod
+    def _turn_tools_off(self) -> None: ...
+
+    @abstractmethod
+    def hosted_tools(self) -> list[str]:
+        """The offered tools that the provider would run itself. One of an unknown kind counts."""
 
     @abstractmethod
     def reader(self) -> "Reader":
@@ -101,6 +140,9 @@ class Reader(ABC):
     def reply(self) -> Reply:
         self._reply.text = "".join(self._text)
         self._reply.calls, self._reply.shadows = self._assemble_calls()
+        if self._reply.failed:  # More calls may have been meant to follow.
+            for call in self._reply.calls:
+                call.fault = CUT_OFF
         self._reply.shadows = [
             shadow
             for shadow in self._reply.shadows
@@ -115,6 +157,10 @@ class Reader(ABC):
     @abstractmethod
     def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
         """The held end of a stream, with the notice in place of the calls."""
+
+    @abstractmethod
+    def with_line_first(self, held: list[Frame], line: str) -> list[Outgoing]:
+        """The held end of a stream, with a line of text before the calls if there is a place for one."""
 
     @abstractmethod
     def whole_without_calls(self, body: Json, notice: str) -> Json: ...

@@ -18,12 +18,13 @@ def unreadable(what: str) -> RefusalError:
 class Frame:
     """The bytes as they came, the JSON text among them, and that JSON parsed. `data` is empty if there is none."""
 
-    __slots__ = ("data", "payload", "raw")
+    __slots__ = ("_repeats_a_key", "data", "payload", "raw")
 
     def __init__(self, raw: bytes, payload: bytes = b"") -> None:
         self.raw = raw
         self.payload = payload
         self.data: Json = {}
+        self._repeats_a_key: bool | None = None
         # Without a brace there is no object, so no call: [DONE] and home-made heartbeats pass.
         if b"{" in payload:
             try:
@@ -34,11 +35,13 @@ class Frame:
                 raise unreadable("a part of it is not a JSON object")
 
     def repeats_a_key(self) -> bool:
-        try:
-            jsontext.loads_strictly(self.payload.decode("utf-8-sig", errors="replace"))
-        except ValueError as error:
-            return isinstance(error, jsontext.RepeatedKeyError)
-        return False
+        if self._repeats_a_key is None:
+            try:
+                jsontext.loads_strictly(self.payload.decode("utf-8-sig", errors="replace"))
+                self._repeats_a_key = False
+            except ValueError as error:
+                self._repeats_a_key = isinstance(error, jsontext.RepeatedKeyError)
+        return self._repeats_a_key
 
 
 class Bare(dict[str, object]):

@@ -3,21 +3,24 @@
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import RefusalError
 from checkrein.wire.dialect import Dialect, Request
-from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, WholeBody, unreadable
+from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, Outgoing, WholeBody, unreadable
 
 MAX_HELD_BYTES = 128 * 2**20
 _BEFORE_CONTENT = b" \t\r\n\xef\xbb\xbf"
 
 
 class Gate:
-    def __init__(self, dialect: Dialect, request: Request) -> None:
-        self._dialect = dialect
+    def __init__(self, dialect: Dialect, request: Request, holds_answers: bool = False) -> None:
+        """With `holds_answers`, text waits too until the reply turns out to have a call."""
+        self._dialect, self._request = dialect, request
         self._reader = request.reader()
         self._framing: Framing | None = None
         self._padding = bytearray()
+        self._passed = bytearray()  # Everything before the first call, kept in case the reply has to be stored.
+        self._sent = 0
         self._held: list[Frame] = []
         self._held_bytes = 0
-        self._begun = False
+        self._holds_answers = holds_answers
         self._finished: Reply | None = None
 
     @property
@@ -26,7 +29,7 @@ class Gate:
 
     @property
     def holding(self) -> bool:
-        return bool(self._held)
+        return bool(self._held) or self._sent < len(self._passed)
 
     @property
     def ended(self) -> bool:
@@ -40,10 +43,9 @@ class Gate:
             if not (content := chunk.lstrip(_BEFORE_CONTENT)):
                 return b""
             self._framing, chunk = self._framing_for(content), bytes(self._padding)
-        free = self._sort(self._framing.feed(chunk))
-        self._check_size(self._held_bytes + self._framing.buffered)
-        self._begun = self._begun or bool(free)
-        return free
+        self._sort(self._framing.feed(chunk))
+        self._check_size(len(self._passed) + self._held_bytes + self._framing.buffered)
+        return b"" if self._holds_answers else self._take_unsent()
 
     def finish(self) -> None:
         """The provider has sent everything. Raises RefusalError if that is not a whole reply."""
@@ -73,24 +75,37 @@ class Gate:
         """What has come so far."""
         return self._finished or self._reader.reply()
 
+    def whole(self) -> bytes:
+        """A finished reply, from which a new gate can pick up where this one is."""
+        return bytes(self._passed) + b"".join(frame.raw for frame in self._held)
+
     def keepalive(self) -> bytes:
-        return self._frames.write_keepalive(self._reader.keepalive())
+        # Most clients take no event before the one that opens the stream.
+        return self._frames.write_keepalive(self._reader.keepalive() if self._sent else None)
+
+    def interject(self, line: str) -> tuple["Gate", bytes]:
+        """A gate for this finished stream with a line of text before its calls, and the bytes to send now."""
+        ending = self._frames.write_ending(self._reader.with_line_first(self._held, line), bool(self._passed))
+        gate = Gate(self._dialect, self._request)
+        free = gate.feed(bytes(self._passed) + ending)
+        gate.finish()
+        return gate, free[self._sent :]
 
     def release(self) -> bytes:
         """The rest of the reply, calls and all."""
         if tidied := self._reader.tidied(self._held):
-            return self._frames.write_ending(tidied, self._begun)
-        return b"".join(frame.raw for frame in self._held)
+            return self._end_with(tidied)
+        return self._take_unsent() + b"".join(frame.raw for frame in self._held)
 
     def withhold(self, notice: str) -> bytes:
         """The rest of the reply, with the notice in place of every call."""
         if self.is_stream:
-            return self._frames.write_ending(self._reader.without_calls(self._held, notice), self._begun)
-        return self._frames.write_ending([self._reader.whole_without_calls(self._held[0].data, notice)], begun=False)
+            return self._end_with(self._reader.without_calls(self._held, notice))
+        return self._end_with([self._reader.whole_without_calls(self._held[0].data, notice)])
 
     def fail(self, refusal: RefusalError) -> bytes:
         """An ending for a stream that has begun, with nothing of what was held."""
-        return self._frames.write_ending(self._reader.failure(refusal), self._begun)
+        return self._frames.write_ending(self._reader.failure(refusal), begun=bool(self._sent))
 
     @property
     def _frames(self) -> Framing:
@@ -107,8 +122,8 @@ class Gate:
             return EventStream(self._dialect.named_events)
         raise unreadable("it is neither JSON nor an event stream")
 
-    def _sort(self, frames: list[Frame], last: bool = False) -> bytes:
-        reader, free = self._reader, []
+    def _sort(self, frames: list[Frame], last: bool = False) -> None:
+        reader = self._reader
         for frame in frames:
             has_call = reader.see(frame)
             if reader.hides(frame):
@@ -117,9 +132,17 @@ class Gate:
             if has_call or self._held or reader.ended or last:
                 self._held.append(frame)
                 self._held_bytes += len(frame.raw)
+                self._holds_answers &= not has_call
             else:
-                free.append(frame.raw)
-        return b"".join(free)
+                self._passed += frame.raw
+
+    def _take_unsent(self) -> bytes:
+        unsent, self._sent = bytes(self._passed[self._sent :]), len(self._passed)
+        return unsent
+
+    def _end_with(self, frames: list[Outgoing]) -> bytes:
+        ending = self._frames.write_ending(frames, begun=bool(self._passed))
+        return self._take_unsent() + ending
 
     @staticmethod
     def _check_size(size: int) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from checkrein.core import jsontext
 from checkrein.core.conversation import CHARS_PER_TOKEN, PastCall, Result, Round
 from checkrein.core.jsontext import Json, as_objects, as_text
+from checkrein.core.notices import WAITING, without_waiting_line
 
 # Providers charge for an image by its area, not by the length of its base64.
 TOKENS_PER_ATTACHMENT = 1000
@@ -16,6 +17,7 @@ class History:
     def __init__(self) -> None:
         self.instructions: list[str] = []
         self.rounds = [Round()]
+        self.newest_message: list[str] = []
         self._tools: dict[str, str] = {}
         self._chars = 0
 
@@ -25,16 +27,18 @@ class History:
         self.instructions += texts
 
     def user(self, content: Any) -> None:
+        """One message, less any results in it."""
         texts, attachments = split_content(content)
         self._chars += sum(map(len, texts))
         self._agents_turn().user_text += texts
         self.rounds[-1].attachments += attachments
+        self.newest_message = texts or self.newest_message
 
-    def result(self, call_id: Any, tool: Any, content: Any, source: Json) -> None:
+    def result(self, call_id: Any, tool: Any, content: Any, source: Json, flagged: bool = False) -> None:
         texts, attachments = split_content(content)
         self._chars += sum(map(len, texts))
         id = as_text(call_id)
-        self._agents_turn().results.append(Result(id, as_text(tool) or self._tools.get(id, ""), texts, source))
+        self._agents_turn().results.append(Result(id, as_text(tool) or self._tools.get(id, ""), texts, source, flagged))
         self.rounds[-1].attachments += attachments
 
     def model(self, content: Any = None, item_id: Any = None) -> None:
@@ -95,3 +99,20 @@ def write_content(source: Json, key: str, texts: list[str], note: str, text_type
     for part, text in zip(text_parts[-len(texts) :], texts, strict=True):
         part["text"] = text
     source[key] = [part for part in parts if id(part) not in merged_away]
+
+
+def remove_waiting_line(entry: Json, key: str) -> bool:
+    """Take our line about an approval out of a reply that a client resends. False if nothing else was in it."""
+    content = entry.get(key)
+    if not any(WAITING in text for text in split_content(content)[0]):
+        return True
+    if isinstance(content, str):
+        entry[key] = without_waiting_line(content) or None
+    else:
+        entry[key] = []
+        for part in as_objects(content):
+            if WAITING not in as_text(part.get("text")):
+                entry[key].append(part)
+            elif rest := without_waiting_line(part["text"]):
+                entry[key].append(part | {"text": rest})
+    return bool(entry[key])

@@ -25,7 +25,10 @@ class Route:
 
 
 _TURNS = [
-    (re.compile(r"/chat/completions$|/publishers/(mistralai|ai21)/models/[^/]+:(streamRaw|raw)Predict$"), CHAT),
+    (
+        re.compile(r"/(chat|agents)/completions$|/publishers/(mistralai|ai21)/models/[^/]+:(streamRaw|raw)Predict$"),
+        CHAT,
+    ),
     (re.compile(r"/responses(/compact)?$"), RESPONSES),
     (re.compile(r"/messages$|/publishers/anthropic/models/[^/]+:(streamRaw|raw)Predict$"), MESSAGES),
     (re.compile(r":(generate|streamGenerate)Content$"), GEMINI),
@@ -35,12 +38,15 @@ _TOKEN_COUNTS = re.compile(
 )
 _READ_ONLY = re.compile(r"^/?$|/models(/|$)|/api/(hello|tags|version|ps)$|/(key|credits|generation)$")
 _NO_CALLS = re.compile(
-    r"/(embeddings|embed|moderations|rerank|completions|tokenize|api/show)$"
+    r"/(embeddings|embed|moderations|rerank|tokenize|api/show)$"
+    r"|(^|/v\d\w*|/fim|/(deployments|engines)/[^/]+)/completions$"
     r"|/(files|uploads|audio|images|vector_stores|cachedContents)(/|$)"
     r"|:(embedContent|batchEmbedContents)$"
 )
 # Stored replies and batch results carry calls, whatever else their path may look like.
-_MAY_CARRY_CALLS = re.compile(r"/(chat|responses|messages|conversations|threads|batches|interactions|operations)(/|$)")
+_MAY_CARRY_CALLS = re.compile(
+    r"/(chat|responses|messages|conversations|threads|batches|interactions|operations)(/|$)", re.IGNORECASE
+)
 # A server may resolve these to another route than the one that we see.
 _AMBIGUOUS = re.compile(r"/\.\.?(/|$)|[?#;%\\\x00-\x20]")
 

@@ -52,7 +52,7 @@ async def _perform(folder: Path, provider_socket: socket.socket) -> None:
                 click.secho(f"\n{number}. {scene.title}", bold=True)
                 await _run_agent(http, scene.task)
         admin = AdminClient(settings.host, proxy.admin_port, token)
-        runs = await asyncio.to_thread(admin.ask, "GET", "runs")
+        runs = await asyncio.to_thread(admin.get, "runs")
         click.secho("\nThe runs, with tokens estimated (~) because this provider reports none", bold=True)
         click.echo(runs_table(runs["items"][::-1]))
     finally:

@@ -25,6 +25,11 @@ CREATE TABLE runs (
     reserved_tokens BIGINT NOT NULL,
     estimated BOOLEAN NOT NULL,
     micro_usd BIGINT NOT NULL,
+    reserved_micro_usd BIGINT NOT NULL,
+    seconds DOUBLE PRECISION NOT NULL,
+    denials BIGINT NOT NULL,
+    provider_errors BIGINT NOT NULL,
+    held_turns TEXT NOT NULL,
     seq BIGINT NOT NULL
 );
 CREATE INDEX runs_by_session ON runs (session, id);
@@ -48,7 +53,9 @@ CREATE TABLE turns (
     alive_at DOUBLE PRECISION,
     estimated_input BIGINT NOT NULL,
     reserved_tokens BIGINT NOT NULL,
+    reserved_micro_usd BIGINT NOT NULL,
     trail TEXT NOT NULL,
+    failures TEXT NOT NULL,
     context_tokens BIGINT NOT NULL,
     answered_with TEXT,
     withheld TEXT NOT NULL,
@@ -68,8 +75,11 @@ CREATE TABLE calls (
     proposed_seq BIGINT NOT NULL,
     verdict TEXT NOT NULL,
     state TEXT NOT NULL,
+    status TEXT,
     PRIMARY KEY (run, turn, position)
 );
+CREATE INDEX equal_calls ON calls (run, thread, digest);
+CREATE INDEX calls_out ON calls (released_at) WHERE state = 'released';
 
 CREATE TABLE marks (
     mark TEXT NOT NULL,

@@ -29,11 +29,14 @@ class _Draft:
         """Whether a fragment at this call's index begins another call. Some hosts give every call index 0."""
         if not (name and self.name):
             return False
-        if id and self.id:
-            return id != self.id
-        if not (payload and self.pieces and self.pieces[-1].rstrip().endswith("}")):
-            return False
-        return not Call.parse("", self.name, self.payload).fault
+        is_whole = (
+            self.pieces[-1].rstrip().endswith("}") and not Call.parse("", name, self.payload).fault
+            if self.pieces
+            else False
+        )
+        if id and self.id:  # Others give each fragment an id of its own.
+            return id != self.id and (name != self.name or is_whole or not self.pieces or self.kind == "custom")
+        return bool(payload) and is_whole
 
 
 class Assembly:

@@ -14,8 +14,7 @@ from checkrein.wire.frames import DONE, Frame, Outgoing
 from checkrein.wire.history import split_content
 from checkrein.wire.openai_shapes import openai_error
 
-_CUT_SHORT = ("length", "model_length")
-_KEPT_ON_DENIAL = (*_CUT_SHORT, "content_filter", "error")
+_CUT_SHORT = ("length", "model_length", "content_filter", "error")
 
 
 class ChatReader(Reader):
@@ -76,6 +75,9 @@ class ChatReader(Reader):
                 if _remove_calls(delta):
                     delta |= unsent.pop(as_count(choice.get("index")), {})
         return [frame.data or frame for frame in held]
+
+    def with_line_first(self, held: list[Frame], line: str) -> list[Outgoing]:
+        return [self._notice_chunk(0, line), *held]
 
     def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
         untold, ids = self._choices_with_calls(), self._call_ids()
@@ -222,7 +224,7 @@ def _clear(choice: Json, call_ids: list[str]) -> None:
     if choice.get("logprobs"):
         choice["logprobs"] = None
     for key in ("finish_reason", "native_finish_reason"):
-        if choice.get(key) and choice.get("finish_reason") not in _KEPT_ON_DENIAL:
+        if choice.get(key) and choice.get("finish_reason") not in _CUT_SHORT:
             choice[key] = "stop"
 
 

@@ -1,15 +1,17 @@
 """A Chat Completions request."""
 
+import re
+
 from checkrein.core.conversation import Prompt
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.chat.reply import ChatReader
 from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.history import History, write_content
+from checkrein.wire.history import History, remove_waiting_line, write_content
 from checkrein.wire.openai_shapes import forces_a_tool
 
 
 class ChatRequest(Request):
-    _as_it_came: tuple[Json, bytes | None] | None = None
+    _as_it_came: tuple[Json, bool] | None = None
 
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
@@ -29,6 +31,7 @@ class ChatRequest(Request):
             model=as_text(body.get("model")) or path.partition("/deployments/")[2].partition("/")[0],
             instructions=history.instructions,
             rounds=history.rounds,
+            newest_message=history.newest_message,
             continues="",
             streamed=bool(body.get("stream")),
             has_tools=bool(tools),
@@ -41,19 +44,42 @@ class ChatRequest(Request):
     def _write_result(self, source: Json, texts: list[str], note: str) -> None:
         write_content(source, "content", texts, note, "text")
 
-    def ask_for_usage(self) -> bool:
+    def _remove_waiting_lines(self) -> None:
+        for message in self.body["messages"]:
+            if message.get("role") == "assistant" and not remove_waiting_line(message, "content"):
+                message["content"] = None
+
+    def _limit_output(self, tokens: int) -> None:
+        written = [key for key in ("max_completion_tokens", "max_tokens") if self.body.get(key) is not None]
+        # OpenAI's reasoning models refuse the older key, and many other hosts do not know the newer.
+        usual = "max_completion_tokens" if re.match(r"gpt-|o\d", self.prompt.model) else "max_tokens"
+        self.body |= dict.fromkeys(written or [usual], tokens)
+
+    def _turn_tools_off(self) -> None:
+        self.body["tool_choice" if self.body.get("tools") else "function_call"] = "none"
+
+    def hosted_tools(self) -> list[str]:
+        body = self.body
+        kinds = [as_text(tool.get("type")) for tool in as_objects(body.get("tools"))]
+        hosted = [kind for kind in kinds if kind not in ("", "function", "custom")]
+        searches = (
+            any(body.get(key) is not None for key in ("web_search_options", "search_parameters"))
+            or self.prompt.model.endswith(":online")
+            or any(plugin.get("id") == "web" for plugin in as_objects(body.get("plugins")))
+        )
+        return [*hosted, "web_search"] if searches else hosted
+
+    def ask_for_usage(self) -> None:
         options = as_object(self.body.get("stream_options"))
-        if not self.prompt.streamed or options.get("include_usage"):
-            return False
-        self._as_it_came = self.body, self._raw
-        self.body = self.body | {"stream_options": options | {"include_usage": True}}
-        self._touch()
-        return True
+        if self.prompt.streamed and not options.get("include_usage"):
+            self._as_it_came = self.body, self._edited
+            self.body = self.body | {"stream_options": options | {"include_usage": True}}
+            self._touch()
 
     def take_back_usage_request(self, error_body: bytes) -> bool:
         if self._as_it_came is None or not (b"stream_options" in error_body or b"include_usage" in error_body):
             return False
-        (self.body, self._raw), self._as_it_came = self._as_it_came, None
+        (self.body, self._edited), self._as_it_came = self._as_it_came, None
         return True
 
     def reader(self) -> Reader:

@@ -1,7 +1,7 @@
 """Google's JSON may spell any key in camelCase or snake_case."""
 
 import re
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from checkrein.core.jsontext import Json
@@ -9,9 +9,15 @@ from checkrein.core.jsontext import Json
 
 def get(holder: Json, key: str) -> Any:
     value = holder.get(key)
-    return holder.get(_snake_case(key)) if value is None else value
+    return holder.get(snake_case(key)) if value is None else value
 
 
-@cache
-def _snake_case(key: str) -> str:
+def put(holder: Json, key: str, value: Any) -> Json:
+    holder.pop(snake_case(key), None)
+    holder[key] = value
+    return holder
+
+
+@lru_cache(maxsize=128)
+def snake_case(key: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)

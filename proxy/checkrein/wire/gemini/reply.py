@@ -35,7 +35,7 @@ class GeminiReader(Reader):
         reply.model = reply.model or as_text(chunk.get("modelVersion"))
         if usage := as_object(get(chunk, "usageMetadata")):
             reply.usage = _read_usage(usage) or reply.usage
-        if chunk.get("error"):
+        if chunk.get("error") or as_object(chunk.get("promptFeedback")).get("blockReason"):
             reply.failed = reply.complete = True
         for position, candidate in enumerate(as_objects(chunk.get("candidates"))):
             index = _index(candidate, position)
@@ -44,6 +44,7 @@ class GeminiReader(Reader):
             if finish := get(candidate, "finishReason"):
                 reply.finish_reason = _FINISH_NAMES.get(as_count(finish), str(finish))
                 reply.complete = True
+                reply.failed |= finish == "MALFORMED_FUNCTION_CALL"
         return bool(self._calls)
 
     def see_whole(self, frame: Frame) -> None:
@@ -59,6 +60,10 @@ class GeminiReader(Reader):
 
     def whole_without_calls(self, body: Json, notice: str) -> Json:
         return self._merge_without_calls([body], notice)
+
+    def with_line_first(self, held: list[Frame], line: str) -> list[Outgoing]:
+        content = {"role": "model", "parts": [{"text": self._after_text(line)}]}
+        return [{"candidates": [{"content": content, "index": 0}]}, *held]
 
     def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
         # One chunk, since a chunk left with no parts makes the SDK drop the whole turn from its history.

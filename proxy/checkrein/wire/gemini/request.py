@@ -4,25 +4,24 @@ from checkrein.core import jsontext
 from checkrein.core.conversation import Prompt
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.gemini.fields import get
+from checkrein.wire.gemini.fields import get, put, snake_case
 from checkrein.wire.gemini.reply import GeminiReader
-from checkrein.wire.history import History
+from checkrein.wire.history import History, remove_waiting_line
 
 
 class GeminiRequest(Request):
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
         history.system(as_object(get(body, "systemInstruction")).get("parts"))
-        contents = body.get("contents")
-        for content in [contents] if isinstance(contents, dict) else self._history("contents"):
-            for part in as_objects(content.get("parts")):
-                _read_part(part, content.get("role"), history)
-        settings = as_object(get(body, "generationConfig"))
+        for content in self._contents():
+            _read_content(content, history)
+        settings = self._sampling()
         calling = as_object(get(as_object(get(body, "toolConfig")), "functionCallingConfig"))
         return Prompt(
             model=path.rpartition("/")[2].rpartition(":")[0],
             instructions=history.instructions,
             rounds=history.rounds,
+            newest_message=history.newest_message,
             continues="",
             streamed=path.endswith(":streamGenerateContent"),
             has_tools=any(get(tool, "functionDeclarations") for tool in as_objects(body.get("tools"))),
@@ -42,17 +41,47 @@ class GeminiRequest(Request):
         if note:
             source["response"]["checkrein_note"] = note.strip()
 
+    def _remove_waiting_lines(self) -> None:
+        contents = self._contents()
+        self.body["contents"] = [
+            each for each in contents if each.get("role") != "model" or remove_waiting_line(each, "parts")
+        ]
+
+    def _limit_output(self, tokens: int) -> None:
+        put(self.body, "generationConfig", put(self._sampling(), "maxOutputTokens", tokens))
+
+    def _turn_tools_off(self) -> None:
+        config = as_object(get(self.body, "toolConfig"))
+        put(self.body, "toolConfig", put(config, "functionCallingConfig", {"mode": "NONE"}))
+
+    def hosted_tools(self) -> list[str]:
+        kinds = [
+            snake_case(key) for tool in as_objects(self.body.get("tools")) for key in tool if tool[key] is not None
+        ]
+        return [kind for kind in kinds if kind not in ("function_declarations", "computer_use")]
+
     def reader(self) -> Reader:
         return GeminiReader()
 
+    def _sampling(self) -> Json:
+        return as_object(get(self.body, "generationConfig"))
 
-def _read_part(part: Json, role: object, history: History) -> None:
-    if result := as_object(get(part, "functionResponse")):
-        text = {"text": jsontext.dumps(result.get("response", {})).decode()}
-        history.result(result.get("id"), result.get("name"), [text, *as_objects(result.get("parts"))], result)
-    elif call := as_object(get(part, "functionCall")):
-        history.call(call.get("id"), call.get("name"), call.get("args"))
-    elif role == "model":
-        history.model(None if part.get("thought") else part)
-    else:
-        history.user(part)
+    def _contents(self) -> list[Json]:
+        contents = self.body.get("contents")
+        return [contents] if isinstance(contents, dict) else self._history("contents")
+
+
+def _read_content(content: Json, history: History) -> None:
+    written = []
+    for part in as_objects(content.get("parts")):
+        if result := as_object(get(part, "functionResponse")):
+            text = {"text": jsontext.dumps(result.get("response", {})).decode()}
+            history.result(result.get("id"), result.get("name"), [text, *as_objects(result.get("parts"))], result)
+        elif call := as_object(get(part, "functionCall")):
+            history.call(call.get("id"), call.get("name"), call.get("args"))
+        elif content.get("role") == "model":
+            history.model(None if part.get("thought") else part)
+        else:
+            written.append(part)
+    if written:
+        history.user(written)

@@ -85,6 +85,18 @@ class MessagesReader(Reader):
         body["stop_reason"] = self._stop_reason_without_calls()
         return body
 
+    def with_line_first(self, held: list[Frame], line: str) -> list[Outgoing]:
+        if held[0].data.get("type") != "content_block_start":
+            return list(held)
+        first = as_count(held[0].data.get("index"))
+        moved = (
+            frame.data | {"index": index + 1}
+            if isinstance(index := frame.data.get("index"), int) and index >= first
+            else frame
+            for frame in held
+        )
+        return [*_text_block(first, self._after_text(line)), *moved]
+
     def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
         blocks = _Renumbering(self._after_text(notice))
         frames: list[Outgoing] = []
@@ -206,17 +218,20 @@ class _Renumbering:
 
     def _notice_block(self) -> list[Outgoing]:
         self._after_call = True
-        index = self._take_index()
-        return [
-            {"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}},
-            {"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": self._notice}},
-            {"type": "content_block_stop", "index": index},
-        ]
+        return _text_block(self._take_index(), self._notice)
 
     def _take_index(self) -> int:
         index = self._next or 0
         self._next = index + 1
         return index
+
+
+def _text_block(index: int, text: str) -> list[Outgoing]:
+    return [
+        {"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": index},
+    ]
 
 
 def _is_call(block: Json) -> bool:

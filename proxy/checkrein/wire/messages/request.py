@@ -1,15 +1,17 @@
 """A Messages request."""
 
+import re
 from collections.abc import Sequence
 
 from checkrein.core.conversation import Prompt, Withheld
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.core.notices import find_notice
 from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.history import History, write_content
+from checkrein.wire.history import History, remove_waiting_line, write_content
 from checkrein.wire.messages.reply import MessagesReader
 
-_HOSTED_TOOLS = ("web_search", "web_fetch", "code_execution")
+_CLIENT_TOOLS = ("custom", "bash", "text_editor", "computer", "memory", "browser")
+_LEAST_THINKING = 1024
 _HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
@@ -30,9 +32,10 @@ class MessagesRequest(Request):
             model=as_text(body.get("model")) or path.rpartition("/models/")[2].partition(":")[0],
             instructions=history.instructions,
             rounds=history.rounds,
+            newest_message=history.newest_message,
             continues=as_text(as_object(body.get("thread")).get("previous_message_id")),
             streamed=bool(body.get("stream")),
-            has_tools=any(not as_text(tool.get("type")).startswith(_HOSTED_TOOLS) for tool in tools),
+            has_tools=not all(map(_is_hosted, tools)),
             needs_structure=as_object(body.get("tool_choice")).get("type") in ("any", "tool")
             or bool(body.get("output_format") or as_object(body.get("output_config")).get("format")),
             estimated_tokens=history.estimate_tokens(tools),
@@ -43,10 +46,38 @@ class MessagesRequest(Request):
         write_content(source, "content", texts, note, "text")
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
+        super().repair(withheld)
         if withheld:
             self._answer(withheld)
         if any(find_notice(text) for each in self.prompt.rounds for text in each.reply_text):
             self._drop_stranded_hosted_calls()
+
+    @property
+    def temperature(self) -> float | None:
+        # With thinking on, the provider takes no temperature but its own.
+        return super().temperature if as_object(self.body.get("thinking")).get("type") in (None, "disabled") else None
+
+    def _remove_waiting_lines(self) -> None:
+        messages = self.body["messages"]
+        messages[:] = [
+            each for each in messages if each.get("role") != "assistant" or remove_waiting_line(each, "content")
+        ]
+
+    def _limit_output(self, tokens: int) -> None:
+        thinking = as_object(self.body.get("thinking"))
+        if as_count(thinking.get("budget_tokens")) >= tokens:  # It has to be less than the whole.
+            thinking["budget_tokens"] = max(_LEAST_THINKING, tokens // 2)
+            tokens = max(tokens, _LEAST_THINKING + 1)
+        self.body["max_tokens"] = tokens
+
+    def _turn_tools_off(self) -> None:
+        self.body["tool_choice"] = {"type": "none"}
+
+    def hosted_tools(self) -> list[str]:
+        kinds = [
+            re.sub(r"_\d{8}$", "", tool["type"]) for tool in as_objects(self.body.get("tools")) if _is_hosted(tool)
+        ]
+        return [*kinds, "mcp"] if self.body.get("mcp_servers") else kinds
 
     def reader(self) -> Reader:
         return MessagesReader(resumable="thread" in self.body)
@@ -83,6 +114,10 @@ def _blocks(message: Json) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
 
 
+def _is_hosted(tool: Json) -> bool:
+    return not (as_text(tool.get("type")) or "custom").startswith(_CLIENT_TOOLS)
+
+
 def _has_notice(message: Json) -> bool:
     return message.get("role") == "assistant" and any(find_notice(as_text(b.get("text"))) for b in _blocks(message))
 
@@ -95,8 +130,10 @@ def _read_reply(message: Json, history: History) -> None:
 
 
 def _read_user(message: Json, history: History) -> None:
+    written = []
     for block in _blocks(message):
         if block.get("type") == "tool_result":
-            history.result(block.get("tool_use_id"), None, block.get("content"), block)
+            history.result(block.get("tool_use_id"), None, block.get("content"), block, bool(block.get("is_error")))
         else:
-            history.user(block)
+            written.append(block)
+    history.user(written)

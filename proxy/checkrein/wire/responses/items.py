@@ -6,6 +6,7 @@ from checkrein.core.conversation import Withheld
 from checkrein.core.jsontext import Json, as_object, as_text
 
 NOTICE_ID_PREFIX = "msg_checkrein"
+WAITING_ID_PREFIX = "msg_checkreinwait"
 APPROVAL_REQUEST = "mcp_approval_request"
 
 # These have run by the time they appear. Any other `*_call` is judged, so that a new kind cannot slip by.
@@ -19,6 +20,7 @@ HOSTED = (
     "web_search_call",
     "x_search_call",
 )
+_CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "shell", "apply_patch", "computer")
 _BOOKKEEPING = ("type", "id", "call_id", "status", "name", "namespace", "caller", "execution")
 _BLANK_IMAGE = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
@@ -41,6 +43,12 @@ def is_call(item: Json) -> bool:
             return False
         case _:
             return kind.endswith("_call") or bool(item.get("call_id"))
+
+
+def is_hosted_tool(tool: Json) -> bool:
+    if kind_of(as_object(tool.get("environment"))).startswith("container"):
+        return True
+    return not kind_of(tool).startswith(_CLIENT_TOOLS) and tool.get("execution") != "client"
 
 
 def is_result(item: Json) -> bool:

@@ -10,7 +10,7 @@ from checkrein.wire.dialect import Reader, error_message, read_call
 from checkrein.wire.frames import Frame, Outgoing
 from checkrein.wire.history import split_content
 from checkrein.wire.responses import items
-from checkrein.wire.responses.removal import TERMINAL, Removal
+from checkrein.wire.responses.rewriting import TERMINAL, Removal, with_message_first
 
 _CALL_EVENTS = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call")
 
@@ -33,7 +33,10 @@ class _Tellings:
         """Every way that a client could read the call, the most final first."""
         readings = self.whole[::-1]
         if self.pieces and (self.opening or not readings):
-            readings.append(self.with_payload("".join(self.pieces)))
+            # Some clients add the fragments to what the opening held, and some start afresh.
+            payloads = dict.fromkeys([_payload(self.item) + "".join(self.pieces), "".join(self.pieces)])
+            joined = list(map(self.with_payload, payloads))
+            readings += [call for call in joined if not call.fault] or joined[:1]
         opening = self.opening
         if opening and not readings:
             readings.append(opening)
@@ -96,20 +99,29 @@ class ResponsesReader(Reader):
         return Removal(self._after_text(notice), self._reply.id).from_response(body)
 
     def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
-        events = Removal(self._after_text(notice), self._reply.id).from_stream(
-            held, self._call_frames, min(self._calls)
-        )
-        frames: list[Outgoing] = []
-        for event in events:
-            frames.append(event if isinstance(event, Frame) else self._numbered(event, len(frames) + 1))
-        return frames
+        removal = Removal(self._after_text(notice), self._reply.id)
+        return self._renumbered(removal.from_stream(held, self._call_frames, min(self._calls)))
+
+    def with_line_first(self, held: list[Frame], line: str) -> list[Outgoing]:
+        if not self._opened:
+            return list(held)
+        return self._renumbered(with_message_first(held, min(self._calls), self._after_text(line), self._reply.id))
+
+    def _renumbered(self, events: list[Outgoing]) -> list[Outgoing]:
+        return [
+            each if isinstance(each, Frame) else self._numbered(each, ahead) for ahead, each in enumerate(events, 1)
+        ]
 
     def _assemble_calls(self) -> tuple[list[Call], list[Call]]:
         calls, shadows = [], []
         for _, tellings in sorted(self._calls.items()):
             call, *others = tellings.readings()
             is_whole_json = bool(tellings.pieces) and not call.fault and call.kind == "function_call"
-            if not tellings.whole and self._reply.finish_reason != "completed" and not is_whole_json:
+            # A built-in tool's fragments are not assembled, so only a whole telling shows what they came to.
+            is_assembled = (
+                call.kind in ("function_call", "custom_tool_call") and self._reply.finish_reason == "completed"
+            )
+            if not (tellings.whole or is_assembled or is_whole_json):
                 call.fault = CUT_OFF
             calls.append(call)
             shadows += others
@@ -134,7 +146,6 @@ class ResponsesReader(Reader):
         tellings = self._calls.setdefault(index, _Tellings())
         if item and kind.endswith("item.added") and tellings.opening is None:
             tellings.item, tellings.opening = item, _read(item, frame)
-            tellings.pieces += filter(None, [_payload(item)])
         elif item:
             tellings.whole.append(_read(item, frame))
         elif kind.endswith(("_arguments.delta", "_input.delta")):

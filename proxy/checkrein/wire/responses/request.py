@@ -7,7 +7,7 @@ from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.core.notices import find_notice
 from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.history import History, split_content, write_content
+from checkrein.wire.history import History, remove_waiting_line, split_content, write_content
 from checkrein.wire.openai_shapes import forces_a_tool
 from checkrein.wire.responses import items
 from checkrein.wire.responses.reply import ResponsesReader
@@ -27,17 +27,15 @@ class ResponsesRequest(Request):
             if body.get(key):
                 raise RefusalError(Cause.UNSUPPORTED, explanation)
         history.system(body.get("instructions"))
-        tools = as_objects(body.get("tools"))
         for item in self._input():
-            if items.kind_of(item) == "additional_tools":  # Where Codex declares its tools.
-                tools += as_objects(item.get("tools"))
-            else:
-                _read_item(item, history)
+            _read_item(item, history)
+        tools = self._tools()
         answer_format = as_object(as_object(body.get("text")).get("format"))
         return Prompt(
             model=as_text(body.get("model")),
             instructions=history.instructions,
             rounds=history.rounds,
+            newest_message=history.newest_message,
             continues=as_text(body.get("previous_response_id")),
             streamed=bool(body.get("stream")),
             has_tools=bool(tools),
@@ -56,12 +54,38 @@ class ResponsesRequest(Request):
             write_content(source, "output", texts, note, "input_text")
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
-        if withheld or any(map(_is_notice, self._input())):
-            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(self._input())]
+        super().repair(withheld)
+        if withheld or any(
+            as_text(item.get("id")).startswith(items.NOTICE_ID_PREFIX) or _is_notice(item) for item in self._input()
+        ):
+            history = [
+                item for item in self._input() if not as_text(item.get("id")).startswith(items.WAITING_ID_PREFIX)
+            ]
+            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(history)]
             self._touch()
+
+    def _remove_waiting_lines(self) -> None:
+        history = self._input()
+        self.body["input"] = [
+            each for each in history if each.get("role") != "assistant" or remove_waiting_line(each, "content")
+        ]
+
+    def _limit_output(self, tokens: int) -> None:
+        self.body["max_output_tokens"] = tokens
+
+    def _turn_tools_off(self) -> None:
+        self.body["tool_choice"] = "none"
+
+    def hosted_tools(self) -> list[str]:
+        return [items.kind_of(tool) for tool in self._tools() if items.is_hosted_tool(tool)]
 
     def reader(self) -> Reader:
         return ResponsesReader(resumable=self.body.get("store") is not False)
+
+    def _tools(self) -> list[Json]:
+        # Codex declares its tools among the input.
+        holders = [self.body, *(item for item in self._input() if item.get("type") == "additional_tools")]
+        return [tool for holder in holders for tool in as_objects(holder.get("tools"))]
 
     def _input(self) -> list[Json]:
         written = self.body.get("input")
@@ -82,10 +106,10 @@ def _read_item(item: Json, history: History) -> None:
         history.user(item.get("content"))
     elif items.is_result(item) and item.get("execution") != "server":
         content = [{"text": output[name]} for output, name in _shell_streams(item)] or item.get("output")
-        history.result(items.call_id(item), None, content, item)
+        history.result(items.call_id(item), None, content, item, _has_failed(item))
     elif items.is_call(item):
         history.call(items.call_id(item), items.call_name(item), items.call_arguments(item))
-    elif not kind.startswith("compaction"):
+    elif not kind.startswith(("compaction", "additional_tools")):
         history.model(item_id=item.get("id") if _is_reference(item) else None)
 
 
@@ -94,6 +118,14 @@ def _shell_streams(item: Json) -> list[tuple[Json, str]]:
         return []
     outputs = as_objects(item.get("output"))
     return [(each, name) for each in outputs for name in ("stdout", "stderr") if isinstance(each.get(name), str)]
+
+
+def _has_failed(result: Json) -> bool:
+    is_shell = items.kind_of(result) == "shell_call_output"
+    outcomes = [as_object(each.get("outcome")) for each in as_objects(result.get("output"))] if is_shell else []
+    return result.get("status") == "failed" or any(
+        each.get("exit_code") or each.get("type") == "timeout" for each in outcomes
+    )
 
 
 def _is_reference(item: Json) -> bool:

@@ -1,4 +1,4 @@
-"""Taking the calls out of a Responses reply.
+"""Rewriting the held part of a Responses reply: calls out, and messages of ours in.
 
 Codex reads calls from the item events and the OpenAI SDK from the final one, so both are cleared, and both get the
 same notices under the same ids.
@@ -40,7 +40,7 @@ class Removal:
             is_terminal = event.get("type") in TERMINAL
             opens_stretch = event.get("type") == "response.output_item.added" and not after_call
             if (frame in call_frames and opens_stretch) or (not notices and (frame in call_frames or is_terminal)):
-                frames += self._notice_events(notices, next(indices))
+                frames += _events_of(self._notice_item(notices), next(indices))
                 notices, after_call = notices + 1, True
             if frame in call_frames:
                 continue
@@ -57,23 +57,36 @@ class Removal:
         return frames
 
     def _notice_item(self, number: int) -> Json:
-        return {
-            "id": items.NOTICE_ID_PREFIX + digest(self._response_id, str(number)),
-            "type": "message",
-            "role": "assistant",
-            "status": "completed",
-            "content": [{"type": "output_text", "text": self._notice, "annotations": []}],
-        }
+        return _message(items.NOTICE_ID_PREFIX + digest(self._response_id, str(number)), self._notice)
 
-    def _notice_events(self, number: int, index: int) -> list[Outgoing]:
-        item = self._notice_item(number)
-        part, opening = item["content"][0], item | {"status": "in_progress", "content": []}
-        place = {"item_id": item["id"], "output_index": index, "content_index": 0}
-        return [
-            {"type": "response.output_item.added", "output_index": index, "item": opening},
-            {"type": "response.content_part.added", **place, "part": part | {"text": ""}},
-            {"type": "response.output_text.delta", **place, "delta": self._notice, "logprobs": []},
-            {"type": "response.output_text.done", **place, "text": self._notice, "logprobs": []},
-            {"type": "response.content_part.done", **place, "part": part},
-            {"type": "response.output_item.done", "output_index": index, "item": item},
-        ]
+
+def with_message_first(held: list[Frame], first_index: int, text: str, response_id: str) -> list[Outgoing]:
+    message = _message(items.WAITING_ID_PREFIX + digest(response_id), text)
+    frames = _events_of(message, first_index)
+    for frame in held:
+        event, index = frame.data, frame.data.get("output_index")
+        if isinstance(index, int) and index >= first_index:
+            event = event | {"output_index": index + 1}
+        elif output := as_objects(as_object(event.get("response")).get("output")):
+            output.insert(first_index, message)
+            event = event | {"response": event["response"] | {"output": output}}
+        frames.append(event or frame)
+    return frames
+
+
+def _message(id: str, text: str) -> Json:
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"id": id, "type": "message", "role": "assistant", "status": "completed", "content": content}
+
+
+def _events_of(message: Json, index: int) -> list[Outgoing]:
+    part, opening = message["content"][0], message | {"status": "in_progress", "content": []}
+    place = {"item_id": message["id"], "output_index": index, "content_index": 0}
+    return [
+        {"type": "response.output_item.added", "output_index": index, "item": opening},
+        {"type": "response.content_part.added", **place, "part": part | {"text": ""}},
+        {"type": "response.output_text.delta", **place, "delta": part["text"], "logprobs": []},
+        {"type": "response.output_text.done", **place, "text": part["text"], "logprobs": []},
+        {"type": "response.content_part.done", **place, "part": part},
+        {"type": "response.output_item.done", "output_index": index, "item": message},
+    ]

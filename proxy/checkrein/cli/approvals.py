@@ -1,0 +1,64 @@
+"""checkrein approvals"""
+
+import json
+import sys
+from datetime import datetime
+from typing import Any
+
+import click
+
+from checkrein.cli import options
+from checkrein.cli.admin_client import AdminClient
+from checkrein.core.text import printable
+
+
+@click.group()
+def approvals() -> None:
+    """Decide on calls that wait for a person."""
+
+
+@approvals.command("list")
+@options.as_json
+@options.finding_a_proxy
+def list_approvals(as_json: bool, **where: Any) -> None:
+    """List the pending approvals, the oldest first, with their whole arguments."""
+    pending = list(AdminClient.from_options(**where).items("approvals", state="pending"))[::-1]
+    if as_json:
+        click.echo(json.dumps(pending, indent=2))
+    else:
+        click.echo("\n\n".join(map(_describe, pending)) or "Nothing is waiting for approval.")
+
+
+@approvals.command()
+@click.argument("id")
+@click.option("--for-run", is_flag=True, help="Also approve the run's later calls of this tool under the same rules.")
+@click.option("--note", default="", help="Recorded with the decision.")
+@options.finding_a_proxy
+def approve(id: str, for_run: bool, note: str, **where: Any) -> None:
+    """Let the call with the approval ID through, once."""
+    approval = AdminClient.from_options(**where).act(
+        "approvals", id, "approve", note=note, scope="run" if for_run else "call"
+    )
+    click.echo(f"Approved {printable(approval['tool'])}{' for the rest of its run' if for_run else ''}.")
+
+
+@approvals.command()
+@click.argument("id")
+@click.option("--note", default="", help="Recorded with the decision, and shown to the agent.")
+@options.finding_a_proxy
+def reject(id: str, note: str, **where: Any) -> None:
+    """Deny the call with the approval ID."""
+    approval = AdminClient.from_options(**where).act("approvals", id, "reject", note=note)
+    click.echo(f"Rejected {printable(approval['tool'])}.")
+
+
+def _describe(approval: dict[str, Any]) -> str:
+    lines = [
+        f"{approval['id']}  {'.'.join(filter(None, [approval['namespace'], approval['tool']]))}",
+        f"  args     {json.dumps(approval['args'], ensure_ascii=False)}",
+        f"  rule     {', '.join(approval['rules'])}  {approval['reason']}".rstrip(),
+        f"  run      {approval['run']}",
+        f"  expires  {datetime.fromisoformat(approval['expires_at']).astimezone():%Y-%m-%d %H:%M}",
+    ]
+    # Nothing is cut short: what is approved must be what was shown.
+    return "\n".join(printable(line, sys.maxsize) for line in lines)

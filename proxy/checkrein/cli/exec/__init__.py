@@ -1,0 +1,83 @@
+"""checkrein exec"""
+
+import os
+import secrets
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from checkrein.cli import options
+from checkrein.cli.exec.redirection import redirected_command, redirected_environment
+from checkrein.core.text import printable
+
+STOPPED = 3
+NOT_RUNNABLE = 127
+
+
+@click.command("exec", context_settings={"allow_interspersed_args": False})
+@options.starting_a_proxy
+@click.argument("command", nargs=-1, required=True)
+@click.pass_context
+def exec_agent(context: click.Context, /, command: tuple[str, ...], config: Path | None, **given: Any) -> None:
+    """Run COMMAND with its base URLs pointed at a proxy, in a session of its own.
+
+    Uses the proxy that is serving, unless there is none or --policy, --upstream, --store or --webhook asks for another.
+    Exits with the command's code, or with 3 if that is 0 and a run was denied or stopped.
+    """
+    from checkrein.cli.exec.proxy import proxy_for_one_agent
+    from checkrein.server.settings import read_settings
+
+    sources = map(context.get_parameter_source, ("policy", "upstream", "store", "webhook"))
+    session = f"exec-{secrets.token_hex(6)}"
+    with proxy_for_one_agent(read_settings(config, given), ParameterSource.COMMANDLINE in sources) as (admin, url):
+        base = f"{url}/session/{session}"
+        code = _run(redirected_command(command, base), redirected_environment(os.environ, base, admin.host))
+        runs = list(admin.items("runs", session=session))
+    failures = _failures(runs)
+    click.echo(_summary(session, runs, failures), err=True)
+    context.exit(code or (STOPPED if failures else 0))
+
+
+def _run(command: list[str], environment: dict[str, str]) -> int:
+    try:
+        agent = subprocess.Popen(command, env=environment)
+    except OSError as error:
+        click.echo(f"Cannot run {printable(command[0])}: {error.strerror}.", err=True)
+        raise click.exceptions.Exit(NOT_RUNNABLE) from None
+    # The terminal sends Ctrl-C to the agent as well, which may take it to mean less than "quit".
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        signal.signal(ending, lambda number, frame: agent.send_signal(number))
+    code = agent.wait()
+    return code if code >= 0 else 128 - code
+
+
+def _failures(runs: list[dict[str, Any]]) -> list[str]:
+    """`runs` has the newest first."""
+    reasons = []
+    for run in runs:
+        has_recovered = run["stop_reason"] in ("provider_error", "abandoned") and run is not runs[0]
+        if run["state"] in ("failed", "cancelled") and not has_recovered:
+            reasons.append(run["stop_reason"])
+        elif run["state"] != "succeeded" and run["denials"]:  # A named run stays open after a denial.
+            reasons.append("denied")
+    return list(dict.fromkeys(reasons))
+
+
+def _summary(session: str, runs: list[dict[str, Any]], failures: list[str]) -> str:
+    if not runs:
+        return "checkrein: no request reached the proxy. If the command called a model, it did so unguarded."
+
+    def total(*fields: str) -> Any:
+        return sum(run[field] for run in runs for field in fields)
+
+    about = "~" if total("estimated") else ""
+    return (
+        f"checkrein: turns {total('turns')}, tool calls {total('tool_calls')}, "
+        f"tokens {about}{total('input_tokens', 'output_tokens'):,}, cost {about}${total('usd'):.4f}, "
+        f"denials {total('denials')}, session {session}"
+    ) + (f"\ncheckrein: stopped: {', '.join(failures)}" if failures else "")

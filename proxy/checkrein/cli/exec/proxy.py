@@ -1,0 +1,108 @@
+"""The proxy for `checkrein exec`: the one that is serving, or one that lasts as long as the agent."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import click
+
+from checkrein.cli.admin_client import AdminClient
+from checkrein.cli.exec.redirection import BASE_URLS
+from checkrein.core.errors import SetupError
+from checkrein.server.settings import ADMIN_TOKEN, Settings
+
+START_PATIENCE = 60
+
+
+@contextmanager
+def proxy_for_one_agent(settings: Settings, must_be_own: bool) -> Iterator[tuple[AdminClient, str]]:
+    """Its admin API, and its URL for agents."""
+    admin = AdminClient(settings.host, settings.admin_port, ADMIN_TOKEN.find())
+    health = admin.health()
+    # Another exec's proxy would stop when that agent does.
+    if health and not (must_be_own or health["temporary"]):
+        admin.get("runs", limit=1)  # A wrong token should show before the agent runs, not after.
+        for maker in _own_base_urls(health["agent_port"]):
+            click.echo(
+                f"checkrein: {BASE_URLS[maker][0]} is replaced. The proxy's own upstream gets this key.", err=True
+            )
+        yield admin, _url(admin.host, health["agent_port"])
+        return
+    admin = AdminClient(settings.host, _free_port(settings.host, settings.admin_port), ADMIN_TOKEN.ensure())
+    if admin.port != settings.admin_port:
+        click.echo(
+            f"checkrein: started a proxy for this agent. Other commands need --admin-port {admin.port}.", err=True
+        )
+    with _serving(settings, admin) as agent_port:
+        yield admin, _url(admin.host, agent_port)
+
+
+@contextmanager
+def _serving(settings: Settings, admin: AdminClient) -> Iterator[int]:
+    # A key is meant for the host that the agent was pointed at, so that is where it goes unless an upstream is given.
+    upstreams = settings.upstream or [f"{maker}={url}" for maker, url in _own_base_urls(settings.port).items()]
+    flags = {
+        "policy": settings.policy,
+        "host": settings.host,
+        "port": 0,
+        "admin-port": admin.port,
+        "store": settings.store_path,
+    }
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "checkrein",
+        "serve",
+        "--temporary",
+        *(f"--{flag}={value}" for flag, value in flags.items()),
+    ]
+    command += [f"--upstream={upstream}" for upstream in upstreams]
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("CHECKREIN_CONFIG", "CHECKREIN_UPSTREAM")
+    }
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
+        # In a session of its own, Ctrl-C does not reach it. It stops when its input closes, however we end.
+        proxy = subprocess.Popen(
+            command,
+            env=environment | {"CHECKREIN_WEBHOOK": settings.webhook},
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        with proxy:
+            deadline = time.monotonic() + START_PATIENCE
+            while not (health := admin.health()):
+                if proxy.poll() is not None or time.monotonic() > deadline:
+                    proxy.kill()
+                    log.seek(0)
+                    raise SetupError(log.read().strip() or "The proxy did not start.")
+                time.sleep(0.05)
+            yield health["agent_port"]
+
+
+def _own_base_urls(proxy_port: int) -> dict[str, str]:
+    """Those that the user had set, unless to checkrein itself."""
+    urls = {maker: os.environ.get(variable, "") for maker, (variable, _) in BASE_URLS.items()}
+    return {maker: url for maker, url in urls.items() if url and not urlsplit(url).netloc.endswith(f":{proxy_port}")}
+
+
+def _free_port(host: str, preferred: int) -> int:
+    for port in (preferred, 0):
+        try:
+            with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+                return int(trial.getsockname()[1])
+        except OSError:
+            continue
+    raise SetupError(f"Cannot listen on {host}. Choose another with --host.")
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,65 @@
+"""Swapping a turn's reservation for what it used."""
+
+from checkrein.core.conversation import Usage
+from checkrein.core.events import EventType
+from checkrein.core.jsontext import Json
+from checkrein.core.text import printable
+from checkrein.exchange.outcomes import Ending, Outcome
+from checkrein.exchange.parties import Arrival
+from checkrein.exchange.transaction import Transaction
+from checkrein.runs.limits import estimate_usage
+from checkrein.runs.model import Run, Turn
+
+
+def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None) -> Run:
+    """`arrival` is None for a turn whose process died. The caller saves the turn."""
+    run, reply = tx.ledger.changing(tx.ledger.run(turn.run)), ending.reply
+    if turn.alive_at is None:  # It was taken for lost and charged by estimate, while its process was only stalled.
+        return run
+    is_free = ending.outcome in (Outcome.PROVIDER_ERROR, Outcome.NOT_SENT) or (reply.failed and not reply.output_chars)
+    estimated = not is_free and not (reply.usage and reply.complete and ending.outcome is Outcome.REPLIED)
+    usage = estimate_usage(reply, turn.estimated_input) if estimated else reply.usage or Usage()
+    micro_usd = tx.cost(usage, arrival.request.prompt.model if arrival else run.model, reply.model)
+
+    turn.alive_at, turn.context_tokens = None, usage.input + usage.output
+    run.open_turns -= 1
+    run.reserved_tokens -= turn.reserved_tokens
+    run.reserved_micro_usd -= turn.reserved_micro_usd
+    run.input_tokens += usage.input
+    run.output_tokens += usage.output
+    run.micro_usd += micro_usd or 0
+    run.estimated |= estimated
+    run.record(
+        EventType.TURN_COMPLETED,
+        tx.now,
+        {"prompt": arrival.request.prompt.newest.user_text if arrival else [], "reply": reply.text},
+        **(_describe(arrival) if arrival else {}),
+        turn=turn.number,
+        outcome=ending.outcome,
+        failed=ending.provider_failed,
+        status=ending.status,
+        started_at=turn.started_at,
+        first_chunk_after=ending.first_chunk_after,
+        response_id=printable(reply.id),
+        response_model=printable(reply.model),
+        finish_reason=printable(reply.finish_reason),
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cache_read,
+        cache_write_tokens=usage.cache_write,
+        reasoning_tokens=usage.reasoning,
+        estimated=estimated,
+        usd=None if micro_usd is None else micro_usd / 1e6,
+    )
+    return run
+
+
+def _describe(arrival: Arrival) -> Json:
+    envelope, prompt = arrival.envelope, arrival.request.prompt
+    return {
+        "dialect": envelope.dialect.name,
+        "host": envelope.target.base.host,
+        "port": envelope.target.base.port,
+        "model": printable(prompt.model),
+        "streamed": prompt.streamed,
+    }

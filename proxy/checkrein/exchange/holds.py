@@ -1,0 +1,73 @@
+"""Keeping a reply while a person decides, and handing it to the request that comes back for it."""
+
+import hashlib
+
+from checkrein.exchange.outcomes import Ending
+from checkrein.exchange.parties import Arrival
+from checkrein.exchange.transaction import Transaction
+from checkrein.runs.approvals import Hold
+from checkrein.runs.model import Run, Turn
+from checkrein.runs.states import StopReason
+
+
+def fingerprint_of(arrival: Arrival) -> str:
+    """The same only for the same bytes, sent to the same place under the same names."""
+    envelope = arrival.envelope
+    address = ascii((envelope.target.name, envelope.raw_path, arrival.caller.names)).encode()
+    return hashlib.sha256(address + arrival.request.raw).hexdigest()
+
+
+def open_hold(tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, first_seq: int) -> Hold:
+    approvals = tx.settings.approvals
+    hold = Hold(
+        run.id,
+        turn.number,
+        arrival.marks.request,
+        fingerprint_of(arrival),
+        ending.status,
+        ending.headers,
+        ending.whole(),
+        first_seq,
+        deadline=tx.now + min(approvals.wait, approvals.expires),
+        expires_at=tx.now + approvals.expires,
+    )
+    tx.ledger.add_hold(hold)
+    run.hold_turns([*run.held_turns, turn.number], tx.now)
+    return hold
+
+
+def collect_hold(tx: Transaction, arrival: Arrival) -> Hold | None:
+    """A request is a retry only if the agent that sent it before is no longer waiting."""
+    for hold in tx.ledger.unattended_holds(arrival.marks.request):
+        if hold.expires_at > tx.now and hold.fingerprint == fingerprint_of(arrival):
+            tx.ledger.set_attended(hold, True)
+            run = tx.ledger.changing(tx.ledger.run(hold.run))
+            run.hold_turns([*run.held_turns, hold.turn], tx.now)
+            return hold
+    return None
+
+
+def leave_hold(tx: Transaction, hold: Hold) -> None:
+    tx.ledger.set_attended(hold, False)
+    run = tx.ledger.changing(tx.ledger.run(hold.run))
+    run.main_is_busy &= tx.ledger.turn(hold.run, hold.turn).thread != run.main_thread
+
+
+def close_hold(tx: Transaction, run: Run, hold: Hold) -> None:
+    tx.ledger.remove_hold(hold)
+    run.hold_turns(set(run.held_turns) - {hold.turn}, tx.now)
+
+
+def forget_deserted_holds(tx: Transaction, run: Run) -> None:
+    """A run that has gone on without a held reply is no longer waiting. The reply can still be collected."""
+    if run.held_turns:
+        run.hold_turns([turn for turn in run.held_turns if tx.ledger.is_attended(run.id, turn)], tx.now)
+
+
+def expire_hold(tx: Transaction, hold: Hold) -> None:
+    run = tx.ledger.changing(tx.ledger.run(hold.run))
+    if hold.turn in run.held_turns:
+        run.last_outcome = StopReason.DENIED
+        close_hold(tx, run, hold)
+    else:
+        tx.ledger.remove_hold(hold)

@@ -1,0 +1,103 @@
+"""What the policy makes of a request before the model is called: a refusal, or changed settings."""
+
+from dataclasses import asdict, dataclass
+
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.events import EventType
+from checkrein.core.text import printable
+from checkrein.exchange.endings import end_run
+from checkrein.exchange.parties import Arrival
+from checkrein.exchange.transaction import Transaction
+from checkrein.policy.decider import Active
+from checkrein.policy.schema import FinalTurn, RequestRule
+from checkrein.runs.limits import Account, Breach
+from checkrein.runs.model import Run, Turn
+from checkrein.runs.states import StopReason
+from checkrein.wire.dialect import Request
+
+Matches = list[tuple[Active[RequestRule], str]]
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """These are no part of the history, so they need not be repeated on later requests."""
+
+    temperature: float | None = None
+    output_tokens: int | None = None
+    final_turn: str | None = None  # "run" or "session": whose last turn this is, if its tools are turned off.
+
+    def apply_to(self, request: Request) -> None:
+        if self.temperature is not None:
+            request.set_temperature(self.temperature)
+        if self.output_tokens:
+            request.limit_output(self.output_tokens)
+        if self.final_turn:
+            request.turn_tools_off()
+
+
+def screen(
+    tx: Transaction, run: Run, arrival: Arrival, rules: Matches, accounts: list[Account], is_priced: bool
+) -> RefusalError | None:
+    """These refusals are not for good: the same request can pass once the policy has changed."""
+    model = printable(arrival.request.prompt.model)
+    objections = [(_denial(active.id, reason), active.enforced) for active, reason in rules if active.rule.effect]
+    if not is_priced:
+        unkept = [account.scope for account in accounts if account.budget.usd is not None]
+        objections += [(_unpriced(model, scope), tx.policy.enforced) for scope in unkept[:1]]
+    for breach, enforced in objections:
+        cause = {"limit": breach.limit, "model": model} | breach.details
+        run.record(EventType.REQUEST_REFUSED, tx.now, None, **cause, message=breach.message, enforced=enforced)
+        if enforced:
+            run.denials += 1
+            if arrival.caller.may_be_main or not run.turns:
+                run.last_outcome = breach.reason
+                if not (run.name or run.open_turns):
+                    end_run(tx, run, breach.reason, **cause)
+            return RefusalError(Cause.DENIED if breach.reason is StopReason.DENIED else Cause.STOPPED, breach.message)
+    return None
+
+
+def adjust(
+    tx: Transaction, run: Run, turn: Turn, arrival: Arrival, rules: Matches, accounts: list[Account]
+) -> Adjustments:
+    adjustments = Adjustments(
+        _bounded_temperature(arrival.request.temperature, rules),
+        _output_ceiling(tx, arrival),
+        _final_turn(tx, arrival, accounts),
+    )
+    if adjustments != Adjustments():
+        changes = {key: value for key, value in asdict(adjustments).items() if value is not None}
+        run.record(EventType.REQUEST_EDITED, tx.now, None, turn=turn.number, **changes)
+    return adjustments
+
+
+def _denial(rule: str, reason: str) -> Breach:
+    message = f'The request was refused by rule "{rule}". {reason}'.rstrip()
+    return Breach(StopReason.DENIED, "requests", message, {"rules": [rule]})
+
+
+def _unpriced(model: str, scope: str) -> Breach:
+    limit = f"limits.{scope}.usd"
+    message = f'The model "{model}" has no price, so {limit} cannot be kept. Give it one under "prices" in the policy.'
+    return Breach(StopReason.BUDGET_EXHAUSTED, limit, message)
+
+
+def _bounded_temperature(asked: float | None, rules: Matches) -> float | None:
+    bounds = [active.rule.temperature for active, _ in rules if active.enforced and active.rule.temperature]
+    if asked is None or not bounds:
+        return None
+    bounded = min(max(asked, *(each.min for each in bounds)), *(each.max for each in bounds))
+    return None if bounded == asked else bounded
+
+
+def _output_ceiling(tx: Transaction, arrival: Arrival) -> int | None:
+    ceiling, asked = tx.settings.limits.turn.output_tokens, arrival.request.prompt.max_output_tokens
+    return ceiling if ceiling and tx.policy.enforced and not 0 < asked <= ceiling else None
+
+
+def _final_turn(tx: Transaction, arrival: Arrival, accounts: list[Account]) -> str | None:
+    prompt = arrival.request.prompt
+    may_call = (prompt.has_tools or prompt.continues) and not arrival.caller.is_side_request
+    if tx.settings.final_turn is FinalTurn.ANSWER and tx.policy.enforced and may_call:
+        return next((account.scope for account in accounts if account.is_at_last_turn), None)
+    return None

@@ -1,0 +1,44 @@
+"""What a step of a turn has in hand."""
+
+from dataclasses import dataclass
+
+from checkrein.core.conversation import Usage
+from checkrein.policy.conditions import RunFacts
+from checkrein.policy.decider import Policy
+from checkrein.policy.schema import PolicyFile
+from checkrein.runs.limits import Account
+from checkrein.runs.model import Run
+from checkrein.store.ledger import Ledger
+from checkrein.upstream.prices import Prices
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """One view of the store, the policy and the clock, none of which changes while the step runs."""
+
+    ledger: Ledger
+    policy: Policy
+    prices: Prices
+    now: float
+
+    @property
+    def settings(self) -> PolicyFile:
+        return self.policy.settings
+
+    def cost(self, usage: Usage, asked: str, served: str = "") -> int | None:
+        return self.prices.micro_usd(usage, self.settings.prices, asked, served)
+
+    def accounts(self, run: Run) -> list[Account]:
+        """The budgets that bear on the run. The session's is added up only if it has one."""
+        ledger, limits = self.ledger, self.settings.limits
+        accounts = [Account("run", limits.run, run.spent, lambda: ledger.calls_by_tool_in_run(run.id))]
+        if limits.session.model_fields_set:
+            spent = ledger.spent_in_session(run)
+            accounts.append(
+                Account("session", limits.session, spent, lambda: ledger.calls_by_tool_in_session(run.session))
+            )
+        return accounts
+
+
+def facts_of(run: Run, more_calls: int = 0) -> RunFacts:
+    return RunFacts(run.id, run.name or "", run.session, run.turns, run.tool_calls + more_calls, run.tokens, run.usd)

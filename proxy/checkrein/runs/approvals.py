@@ -1,0 +1,87 @@
+"""Approvals, and the replies that are held for them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from checkrein.core.events import EventType
+from checkrein.core.jsontext import Json
+from checkrein.runs.model import Run
+from checkrein.runs.states import IllegalTransitionError
+
+
+class ApprovalState(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"  # Its call can no longer be released, whatever is decided.
+
+
+class ApprovalScope(StrEnum):
+    CALL = "call"
+    RUN = "run"  # Also the run's later calls of the same tool that the same rules ask about.
+
+
+@dataclass(slots=True)
+class Approval:
+    """A permission to deliver one exact call once. It is open until its decision is used or it lapses."""
+
+    id: str
+    session: str
+    run: str  # With `turn` and `position`, the call that it was last asked for.
+    turn: int
+    position: int
+    tool: str
+    namespace: str
+    digest: str
+    shown: Json  # The arguments, as `{"args": ...}`. Under `record: none` they go when the approval closes.
+    rules: list[str]
+    reason: str
+    requested_at: float
+    expires_at: float
+    state: ApprovalState = ApprovalState.PENDING
+    scope: ApprovalScope = ApprovalScope.CALL
+    decided_at: float | None = None
+    decided_by: str = ""
+    note: str = ""
+    closed_at: float | None = None
+
+    @property
+    def identity(self) -> Json:
+        return {"approval": self.id, "turn": self.turn, "position": self.position, "tool": self.tool}
+
+    def is_open(self, now: float) -> bool:
+        return self.closed_at is None and now < self.expires_at
+
+    def permits(self, now: float) -> bool:
+        return self.state is ApprovalState.APPROVED and (self.scope is ApprovalScope.RUN or self.is_open(now))
+
+    def decide(self, run: Run, state: ApprovalState, scope: ApprovalScope, by: str, note: str, now: float) -> None:
+        if self.state is not ApprovalState.PENDING or not self.is_open(now):
+            already = ApprovalState.EXPIRED if self.state is ApprovalState.PENDING else self.state
+            raise IllegalTransitionError(f"The approval is already {already}.")
+        self.state, self.scope, self.decided_by, self.note, self.decided_at = state, scope, by, note, now
+        run.record(EventType.APPROVAL_DECIDED, now, None, **self.identity, state=state, scope=scope, by=by, note=note)
+
+    def lapse(self, run: Run, state: ApprovalState, now: float) -> None:
+        """A rejection that was never used stays a rejection."""
+        if self.state is not ApprovalState.REJECTED:
+            self.state = state
+            run.record(EventType.APPROVAL_CLOSED, now, None, **self.identity, state=state)
+
+
+@dataclass(slots=True)
+class Hold:
+    """A reply that waits for a person, exactly as it came, so that a retry can collect it."""
+
+    run: str
+    turn: int
+    request: str  # The request's mark, to find it by, and then the digest of its bytes, to be sure.
+    fingerprint: str
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes
+    first_seq: int  # Of the event that proposed its first call.
+    deadline: float
+    expires_at: float
+    attended: bool = True  # An agent is connected and waiting for it.

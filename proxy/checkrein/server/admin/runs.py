@@ -1,0 +1,89 @@
+"""The routes of runs and sessions, and the pause."""
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from checkrein.core.jsontext import Json
+from checkrein.exchange import operator
+from checkrein.exchange.parties import Services
+from checkrein.exchange.transaction import Transaction
+from checkrein.runs.model import Run
+from checkrein.runs.states import State
+from checkrein.server.admin.shapes import Act, JsonResponse, ListQuery, body_of, fields_of, found, page, query_of
+from checkrein.store.ledger import Ledger
+
+
+class _RunsQuery(ListQuery):
+    state: State | None = None
+    session: str | None = None
+
+
+class _EventsQuery(BaseModel, defer_build=True):
+    limit: int = Field(1000, ge=1, le=10_000)
+    cursor: int = Field(0, ge=0, lt=2**62)
+
+
+def run_routes(services: Services) -> list[Route]:
+    read = services.store.read
+
+    async def list_runs(request: Request) -> Response:
+        query = query_of(request, _RunsQuery)
+        runs = await read(lambda ledger: ledger.runs(query.limit + 1, query.cursor, query.state, query.session))
+        return page(list(map(_describe, runs)), query.limit, "id")
+
+    async def show_run(request: Request) -> Response:
+        return JsonResponse(_describe(await read(lambda ledger: _run_in(request, ledger))))
+
+    async def list_events(request: Request) -> Response:
+        query = query_of(request, _EventsQuery)
+        events = await read(lambda ledger: ledger.events(_run_in(request, ledger).id, query.cursor, query.limit + 1))
+        return page([event.as_shown() for event in events], query.limit, "seq")
+
+    async def cancel_run(request: Request) -> Response:
+        act = await body_of(request, Act)
+
+        def cancel(tx: Transaction) -> Run:
+            operator.cancel_run(tx, run := _run_in(request, tx.ledger), act.by)
+            return run
+
+        return JsonResponse(_describe(await services.commit(cancel)))
+
+    async def cancel_session(request: Request) -> Response:
+        act, session = await body_of(request, Act), request.path_params["session"]
+
+        def cancel(tx: Transaction) -> list[Run]:
+            found(tx.ledger.latest_run(session), "session", session)
+            return operator.cancel_session(tx, session, act.by)
+
+        return JsonResponse({"items": list(map(_describe, await services.commit(cancel))), "next": None})
+
+    async def switch_pause(request: Request) -> Response:
+        paused = request.url.path.endswith("/pause")
+        await services.commit(lambda tx: operator.set_paused(tx, paused))
+        services.signals.set_paused(paused)
+        return JsonResponse({"paused": paused})
+
+    return [
+        Route("/api/runs", list_runs),
+        Route("/api/runs/{run}", show_run),
+        Route("/api/runs/{run}/events", list_events),
+        Route("/api/runs/{run}/cancel", cancel_run, methods=["POST"]),
+        Route("/api/sessions/{session:path}/cancel", cancel_session, methods=["POST"]),
+        Route("/api/pause", switch_pause, methods=["POST"]),
+        Route("/api/resume", switch_pause, methods=["POST"]),
+    ]
+
+
+def _run_in(request: Request, ledger: Ledger) -> Run:
+    key = request.path_params["run"]
+    return found(ledger.find_run(key) or ledger.latest_run_named(key), "run", key)
+
+
+def _describe(run: Run) -> Json:
+    return fields_of(
+        run,
+        "id session name state stop_reason model turns tool_calls denials input_tokens output_tokens estimated usd "
+        "trace_id started_at ended_at",
+    )

@@ -1,0 +1,56 @@
+"""The shapes that the admin API's requests and replies share."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+
+from checkrein.core import jsontext
+from checkrein.core.events import timestamp
+from checkrein.core.jsontext import Json
+from checkrein.core.text import printable
+
+T = TypeVar("T")
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+class JsonResponse(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return jsontext.dumps(content)
+
+
+class ListQuery(BaseModel, defer_build=True):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = None
+
+
+class Act(BaseModel, defer_build=True, extra="forbid"):
+    by: str = Field("admin", min_length=1, max_length=100)
+
+
+def query_of(request: Request, model: type[ModelT]) -> ModelT:
+    return model.model_validate(dict(request.query_params))
+
+
+async def body_of(request: Request, model: type[ModelT]) -> ModelT:
+    return model.model_validate_json((await request.body()).strip() or b"{}")
+
+
+def found(thing: T | None, what: str, key: str) -> T:
+    if thing is None:
+        raise HTTPException(404, f'No {what} is known as "{printable(key)}".')
+    return thing
+
+
+def fields_of(thing: object, names: str) -> Json:
+    return {
+        name: timestamp(getattr(thing, name)) if name.endswith("_at") else getattr(thing, name)
+        for name in names.split()
+    }
+
+
+def page(items: list[Json], limit: int, key: str) -> JsonResponse:
+    """`items` has one more than `limit` if there is a next page."""
+    return JsonResponse({"items": items[:limit], "next": str(items[limit - 1][key]) if len(items) > limit else None})

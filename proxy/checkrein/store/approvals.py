@@ -1,0 +1,56 @@
+"""Approvals and held replies."""
+
+from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState, Hold
+from checkrein.store.queries import Queries, newest_first
+from checkrein.store.tables import Table
+
+_APPROVALS = Table("approvals", Approval, key=("id",))
+_HOLDS = Table("holds", Hold, key=("run", "turn"))
+
+
+class ApprovalQueries(Queries):
+    def save_approval(self, approval: Approval) -> None:
+        self._save(_APPROVALS, approval)
+
+    def find_approval(self, id: str) -> Approval | None:
+        return self._first(_APPROVALS, "WHERE id = ?", id)
+
+    def approvals(self, limit: int, before: str | None, state: str | None, run: str | None) -> list[Approval]:
+        return self._select(_APPROVALS, *newest_first(limit, before, state=state, run=run))
+
+    def approvals_of_turn(self, run: str, turn: int) -> list[Approval]:
+        return self._select(_APPROVALS, "WHERE run = ? AND turn = ? ORDER BY id", run, turn)
+
+    def standing_approvals(self, run: str) -> list[Approval]:
+        clause = "WHERE run = ? AND state = ? AND scope = ?"
+        return self._select(_APPROVALS, clause, run, ApprovalState.APPROVED, ApprovalScope.RUN)
+
+    def open_approvals(self, session: str) -> list[Approval]:
+        return self._select(_APPROVALS, "WHERE session = ? AND closed_at IS NULL ORDER BY id", session)
+
+    def lapsed_approvals(self, now: float, limit: int) -> list[Approval]:
+        return self._select(_APPROVALS, "WHERE closed_at IS NULL AND expires_at <= ? LIMIT ?", now, limit)
+
+    def add_hold(self, hold: Hold) -> None:
+        self._save(_HOLDS, hold)
+
+    def unattended_holds(self, request: str) -> list[Hold]:
+        return self._select(_HOLDS, "WHERE request = ? AND NOT attended ORDER BY deadline", request)
+
+    def lapsed_holds(self, now: float, limit: int) -> list[Hold]:
+        return self._select(_HOLDS, "WHERE NOT attended AND expires_at <= ? LIMIT ?", now, limit)
+
+    def is_attended(self, run: str, turn: int) -> bool:
+        return bool(self._rows("SELECT 1 FROM holds WHERE run = ? AND turn = ? AND attended", run, turn))
+
+    def set_attended(self, hold: Hold, attended: bool) -> None:
+        self._db.execute("UPDATE holds SET attended = ? WHERE run = ? AND turn = ?", (attended, hold.run, hold.turn))
+
+    def leave_all_holds(self) -> None:
+        self._db.execute("UPDATE holds SET attended = FALSE", ())
+
+    def has_hold(self, hold: Hold) -> bool:
+        return bool(self._rows("SELECT 1 FROM holds WHERE run = ? AND turn = ?", hold.run, hold.turn))
+
+    def remove_hold(self, hold: Hold) -> None:
+        self._db.execute("DELETE FROM holds WHERE run = ? AND turn = ?", (hold.run, hold.turn))

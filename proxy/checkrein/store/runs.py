@@ -1,0 +1,98 @@
+"""Runs and their events. A run that is loaded twice is the same object, and `flush` writes those that changed."""
+
+from collections.abc import Collection
+from typing import Any
+
+from checkrein.core import jsontext
+from checkrein.core.events import Event, EventType, Record
+from checkrein.core.jsontext import Json
+from checkrein.runs.limits import Spent
+from checkrein.runs.model import ReleasedCall, Run
+from checkrein.store.queries import Connection, Queries, newest_first
+from checkrein.store.tables import Table
+
+_RUNS = Table("runs", Run, key=("id",), fixed=("session", "name"))
+
+
+class RunQueries(Queries):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._runs: dict[str, Run] = {}
+        self._changed: dict[str, Run] = {}
+
+    def find_run(self, id: str) -> Run | None:
+        return self._runs.get(id) or self._one_run("WHERE id = ?", id)
+
+    def run(self, id: str) -> Run:
+        run = self.find_run(id)
+        assert run is not None
+        return run
+
+    def latest_run(self, session: str, before: str | None = None) -> Run | None:
+        if before:
+            return next(iter(self.runs(1, before, None, session)), None)
+        return self._one_run("WHERE session = ? ORDER BY id DESC LIMIT 1", session)
+
+    def latest_run_named(self, name: str) -> Run | None:
+        return self._one_run("WHERE name = ? ORDER BY id DESC LIMIT 1", name)
+
+    def runs(self, limit: int, before: str | None, state: str | None, session: str | None) -> list[Run]:
+        return self._load_runs(*newest_first(limit, before, state=state, session=session))
+
+    def open_runs(self, session: str) -> list[Run]:
+        return self._load_runs("WHERE session = ? AND ended_at IS NULL", session)
+
+    def idle_runs(self, since: float, limit: int) -> list[Run]:
+        clause = "WHERE ended_at IS NULL AND updated_at < ? AND open_turns = 0 AND held_turns = '[]' LIMIT ?"
+        return self._load_runs(clause, since, limit)
+
+    def latest_seqs(self, ids: Collection[str]) -> dict[str, int]:
+        return {id: seq for each in ids for id, seq in self._rows("SELECT id, seq FROM runs WHERE id = ?", each)}
+
+    def spent_in_session(self, run: Run) -> Spent:
+        """By `run` as it is now, and by the session's other runs."""
+        (others,) = self._rows(
+            "SELECT sum(turns), sum(tool_calls), sum(input_tokens + output_tokens + reserved_tokens), "
+            "sum(micro_usd + reserved_micro_usd), sum(seconds) FROM runs WHERE session = ? AND id <> ?",
+            run.session,
+            run.id,
+        )
+        return Spent._make(own + (other or 0) for own, other in zip(run.spent, others, strict=True))
+
+    def restart_clocks(self, now: float) -> None:
+        """The time since each open run was last touched counts toward neither its `time` nor `idle`."""
+        self._db.execute("UPDATE runs SET updated_at = ? WHERE ended_at IS NULL", (now,))
+
+    def changing(self, run: Run) -> Run:
+        self._runs[run.id] = self._changed[run.id] = run
+        return run
+
+    def flush(self, record: Record) -> list[Run]:
+        """Write the changed runs with their new events, and return them."""
+        for run in self._changed.values():
+            self._save(_RUNS, run)
+            self._db.executemany(
+                "INSERT INTO events (run, seq, type, at, data) VALUES (?, ?, ?, ?, ?)",
+                [
+                    (run.id, event.seq, event.type, event.at, jsontext.dumps(event.as_stored(record)).decode())
+                    for event in run.new_events
+                ],
+            )
+        return list(self._changed.values())
+
+    def events(self, run: str, after: int, limit: int) -> list[Event]:
+        sql = "SELECT seq, type, at, data FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?"
+        rows = self._rows(sql, run, after, limit)
+        return [Event(seq, EventType(type), at, jsontext.loads(data)) for seq, type, at, data in rows]
+
+    def stored_arguments(self, call: ReleasedCall) -> Json:
+        """`{"args": ...}`, or nothing if they were not recorded."""
+        proposed = self.events(call.run, call.proposed_seq - 1, 1)
+        return {"args": proposed[0].data["args"]} if proposed and "args" in proposed[0].data else {}
+
+    def _load_runs(self, clause: str, *values: Any) -> list[Run]:
+        rows = self._rows(f"{_RUNS.select} {clause}", *values)
+        return [self._runs.get(row[0]) or self._runs.setdefault(row[0], _RUNS.from_row(row)) for row in rows]
+
+    def _one_run(self, clause: str, value: str) -> Run | None:
+        return next(iter(self._load_runs(clause, value)), None)

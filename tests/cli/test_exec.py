@@ -1,0 +1,118 @@
+"""`checkrein exec`, and the commands with which a person steps in."""
+
+import json
+import socket
+import sys
+
+import psutil
+import pytest
+
+from tests.support.bodies import Conversation
+from tests.support.provider import call
+from tests.support.proxy import ASK_ABOUT_REFUNDS, NO_DELETES, TOKEN, eventually, run_command
+
+SAY_HELLO = "import openai; print(openai.OpenAI(api_key='k').responses.create(model='gpt-4o', input='Hi').output_text)"
+AGENTS = {
+    "openai": SAY_HELLO,
+    "anthropic": """import anthropic
+anthropic.Anthropic(api_key='k').messages.create(model='m', max_tokens=9, messages=[{'role': 'user', 'content': 'Hi'}])
+""",
+    "gemini": """from google import genai
+client = genai.Client(api_key='k')
+client.models.generate_content(model='m', contents='Hi')
+""",
+}
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return str(listener.getsockname()[1])
+
+
+@pytest.fixture
+def command(serve):
+    """A proxy that asks about refunds, and a way to run commands against it."""
+    proxy = serve(ASK_ABOUT_REFUNDS + "  - {effect: deny, tools: delete_*}")
+
+    def run(*arguments):
+        port = proxy.admin_url.rpartition(":")[2]
+        return run_command(
+            proxy.folder, *arguments, CHECKREIN_ADMIN_PORT=port, CHECKREIN_ADMIN_TOKEN=TOKEN, LOGNAME="on-call"
+        )
+
+    run.proxy = proxy
+    return run
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_denied_run_exits_non_zero_though_its_agent_does_not(agent, command, provider):
+    provider.replies(call("delete_order", id=7))
+
+    result = command("exec", "--", sys.executable, "-c", AGENTS[agent])
+
+    assert result.returncode == 3, result.stderr
+    assert "turns 1, tool calls 0, tokens 120" in result.stderr
+    assert f"denials 1, session {command.proxy.run()['session']}\ncheckrein: stopped: denied" in result.stderr
+
+
+def test_the_agent_keeps_its_exit_code_and_never_sees_the_token(command):
+    result = command("exec", sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ))); exit(7)")
+
+    assert (result.returncode, TOKEN in result.stdout, "no request reached" in result.stderr) == (7, False, True)
+    environment = json.loads(result.stdout)
+    opencode = json.loads(environment["OPENCODE_CONFIG_CONTENT"])["provider"]["openai"]["options"]["baseURL"]
+    assert opencode == environment["OPENAI_BASE_URL"] == environment["ANTHROPIC_BASE_URL"] + "/v1"
+    assert command("exec", "no-such-agent").returncode == 127
+
+
+def test_with_no_proxy_serving_one_is_started_for_the_agents_own_host_and_then_stopped(tmp_path, provider, free_port):
+    (tmp_path / "policy.yaml").write_text(f"version: 1{NO_DELETES}")
+    arguments = ["exec", "--policy", "policy.yaml", "--admin-port", free_port, "--", sys.executable, "-c", SAY_HELLO]
+
+    result = run_command(tmp_path, *arguments, OPENAI_BASE_URL=f"{provider.url}/v1")
+
+    assert (result.returncode, result.stdout, len(provider.requests)) == (0, "Done.\n", 1), result.stderr
+    assert "cost $0.00" in result.stderr
+    assert not any(
+        f"--admin-port={free_port}" in (each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])
+    )
+
+
+def test_a_bad_policy_is_reported_and_the_agent_is_not_run(tmp_path, free_port):
+    result = run_command(
+        tmp_path, "exec", "--policy=absent.yaml", "--admin-port", free_port, sys.executable, "-c", "print(1)"
+    )
+
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.startswith("absent.yaml: cannot read the file")
+
+
+def test_a_person_lists_and_decides_from_the_terminal(command, provider, meanwhile):
+    provider.always(call("refund", to="\x1b[2J\u202e" + "x" * 5000 + "END"))
+    responses = [meanwhile(Conversation(command.proxy).send) for _ in range(2)]
+    eventually(lambda: len(command.proxy.approvals()) == 2)
+    first, second = (each["id"] for each in command.proxy.approvals())
+
+    listing = command("approvals", "list").stdout
+    command("approvals", "approve", first, "--for-run")
+    command("approvals", "reject", second, "--note", "Not this one.")
+    again = command("approvals", "approve", second)
+
+    assert (listing.startswith(f"{first}  refund"), listing.count("END"), listing.replace("\n", "").isprintable()) == (
+        True,
+        2,
+        True,
+    )
+    assert sorted("Not this one." in each.result(20).text for each in responses) == [False, True]
+    assert [(each["decided_by"], each["scope"]) for each in command.proxy.approvals("approved")] == [("on-call", "run")]
+    assert (again.returncode, again.stderr) == (1, "The approval is already rejected.\n")
+
+
+def test_a_person_pauses_resumes_and_cancels_a_session(command):
+    Conversation(command.proxy, prefix="/session/s1").send()
+
+    codes = [command(*each.split()).returncode for each in ("pause", "pause", "resume", "runs cancel --session s1")]
+
+    assert codes == [0, 1, 0, 0]
+    assert "cancelled" in Conversation(command.proxy, prefix="/session/s1").send().text
