@@ -2,7 +2,7 @@ import argparse
 from contextlib import ExitStack
 from functools import partial
 
-from . import measure, processes
+from . import measure, processes, waiting
 from .report import report
 from .workloads import REQUESTS, WORKLOADS
 
@@ -29,6 +29,9 @@ def main():
         proxies = {name: running.enter_context(start()) for name, start in starters.items()}
         costs = {workload: measure.costs(proxies, provider, options.dialect, workload) for workload in WORKLOADS}
         print(report(costs, footprints))
+        if "checkrein" in proxies:
+            share = waiting.share_of_a_core(provider, options.dialect, options.traces)
+            print(f"{waiting.PENDING} pending approvals take {share:.1%} of a core; the target is under 5%.")
         print(f"Dialect: {options.dialect}. Trace exports received: {processes.trace_exports(provider)}.")
 
 

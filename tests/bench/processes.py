@@ -51,10 +51,10 @@ def bare(provider):
 
 
 @contextmanager
-def checkrein(provider, traces):
+def checkrein(provider, traces, policy=POLICY):
     port, admin_port = free_ports(2)
     with tempfile.TemporaryDirectory() as scratch:
-        command = ["checkrein", "serve", "--policy", POLICY, "--upstream", provider.url]
+        command = ["checkrein", "serve", "--policy", policy, "--upstream", provider.url]
         command += ["--port", port, "--admin-port", admin_port, "--store", Path(scratch, "bench.db")]
         env = {"CHECKREIN_ADMIN_TOKEN": "token-for-the-benchmark", "HOME": scratch, "XDG_DATA_HOME": scratch}
         if traces:

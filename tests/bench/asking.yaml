@@ -1,0 +1,3 @@
+version: 1
+default: ask
+approvals: {notice: true}
