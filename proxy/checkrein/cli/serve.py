@@ -25,6 +25,7 @@ def serve(config: Path | None, temporary: bool, **given: Any) -> None:
     from checkrein.server.settings import ADMIN_TOKEN, read_settings
 
     logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # Gathered for every line otherwise.
     logging.getLogger("checkrein").setLevel(logging.INFO)
     settings = read_settings(config, given)
     proxy = Proxy(settings, ADMIN_TOKEN.ensure, temporary=temporary)

@@ -149,6 +149,7 @@ def _release(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], first_se
                 thread=turn.thread,
                 digest=case.call.digest,
                 released_at=tx.now,
+                due_at=tx.settings.tool_timeout and tx.now + tx.settings.tool_timeout,
                 proposed_seq=proposed_seq,
                 verdict=case.decision,
             )

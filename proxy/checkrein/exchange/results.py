@@ -54,9 +54,8 @@ def _record_answers(tx: Transaction, parent: Parent, prompt: Prompt, answers: li
     if parent.turn.answered_with is None and (answers or not parent.calls):
         parent.turn.answered_with = words_of(prompt.newest)
         tx.ledger.save_turn(parent.turn)
-    patience = tx.settings.tool_timeout
     for result, call in answers:
-        if call.state is CallState.RELEASED and patience and tx.now - call.released_at > patience:
+        if call.state is CallState.RELEASED and call.due_at and call.due_at < tx.now:
             stop_awaiting(tx, parent.run, call, CallState.TIMED_OUT)
         if call.state is CallState.ANSWERED:
             continue

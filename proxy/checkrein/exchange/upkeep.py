@@ -73,8 +73,7 @@ def _sweep(tx: Transaction) -> bool:
         expire_hold(tx, hold)
     if ledger.is_on(PAUSE):
         return False
-    overdue = ledger.calls_released_before(tx.now - settings.tool_timeout, BATCH) if settings.tool_timeout else []
-    for call in overdue:
+    for call in (overdue := ledger.overdue_calls(tx.now, BATCH)):
         stop_awaiting(tx, ledger.run(call.run), call, CallState.TIMED_OUT)
     for run in (idle := ledger.idle_runs(tx.now - settings.limits.idle, BATCH)):
         end_if_idle(tx, run)

@@ -90,7 +90,7 @@ class Marks:
         calls = [] if notice else reply.calls
         marks = _marks(self._newest, notice or reply.text, calls, reply.item_ids[-1:] if not notice else [])
         if len(calls) > 1 and not is_strong(calls[0].id, calls[0].name):  # For a client that lists them one by one.
-            marks.append(digest(self._newest.history, digest(calls[0].digest)))
+            marks.append(_history_mark(self._newest, digest(calls[0].digest)))
         if reply.resumable and reply.id:
             marks.append(_id_mark(reply.id))
         return marks
@@ -108,14 +108,19 @@ def _marks(context: _Context, text: str, calls: Sequence[Call], item_ids: list[s
     said = digest(*(call.digest for call in calls)) if calls else "".join((find_notice(text) or text).split())
     ids = [plain_id(call.id) for call in calls if call.id]
     strong = [_id_mark(call.id) for call in calls if is_strong(call.id, call.name)]
-    marks = [digest(context.history, said, *ids)] if ids else []
+    marks = [_history_mark(context, said, *ids)] if ids else []
     marks += strong + [_id_mark(id) for id in item_ids if is_strong(id)]
     if said:
-        marks.append(digest(context.history, said))
+        marks.append(_history_mark(context, said))
         # For a client that trims its history as it goes. Small talk would match a stranger's.
         if not strong and (calls or len(said) >= _DISTINCTIVE_CHARS or find_notice(text)):
             marks.append(digest(context.last_words, said))
     return list(dict.fromkeys(marks))
+
+
+def _history_mark(context: _Context, *said: str) -> str:
+    """The marks of one reply begin alike, which puts them on one page of the store."""
+    return context.history[:20] + digest(*said)[:16]
 
 
 def _id_mark(id: str) -> str:

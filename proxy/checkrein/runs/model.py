@@ -173,6 +173,7 @@ class ReleasedCall:
     tool: str
     digest: str
     released_at: float
+    due_at: float | None  # When it times out, if it can.
     proposed_seq: int
     verdict: Json
     state: CallState = CallState.RELEASED

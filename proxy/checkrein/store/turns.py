@@ -8,7 +8,7 @@ from checkrein.store.queries import Queries
 from checkrein.store.tables import Table
 
 _TURNS = Table("turns", Turn, key=("run", "number"))
-_CALLS = Table("calls", ReleasedCall, key=("run", "turn", "position"), fixed=("thread", "digest"))
+_CALLS = Table("calls", ReleasedCall, key=("run", "turn", "position"))
 
 
 class TurnQueries(Queries):
@@ -36,8 +36,8 @@ class TurnQueries(Queries):
     def calls_awaiting_results(self, run: str) -> list[ReleasedCall]:
         return self._select(_CALLS, "WHERE run = ? AND state = ? ORDER BY turn, position", run, CallState.RELEASED)
 
-    def calls_released_before(self, since: float, limit: int) -> list[ReleasedCall]:
-        return self._select(_CALLS, "WHERE state = 'released' AND released_at < ? LIMIT ?", since, limit)
+    def overdue_calls(self, now: float, limit: int) -> list[ReleasedCall]:
+        return self._select(_CALLS, "WHERE state = 'released' AND due_at < ? LIMIT ?", now, limit)
 
     def count_answered(self, run: str, thread: int, digest: str) -> int:
         sql = "SELECT count(*) FROM calls WHERE run = ? AND thread = ? AND digest = ? AND state = ?"

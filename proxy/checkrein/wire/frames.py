@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from itertools import pairwise
 
 from checkrein.core import jsontext
 from checkrein.core.errors import Cause, RefusalError
@@ -78,6 +79,7 @@ class Framing(ABC):
 class EventStream(Framing):
     # Lines end at LF, CRLF or CR and nowhere else: U+2028 may stand inside a JSON string.
     _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))|\r\r")
+    _BLANK_LINE_WITHOUT_CR = re.compile(rb"\n\n")
     _FIELDS_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
 
     def __init__(self, named_events: bool) -> None:
@@ -87,14 +89,15 @@ class EventStream(Framing):
 
     def feed(self, chunk: bytes) -> list[Frame]:
         self._has_cr = self._has_cr or b"\r" in chunk
+        # Only new bytes are searched, so an event that comes in many pieces is not searched many times.
         search_from = max(0, len(self._buffer) - 3)
         self._buffer += chunk
-        frames, start = [], 0
-        while end := self._end_of_event(search_from):
-            frames.append(self._read(bytes(self._buffer[start:end])))
-            start = search_from = end
-        del self._buffer[:start]
-        return frames
+        blank_line = self._BLANK_LINE if self._has_cr else self._BLANK_LINE_WITHOUT_CR
+        if not (ends := [blank.end() for blank in blank_line.finditer(self._buffer, search_from)]):
+            return []
+        whole = bytes(self._buffer[: ends[-1]])
+        del self._buffer[: ends[-1]]
+        return [self._read(whole[start:end]) for start, end in pairwise([0, *ends])]
 
     def finish(self) -> list[Frame]:
         return [self._read(bytes(self._buffer))] if self._buffer else []
@@ -105,14 +108,9 @@ class EventStream(Framing):
     def write_keepalive(self, event: Json | None) -> bytes:
         return self._write(event) if event else b"\n"
 
-    def _end_of_event(self, search_from: int) -> int:
-        if self._has_cr:
-            blank = self._BLANK_LINE.search(self._buffer, search_from)
-            return blank.end() if blank else 0
-        found = self._buffer.find(b"\n\n", search_from)
-        return found + 2 if found >= 0 else 0
-
     def _read(self, raw: bytes) -> Frame:
+        if not self._has_cr and raw.startswith(b"data: {") and raw.find(b"\n") == len(raw) - 2:  # Nearly every event.
+            return Frame(raw, raw[6:])
         payload = []
         for line in raw.removeprefix(b"\xef\xbb\xbf").splitlines():
             if line.startswith(b"data:"):

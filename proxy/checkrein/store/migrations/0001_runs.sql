@@ -72,14 +72,14 @@ CREATE TABLE calls (
     tool TEXT NOT NULL,
     digest TEXT NOT NULL,
     released_at DOUBLE PRECISION NOT NULL,
+    due_at DOUBLE PRECISION,
     proposed_seq BIGINT NOT NULL,
     verdict TEXT NOT NULL,
     state TEXT NOT NULL,
     status TEXT,
     PRIMARY KEY (run, turn, position)
 );
-CREATE INDEX equal_calls ON calls (run, thread, digest);
-CREATE INDEX calls_out ON calls (released_at) WHERE state = 'released';
+CREATE INDEX calls_due ON calls (due_at) WHERE due_at IS NOT NULL AND state = 'released';
 
 CREATE TABLE marks (
     mark TEXT NOT NULL,

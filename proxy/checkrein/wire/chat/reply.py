@@ -33,6 +33,9 @@ class ChatReader(Reader):
             if frame.payload.startswith(DONE):
                 self.ended = self._reply.complete = True
             return False
+        if (text := _plain_text(chunk)) and self._reply.id:
+            self._add_text(text)
+            return False
         has_call = self._see_envelope(chunk)
         for choice in as_objects(chunk.get("choices")):
             index = as_count(choice.get("index"))
@@ -57,7 +60,7 @@ class ChatReader(Reader):
 
     def hides(self, frame: Frame) -> bool:
         chunk = frame.data
-        return self._hides_usage and bool(chunk.get("usage")) and not chunk.get("choices") and "error" not in chunk
+        return self._hides_usage and not chunk.get("choices") and bool(chunk.get("usage")) and "error" not in chunk
 
     def keepalive(self) -> Json:
         return self._chunk(0, {})
@@ -170,6 +173,18 @@ class ChatReader(Reader):
 
     def _notice_chunk(self, index: int, notice: str) -> Json:
         return self._chunk(index, {"content": self._after_text(notice)})
+
+
+def _plain_text(chunk: Json) -> str | None:
+    """The text of a chunk that has nothing else, as nearly all are. It spares them the search for calls."""
+    try:
+        (choice,) = chunk["choices"]
+        if len(choice["delta"]) > 1 or choice["index"] or choice.get("finish_reason") or "message" in choice:
+            return None
+        text = choice["delta"]["content"]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return text if isinstance(text, str) and not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk) else None
 
 
 def _read_usage(usage: Json) -> Usage | None:
