@@ -116,3 +116,13 @@ def test_a_person_pauses_resumes_and_cancels_a_session(command):
 
     assert codes == [0, 1, 0, 0]
     assert "cancelled" in Conversation(command.proxy, prefix="/session/s1").send().text
+
+
+def test_a_config_files_policy_is_not_passed_over_for_the_one_being_served(command, provider):
+    provider.replies(call("get_order", id=7))
+    (command.proxy.folder / "strict.yaml").write_text("version: 1\ndefault: deny")
+    (command.proxy.folder / "config.yaml").write_text(f"policy: strict.yaml\nupstream: {provider.url}")
+
+    result = command("exec", "--config", "config.yaml", sys.executable, "-c", SAY_HELLO)
+
+    assert (result.returncode, "No rule allows" in result.stdout, command.proxy.runs()) == (3, True, [])

@@ -1,6 +1,7 @@
 """Held replies: retries, restarts, expiry, and what is checked again at release."""
 
 import sqlite3
+import threading
 from contextlib import closing
 
 import httpx
@@ -8,7 +9,7 @@ import pytest
 
 from checkrein.exchange import delivery
 from tests.support.bodies import DIALECTS, Conversation, opening
-from tests.support.provider import call
+from tests.support.provider import Pause, call
 from tests.support.proxy import ALLOW_ALL, ASK_ABOUT_REFUNDS, DENY_ALL, eventually
 from tests.support.sdk_reading import read_with_sdk
 
@@ -129,7 +130,7 @@ def test_a_batch_needs_every_approval_and_one_rejection_withdraws_the_rest(serve
     proxy.decide("reject")
 
     assert calls_in(response.result(20)) == []
-    assert (proxy.approvals(), len(proxy.approvals("cancelled"))) == ([], 1)
+    assert (proxy.approvals(), len(proxy.approvals("cancelled"))) == ([], 2)
 
 
 def test_an_approval_for_the_run_covers_that_tool_in_that_run_only(serve, provider, meanwhile):
@@ -262,3 +263,73 @@ def test_an_unknown_id_a_second_decision_and_a_bad_body_change_nothing(serve, pr
 
     assert [proxy.admin(each, "POST").status_code for each in paths] == [404, 409, 409, 404, 409]
     assert (proxy.admin(path).json(), proxy.events()) == (rejected, events)
+
+
+def test_a_rejection_stands_even_if_the_policy_no_longer_asks(serve, provider, meanwhile):
+    provider.replies(REFUND)
+    response = meanwhile(Conversation(proxy := serve(ASK_ABOUT_REFUNDS)).send)
+    eventually(proxy.approvals)
+
+    proxy.reload(ALLOW_ALL)
+    proxy.decide("reject")
+
+    assert calls_in(response.result(20)) == []
+
+
+def test_a_run_with_a_held_call_can_be_cancelled_after_another_thread_has_answered(serve, provider, meanwhile):
+    answer = threading.Event()
+    provider.replies([Pause(answer), "Done."], REFUND)
+    proxy = serve(ASK_ABOUT_REFUNDS)
+    main = meanwhile(Conversation(proxy, "One", prefix="/session/s").send)
+    eventually(lambda: provider.requests)
+    other = meanwhile(Conversation(proxy, "Two", prefix="/session/s").send)
+    eventually(proxy.approvals)
+
+    answer.set()
+    main.result(20)
+
+    eventually(lambda: proxy.run()["state"] == "waiting_for_approval" and proxy.events("run.resumed"))
+    assert proxy.admin(f"/api/runs/{proxy.run()['id']}/cancel", "POST").is_success
+    assert "cancelled" in other.result(20).text
+
+
+def test_a_deserted_reply_is_not_released_once_its_run_has_finished(serve, provider):
+    provider.replies(REFUND, REFUND)
+    proxy = serve(ASK_ABOUT_REFUNDS)
+    deserter, second = (Conversation(proxy, words, prefix="/session/s") for words in ("Refund.", "Refund, please."))
+    give_up(deserter.send, proxy)
+    proxy.decide("approve", scope="run")
+    second.work()
+
+    assert calls_in(deserter.send()) == []
+    assert [run["tool_calls"] for run in proxy.runs()] == [1, 0]
+
+
+def test_a_pause_does_not_use_up_the_wait_and_does_not_delay_a_cancellation(serve, provider, meanwhile):
+    provider.always(REFUND)
+    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 2s}")
+    kept, cancelled = (meanwhile(Conversation(proxy, prefix=f"/run/{name}").send) for name in "ab")
+    eventually(lambda: len(proxy.approvals()) == 2)
+    proxy.admin("/api/pause", "POST")
+
+    proxy.admin("/api/runs/b/cancel", "POST")
+    assert "cancelled" in cancelled.result(20).text
+    with pytest.raises(TimeoutError):
+        kept.result(2.2)
+    proxy.admin("/api/resume", "POST")
+    proxy.decide("approve")
+
+    assert calls_in(kept.result(20)) == ["refund"]
+
+
+def test_a_shutdown_ends_the_wait_with_its_notice_and_keeps_the_approval(serve, provider, meanwhile):
+    provider.replies(REFUND)
+    response = meanwhile(Conversation(proxy := serve(ASK_ABOUT_REFUNDS, environment={})).send)
+    pending = eventually(proxy.approvals)
+
+    proxy.process.terminate()
+
+    assert "Not approved yet" in response.result(20).text
+    proxy.process.wait(20)
+    proxy.start()
+    assert proxy.approvals() == pending

@@ -284,3 +284,12 @@ def test_a_chatbot_with_a_session_header_is_not_taken_for_opencode(serve):
     conversation.say("More").send()
 
     assert [(run["session"], run["state"]) for run in proxy.runs()] == [("s1", "succeeded")] * 2
+
+
+def test_a_run_name_belongs_to_the_session_that_is_named_with_it(serve):
+    proxy = serve()
+
+    for session in "aab":
+        Conversation(proxy, prefix=f"/session/{session}", headers={"x-checkrein-run": "nightly"}).send()
+
+    assert [(run["session"], run["turns"]) for run in proxy.runs()] == [("a", 2), ("b", 1)]

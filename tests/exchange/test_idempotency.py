@@ -1,10 +1,11 @@
 import threading
 
+import httpx
 import pytest
 
 from tests.support.bodies import DIALECTS, opening
 from tests.support.provider import Pause, Raw, call
-from tests.support.proxy import eventually
+from tests.support.proxy import ASK_ABOUT_REFUNDS, eventually
 
 KEY = {"Idempotency-Key": "order-7"}
 
@@ -62,3 +63,27 @@ def test_a_providers_error_is_not_kept_and_a_cancelled_runs_call_is_not_replayed
     proxy.admin(f"/api/runs/{proxy.run()['id']}/cancel", "POST")
 
     assert "cancelled" in proxy.post(*opening("chat"), headers=KEY).text
+
+
+def test_a_retry_after_a_timeout_is_not_charged_again(serve, provider):
+    provider.always([Pause(0.6), call("get_order", id=7)])
+    proxy = serve()
+    with pytest.raises(httpx.ReadTimeout):
+        proxy.post(*opening("chat"), headers=KEY, timeout=0.3)
+
+    assert "get_order" in proxy.post(*opening("chat"), headers=KEY).text
+    assert (len(provider.requests), proxy.run()["input_tokens"]) == (1, 100)
+
+
+def test_a_pending_approval_is_not_the_keys_last_word_and_a_cancelled_session_is(serve, provider):
+    provider.always(call("refund", amount=5))
+    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 0s}\nlimits: {idle: 0.1s}")
+    headers = KEY | {"x-checkrein-session": "s"}
+    assert "Not approved yet" in proxy.post(*opening("chat"), headers=headers).text
+
+    proxy.decide("approve")
+    assert "tool_calls" in proxy.post(*opening("chat"), headers=headers).text
+    eventually(lambda: proxy.runs()[-1]["ended_at"])
+    proxy.admin("/api/sessions/s/cancel", "POST")
+
+    assert "session was cancelled" in proxy.post(*opening("chat"), headers=headers).text

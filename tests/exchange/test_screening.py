@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.bodies import DIALECTS, Conversation, opening
+from tests.support.bodies import CHAT, DIALECTS, Conversation, opening
+from tests.support.provider import call
 
 RULES = """
 default: allow
@@ -89,3 +90,23 @@ def test_temperature_and_output_are_bounded(dialect, asked, sent, serve, provide
     serve(RULES).post(path, body)
 
     assert provider.requests[0].json == body | sent
+
+
+def test_a_refusal_in_mid_run_does_not_renew_the_budget(serve, provider):
+    provider.always(call("get_order", id=7))
+    conversation = Conversation(proxy := serve(RULES.replace("limits: {", "limits: {run: {turns: 2}, ")))
+    conversation.send()
+    conversation.answer()
+
+    refused = proxy.post(CHAT, {"model": "opus", "messages": conversation.messages})
+
+    assert ("no-opus" in refused.text, "budget of turns" in conversation.work().text) == (True, True)
+    assert proxy.run()["turns"] == 2
+
+
+@pytest.mark.parametrize("name", ["responses", "responses-chained", "messages-runner"])
+def test_a_message_that_passed_is_not_missed_when_the_history_is_on_the_server(name, serve, provider, make_agent):
+    provider.replies(call("get_order", id=7))
+    proxy = serve("default: allow\nrequests: {effect: deny, unless: message.startsWith('TICKET')}")
+
+    assert make_agent(name, proxy.url).run("TICKET-1 Where is it?") == "Done."

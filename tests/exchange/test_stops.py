@@ -278,3 +278,15 @@ def test_an_orchestrator_and_its_parallel_workers_share_one_budget(serve, provid
 
     assert ["budget of turns" in str(each) for each in failures] == [True] * 3
     assert (len(provider.requests), proxy.run()["turns"], proxy.run()["stop_reason"]) == (20, 20, "budget_exhausted")
+
+
+def test_time_spent_before_a_pause_still_counts(serve, provider):
+    provider.always(call("get_order", id=7))
+    conversation = Conversation(proxy := serve("default: allow\nlimits: {run: {time: 0.2s}}"))
+    conversation.send()
+    time.sleep(0.25)
+
+    for switch in ("pause", "resume"):
+        proxy.admin(f"/api/{switch}", "POST")
+
+    assert "budget of time" in conversation.answer().send().text

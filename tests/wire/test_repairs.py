@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 from checkrein.core.conversation import Withheld
+from checkrein.wire.chat import CHAT
 from checkrein.wire.messages import MESSAGES
 from checkrein.wire.responses import RESPONSES
 
@@ -59,3 +62,23 @@ def test_a_hosted_tool_left_waiting_by_a_denial_is_dropped():
     reply = {"role": "assistant", "content": [*finished, {"type": "server_tool_use", "id": "b"}, notice]}
 
     assert repaired(MESSAGES, {"messages": [USER, reply, USER]})["messages"][1]["content"] == [*finished, notice]
+
+
+WAITING = '[checkrein] Waiting for a person to approve "rm", by rule "ask".\n'
+
+
+@pytest.mark.parametrize(
+    ("dialect", "key", "reply"),
+    [
+        (CHAT, "messages", [{"role": "assistant", "content": WAITING}]),
+        (RESPONSES, "input", [{"type": "reasoning"}, {"role": "assistant", "content": [{"text": WAITING}]}]),
+        (RESPONSES, "input", [{"id": "rs_1"}, {"id": "msg_checkreinwait1"}]),
+        (
+            MESSAGES,
+            "messages",
+            [{"role": "assistant", "content": [{"type": "thinking"}, {"type": "text", "text": WAITING}]}],
+        ),
+    ],
+)
+def test_an_interrupted_wait_leaves_nothing_behind(dialect, key, reply):
+    assert repaired(dialect, {key: [USER, *reply, USER]})[key] == [USER, USER]

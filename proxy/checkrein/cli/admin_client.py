@@ -31,6 +31,9 @@ class AdminClient:
             return None
         return health if isinstance(health, dict) and "agent_port" in health else None
 
+    def policy_revision(self) -> str:
+        return str(self._ask("GET", "/readyz")["policy_revision"])
+
     def get(self, *path: str, **query: Any) -> Any:
         return self._ask(
             "GET", f"{_api(path)}?{urlencode({key: each for key, each in query.items() if each is not None})}"

@@ -60,9 +60,8 @@ def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | Re
             enforce(tx, run, breach)
     if run.refusal:
         return run.id, refuse(tx, run, arrival.marks.request)
-    rules = tx.policy.rules_for_request(
-        prompt.model, prompt.newest_message, arrival.request.hosted_tools, facts_of(run)
-    )
+    message = None if prompt.continues and not prompt.newest_message else prompt.newest_message
+    rules = tx.policy.rules_for_request(prompt.model, message, arrival.request.hosted_tools, facts_of(run))
     if refusal := screen(tx, run, arrival, rules, accounts, is_priced=input_cost is not None):
         return run.id, refusal
 

@@ -4,7 +4,7 @@ from checkrein.core.calls import Call, Verdict
 from checkrein.core.events import EventType, Record
 from checkrein.core.text import printable
 from checkrein.exchange.transaction import Transaction
-from checkrein.runs.approvals import Approval, ApprovalState
+from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState
 from checkrein.runs.model import Run, Turn, new_id
 
 
@@ -57,11 +57,10 @@ def close_approval(tx: Transaction, approval: Approval, lapsed_as: ApprovalState
     tx.ledger.save_approval(approval)
 
 
-def withdraw_pending(tx: Transaction, turn: Turn) -> None:
-    """Nobody should be asked about a call whose reply has been settled without them."""
+def withdraw_unused(tx: Transaction, turn: Turn) -> None:
+    """The reply is settled. What was approved as part of a batch must not go through later without the rest."""
     for approval in tx.ledger.approvals_of_turn(turn.run, turn.number):
-        if approval.state is ApprovalState.PENDING:
-            close_approval(tx, approval, ApprovalState.CANCELLED)
+        close_approval(tx, approval, None if approval.scope is ApprovalScope.RUN else ApprovalState.CANCELLED)
 
 
 def _left_open(tx: Transaction, run: Run, turn: Turn, digest: str, namespace: str) -> Approval | None:

@@ -13,7 +13,7 @@ RETRY_WINDOW = 120.0
 def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     """The request's run, which may be new or stopped, and the turn that the request follows."""
     caller, prompt = arrival.caller, arrival.request.prompt
-    run = _named_run(tx, caller.run_name) if caller.run_name else None
+    run = _named_run(tx, caller.run_name, caller.session_name) if caller.run_name else None
     conversation = caller.session_name or ("" if caller.run_name else caller.client_session)
     session = run.session if run else conversation or (caller.run_name and f"run:{caller.run_name}")
 
@@ -35,8 +35,8 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     return tx.ledger.changing(run), parent
 
 
-def _named_run(tx: Transaction, name: str) -> Run | None:
-    run = tx.ledger.latest_run_named(name)
+def _named_run(tx: Transaction, name: str, session: str) -> Run | None:
+    run = tx.ledger.latest_run_named(name, session)
     if run is None:  # The id from an earlier reply's header does as well as a name.
         run = tx.ledger.find_run(name)
         return run if run and (run.is_open or run.can_resume or run.refusal) else None

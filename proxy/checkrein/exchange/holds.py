@@ -40,8 +40,11 @@ def collect_hold(tx: Transaction, arrival: Arrival) -> Hold | None:
     """A request is a retry only if the agent that sent it before is no longer waiting."""
     for hold in tx.ledger.unattended_holds(arrival.marks.request):
         if hold.expires_at > tx.now and hold.fingerprint == fingerprint_of(arrival):
-            tx.ledger.set_attended(hold, True)
             run = tx.ledger.changing(tx.ledger.run(hold.run))
+            if not (run.is_open or run.refusal):  # The conversation went on to its end without this reply.
+                tx.ledger.remove_hold(hold)
+                continue
+            tx.ledger.set_attended(hold, True)
             run.hold_turns([*run.held_turns, hold.turn], tx.now)
             return hold
     return None
@@ -61,7 +64,7 @@ def close_hold(tx: Transaction, run: Run, hold: Hold) -> None:
 def forget_deserted_holds(tx: Transaction, run: Run) -> None:
     """A run that has gone on without a held reply is no longer waiting. The reply can still be collected."""
     if run.held_turns:
-        run.hold_turns([turn for turn in run.held_turns if tx.ledger.is_attended(run.id, turn)], tx.now)
+        run.hold_turns(tx.ledger.attended_turns(run.id), tx.now)
 
 
 def expire_hold(tx: Transaction, hold: Hold) -> None:

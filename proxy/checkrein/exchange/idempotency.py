@@ -8,11 +8,13 @@ from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.text import digest
 from checkrein.exchange.endings import refuse
 from checkrein.exchange.holds import fingerprint_of
+from checkrein.exchange.operator import SESSION_CANCELLED
 from checkrein.exchange.parties import Agent, Arrival, Services
 from checkrein.exchange.transaction import Transaction
-from checkrein.exchange.turn import take_turn
+from checkrein.exchange.turn import take_turn, wait_while_paused
 from checkrein.runs.states import State
 from checkrein.store.replies import KeyedReply
+from checkrein.store.switches import cancellation_of
 from checkrein.upstream.client import Headers
 
 KEPT_FOR = 24 * 3600
@@ -49,8 +51,9 @@ class _Recorder:
         await self._agent.send(data, last)
 
 
-async def take_keyed_turn(written_key: str, arrival: Arrival, agent: Agent, services: Services) -> None:
-    key, fingerprint, in_flight = digest(written_key), fingerprint_of(arrival), services.keys_in_flight
+async def take_keyed_turn(arrival: Arrival, agent: Agent, services: Services) -> None:
+    key, fingerprint, in_flight = digest(arrival.idempotency_key), fingerprint_of(arrival), services.keys_in_flight
+    await wait_while_paused(agent, services)
     while key in in_flight:
         first_fingerprint, finished = in_flight[key]
         _check_same(first_fingerprint, fingerprint)
@@ -78,6 +81,8 @@ def _stored_reply(tx: Transaction, key: str, fingerprint: str, arrival: Arrival)
         _check_same(stored.fingerprint, fingerprint)
         if (run := tx.ledger.run(stored.run)).state is State.CANCELLED:
             raise refuse(tx, run, arrival.marks.request)
+        if tx.ledger.is_on(cancellation_of(run.session)):
+            raise RefusalError(Cause.STOPPED, SESSION_CANCELLED)
     return stored
 
 

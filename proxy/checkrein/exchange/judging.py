@@ -13,7 +13,7 @@ from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.notices import denial_notice, unapproved_notice, waiting_line
 from checkrein.core.text import digest, printable
-from checkrein.exchange.asking import approval_for, close_approval, withdraw_pending
+from checkrein.exchange.asking import approval_for, close_approval, withdraw_unused
 from checkrein.exchange.endings import enforce
 from checkrein.exchange.outcomes import Ending
 from checkrein.exchange.transaction import Transaction, facts_of
@@ -58,7 +58,7 @@ class _Case:
 
 
 def judge(tx: Transaction, run: Run, turn: Turn, ending: Ending, hold: Hold | None, must_stop: bool) -> Judgement:
-    cases = _cases(tx, run, ending)
+    cases = _cases(tx, run, ending, hold)
     if not cases:
         return Judgement(Fate.NO_CALLS)
     first_seq = hold.first_seq if hold else run.seq + 1
@@ -77,16 +77,20 @@ def judge(tx: Transaction, run: Run, turn: Turn, ending: Ending, hold: Hold | No
             details = case.about(turn) | case.decision | {"reason": case.verdict.reason, "cause": fate.name.lower()}
             run.record(EventType.CALL_WITHHELD, tx.now, {"args": case.call.args}, **details)
     if fate not in (Fate.HELD, Fate.UNAPPROVED) and (hold or any(case.approval for case in cases)):
-        withdraw_pending(tx, turn)
+        withdraw_unused(tx, turn)
     return _word(fate, cases)
 
 
-def _cases(tx: Transaction, run: Run, ending: Ending) -> list[_Case]:
+def _cases(tx: Transaction, run: Run, ending: Ending, hold: Hold | None) -> list[_Case]:
     reply, cases = ending.reply, []
+    asked_before = {each.position: each for each in tx.ledger.approvals_of_turn(run.id, hold.turn)} if hold else {}
     for position, call in enumerate([*reply.calls, *reply.shadows]):
         is_shadow = position >= len(reply.calls)
         # Counting the calls before it in the same reply stops a batch from slipping under `run.tool_calls`.
         verdict = tx.policy.decide(call, facts_of(run, 0 if is_shadow else position))
+        if (approval := asked_before.get(position)) and not (verdict.denies or verdict.asks):
+            # Once a person has been asked, their word counts, even if the policy would no longer ask.
+            verdict = Verdict(Effect.ASK, tuple(approval.rules), approval.reason, verdict.revision)
         if verdict.asks and ending.provider_failed:  # An error is not kept waiting for the call that it echoes.
             verdict = replace(verdict, effect=Effect.DENY)
         if not is_shadow or verdict.effect is not Effect.ALLOW:
@@ -96,7 +100,7 @@ def _cases(tx: Transaction, run: Run, ending: Ending) -> list[_Case]:
 
 def _fate(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], hold: Hold | None, must_stop: bool) -> Fate:
     # A turn that was admitted in time may finish after another has used up the budget. One that waited may not.
-    if must_stop or run.stop_reason is StopReason.CANCELLED or (hold and run.refusal):
+    if must_stop or run.stop_reason is StopReason.CANCELLED or (hold and not (run.is_open or run.can_resume)):
         return Fate.STOPPED
     if any(case.verdict.denies for case in cases):
         return Fate.DENIED

@@ -18,7 +18,9 @@ def decide(tx: Transaction, approval: Approval, state: ApprovalState, scope: App
 
 def cancel_run(tx: Transaction, run: Run, by: str, message: str = "The run was cancelled by an operator.") -> None:
     if not run.is_open:
-        raise IllegalTransitionError(f"The run has already ended: it is {run.state}.")
+        raise IllegalTransitionError(
+            f"The run has already ended: it is {run.state}. To stop what follows, cancel its session."
+        )
     run.touch(tx.now)
     for approval in tx.ledger.open_approvals(run.session):
         if approval.run == run.id:
@@ -44,6 +46,7 @@ def set_paused(tx: Transaction, paused: bool) -> None:
         raise IllegalTransitionError(f"Agents are {'already' if paused else 'not'} paused.")
     if paused:
         tx.ledger.turn_on(PAUSE)
+        tx.ledger.stop_clocks(tx.now)
     else:
         tx.ledger.turn_off(PAUSE)
         tx.ledger.restart_clocks(tx.now)

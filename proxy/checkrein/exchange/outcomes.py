@@ -49,6 +49,7 @@ class Ruling:
     notice: str = ""  # In place of the calls or, with a hold, while they wait.
     refusal: RefusalError | None = None
     hold: Hold | None = None
+    may_change: bool = False  # The same request may fare better once a person has decided.
 
 
 def as_refusal(error: Exception) -> RefusalError:

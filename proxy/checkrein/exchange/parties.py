@@ -61,6 +61,7 @@ class Arrival:
     request: Request
     caller: Caller
     marks: Marks
+    idempotency_key: str = ""
 
 
 @dataclass(frozen=True)

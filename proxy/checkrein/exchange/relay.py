@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import nullcontext
 
 import aiohttp
 
@@ -23,6 +24,7 @@ class Relay:
     def __init__(self, arrival: Arrival, admission: Admission, delivery: Delivery, services: Services) -> None:
         self._envelope, self._request = arrival.envelope, arrival.request
         self._admission, self._delivery, self._services = admission, delivery, services
+        self._is_keyed = bool(arrival.idempotency_key)
         self._began = time.monotonic()
         self._first_chunk_after: float | None = None
 
@@ -32,7 +34,9 @@ class Relay:
         failure: Exception | None = None
         try:
             self._admission.apply_to(self._request)
-            async with delivery.agent.while_connected(), signals.until_cancelled(self._admission.turn.run):
+            # A keyed request will be back for its reply, and should not pay for it twice.
+            connection = nullcontext() if self._is_keyed else delivery.agent.while_connected()
+            async with connection, signals.until_cancelled(self._admission.turn.run):
                 outcome = Outcome.BROKEN
                 await self._ask(for_usage=self._envelope.target.name not in self._services.refusing_usage)
                 if not signals.unpaused.is_set() and delivery.gate.reply().calls:

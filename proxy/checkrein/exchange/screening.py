@@ -51,7 +51,8 @@ def screen(
             run.denials += 1
             if arrival.caller.may_be_main or not run.turns:
                 run.last_outcome = breach.reason
-                if not (run.name or run.open_turns):
+                # Later in a run it stays open, or a client that falls back to another model would get a new budget.
+                if not (run.name or run.turns):
                     end_run(tx, run, breach.reason, **cause)
             return RefusalError(Cause.DENIED if breach.reason is StopReason.DENIED else Cause.STOPPED, breach.message)
     return None

@@ -1,5 +1,7 @@
 """The transactions after the provider has answered: charge the turn, judge its reply, move the run on."""
 
+from dataclasses import replace
+
 from checkrein.core.conversation import Caller, ResultStatus, Withheld
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.text import printable
@@ -55,6 +57,10 @@ def _conclude(
     first_seq, reply = run.seq + 1, ending.reply
     was_read_whole = ending.outcome in (Outcome.REPLIED, Outcome.PROVIDER_ERROR)
     judgement = judge(tx, run, turn, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
+    if run.can_resume and (hold or judgement.fate is Fate.HELD):  # Another thread's answer ended it too soon.
+        run.resume(tx.now)
+        run.main_thread = turn.thread
+        run.hold_turns([turn.number], tx.now)
     if judgement.fate is Fate.HELD:
         tx.ledger.save_turn(turn)
         line = judgement.text if tx.settings.approvals.notice else ""
@@ -73,7 +79,7 @@ def _conclude(
     tx.ledger.save_turn(turn)
     if is_stopped or judgement.fate is Fate.STOPPED:
         return Ruling(refusal=refuse(tx, run, arrival.marks.request, "The run has ended."))
-    return _ruling(tx, run, arrival, ending, judgement)
+    return replace(_ruling(tx, run, arrival, ending, judgement), may_change=judgement.fate is Fate.UNAPPROVED)
 
 
 def _failing_provider(tx: Transaction, run: Run, ending: Ending) -> Breach | None:

@@ -1,6 +1,7 @@
 """How a request that is waiting learns that something was committed. Nothing here polls on its own behalf."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -42,6 +43,9 @@ class Signals:
         self.seen: dict[str, int] = {}  # For each run with a listener, the last event that it was told of.
         self.unpaused = asyncio.Event()
         self.unpaused.set()
+        self.seconds_paused = self._paused_at = 0.0
+        self.is_closing = False
+        self._woken_by_closing: set[asyncio.Event] = set()
 
     def on_commit(self, run: Run) -> None:
         if self.seen.get(run.id, run.seq) < run.seq:
@@ -50,10 +54,25 @@ class Signals:
                 listener(run)
 
     def set_paused(self, paused: bool) -> None:
-        if paused:
+        if paused and self.unpaused.is_set():
+            self._paused_at = time.monotonic()
             self.unpaused.clear()
-        else:
+        elif not (paused or self.unpaused.is_set()):
+            self.seconds_paused += time.monotonic() - self._paused_at
             self.unpaused.set()
+
+    def close(self) -> None:
+        self.is_closing = True
+        for event in self._woken_by_closing:
+            event.set()
+
+    @contextmanager
+    def waking_on_close(self, event: asyncio.Event) -> Iterator[None]:
+        self._woken_by_closing.add(event)
+        try:
+            yield
+        finally:
+            self._woken_by_closing.discard(event)
 
     @contextmanager
     def listening(self, run_id: str, listener: Listener) -> Iterator[None]:

@@ -11,10 +11,10 @@ from checkrein.exchange.waiting import await_decision
 
 
 async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> bool:
-    """True if the model replied and the agent got what came of it. Raises only AgentGoneError."""
+    """True if the model replied and what the agent got is the last word on it. Raises only AgentGoneError."""
     delivery, ending = Delivery(arrival, agent), None
     try:
-        await _wait_while_paused(agent, services)
+        await wait_while_paused(agent, services)
         run_id, admitted = await services.commit(lambda tx: admit(tx, arrival))
         agent.extra_headers["x-checkrein-run"] = run_id
         if isinstance(admitted, RefusalError):
@@ -31,7 +31,8 @@ async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> bool:
     except Exception as error:
         await delivery.refuse(as_refusal(error))
         return False
-    return ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
+    has_replied = ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
+    return has_replied and not ruling.may_change
 
 
 async def _ask_provider(
@@ -49,7 +50,7 @@ async def _ask_provider(
     return ending, ruling
 
 
-async def _wait_while_paused(agent: Agent, services: Services) -> None:
+async def wait_while_paused(agent: Agent, services: Services) -> None:
     if not services.signals.unpaused.is_set():
         async with agent.while_connected():
             await services.signals.unpaused.wait()

@@ -25,9 +25,10 @@ MAX_BATCHES = 50
 log = logging.getLogger("checkrein")
 
 
-def start_afresh(tx: Transaction, services: Services) -> None:
-    """No agent is connected to a process that has just started."""
-    tx.ledger.leave_all_holds()
+def start_afresh(tx: Transaction, services: Services, temporary: bool) -> None:
+    # Whoever was waiting lost their connection with the last process. A temporary one may be sharing the store.
+    if not temporary:
+        tx.ledger.leave_all_holds()
     services.signals.set_paused(tx.ledger.is_on(PAUSE))
 
 

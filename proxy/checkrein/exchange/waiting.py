@@ -2,13 +2,18 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
+from checkrein.core.events import EventType
 from checkrein.exchange.delivery import Delivery
 from checkrein.exchange.holds import leave_hold
 from checkrein.exchange.outcomes import Ending, Ruling
 from checkrein.exchange.parties import Arrival, Services
 from checkrein.exchange.settlement import reconsider
-from checkrein.runs.approvals import Hold
+from checkrein.exchange.signals import CancelledRunError
+from checkrein.runs.approvals import ApprovalScope, Hold
+from checkrein.runs.model import Run
+from checkrein.runs.states import State
 
 
 async def await_decision(
@@ -25,16 +30,39 @@ async def await_decision(
 
 
 async def _wait(hold: Hold, ending: Ending, arrival: Arrival, delivery: Delivery, services: Services) -> Ruling:
-    changed, has_said_so = asyncio.Event(), False
-
-    with services.signals.listening(hold.run, lambda run: changed.set()):
+    signals, changed, has_said_so = services.signals, asyncio.Event(), False
+    deadline_less_pauses = hold.deadline - signals.seconds_paused
+    with signals.listening(hold.run, lambda run: changed.set() if _bears_on(hold, run) else None):
         while True:
-            await delivery.wait_for(services.signals.unpaused)
+            await _wait_out_pause(hold, delivery, services)
             changed.clear()
+            # A proxy that is shutting down ends the wait as if its time were up.
+            hold.deadline = 0 if signals.is_closing else deadline_less_pauses + signals.seconds_paused
             ruling = await services.commit(lambda tx: reconsider(tx, arrival, ending, hold))
             if ruling.hold is None:
                 return ruling
             if ruling.notice and not has_said_so:
                 await delivery.interject(ruling.notice)
                 has_said_so = True
-            await delivery.wait_for(changed, hold.deadline - time.time())
+            with signals.waking_on_close(changed):
+                await delivery.wait_for(changed, hold.deadline - time.time())
+
+
+async def _wait_out_pause(hold: Hold, delivery: Delivery, services: Services) -> None:
+    signals = services.signals
+    if (
+        not signals.unpaused.is_set()
+        and await services.commit(lambda tx: tx.ledger.run(hold.run).state) is not State.CANCELLED
+    ):
+        with suppress(CancelledRunError):
+            async with signals.until_cancelled(hold.run):
+                await delivery.wait_for(signals.unpaused)
+
+
+def _bears_on(hold: Hold, run: Run) -> bool:
+    """With no events, the change is another process's and could be anything."""
+    return not (run.is_open and run.new_events) or any(
+        event.data["turn"] == hold.turn or event.data.get("scope") is ApprovalScope.RUN
+        for event in run.new_events
+        if event.type in (EventType.APPROVAL_DECIDED, EventType.APPROVAL_CLOSED)
+    )

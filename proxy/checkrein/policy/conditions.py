@@ -56,6 +56,7 @@ class Scope:
 class Condition:
     def __init__(self, source: str, variables: tuple[str, ...]) -> None:
         """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
+        self.reads_message = bool(re.search(r"\bmessage\b", source))
         try:
             self._expression = _environment(variables).compile(source)
         except (RuntimeError, TypeError) as error:

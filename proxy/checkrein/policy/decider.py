@@ -63,15 +63,16 @@ class Policy:
         return actual if self.enforced and reported.effect is Effect.ALLOW else reported
 
     def rules_for_request(
-        self, model: str, message: list[str], hosted_tools: Callable[[], list[str]], run: RunFacts
+        self, model: str, message: list[str] | None, hosted_tools: Callable[[], list[str]], run: RunFacts
     ) -> list[tuple[Active[RequestRule], str]]:
-        """Each matching rule, with its reason."""
-        scope = Scope(run, lambda: {"model": model, "message": "\n".join(message)})
+        """Each matching rule, with its reason. `message` is None if it came, and was tested, in an earlier request."""
+        scope = Scope(run, lambda: {"model": model, "message": "\n".join(message or [])})
         # Gateways put the maker in front, as in openai/gpt-4o.
         names = (model, model.rpartition("/")[2])
         return [
             (active, reason)
             for active in self.request_rules
+            if message is not None or not active.rule.reads_message
             if not (globs := active.rule.hosted_tools) or any(fnmatch.filter(hosted_tools(), glob) for glob in globs)
             if (reason := active.reason_for(names, scope)) is not None
         ]

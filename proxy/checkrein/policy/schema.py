@@ -101,6 +101,10 @@ class RequestRule(AnyRule):
     unless: RequestCondition = None
     """A CEL condition that must not hold."""
 
+    @property
+    def reads_message(self) -> bool:
+        return any(condition and condition.reads_message for condition in (self.when, self.unless))
+
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
         if (self.effect is None) == (self.temperature is None):

@@ -75,11 +75,8 @@ class AgentApp:
             session_name=_checked_name(prefixes.get("session") or headers.get("x-checkrein-session", "")),
             client_session=printable(caller.client_session),
         )
-        arrival = Arrival(envelope, request, caller, Marks(request.prompt))
-        if key := headers.get("idempotency-key"):
-            await take_keyed_turn(key, arrival, agent, self._services)
-        else:
-            await take_turn(arrival, agent, self._services)
+        arrival = Arrival(envelope, request, caller, Marks(request.prompt), headers.get("idempotency-key", ""))
+        await (take_keyed_turn if arrival.idempotency_key else take_turn)(arrival, agent, self._services)
 
     def _target(self, name: str) -> Target:
         if target := self._targets.get(name.lower()):

@@ -44,6 +44,16 @@ class _Http(HttpToolsProtocol):
         """The 426 is deliberate, so uvicorn's advice to install a WebSocket library would mislead."""
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, before_shutdown: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._before_shutdown = before_shutdown
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._before_shutdown()
+        await super().shutdown(sockets)
+
+
 class Proxy:
     """Everything that can go wrong at start is a SetupError from the constructor."""
 
@@ -71,7 +81,8 @@ class Proxy:
         about = {"agent_port": self._sockets[0].getsockname()[1], "temporary": temporary}
         self._admin_app = admin_app(self.services, self.telemetry, admin_token(), about)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
-        self._server = uvicorn.Server(
+        self._temporary = temporary
+        self._server = _Server(
             uvicorn.Config(
                 self._dispatch,
                 interface="asgi3",
@@ -85,7 +96,8 @@ class Proxy:
                 date_header=False,
                 timeout_keep_alive=KEEP_ALIVE_SECONDS,
                 timeout_graceful_shutdown=SHUTDOWN_PATIENCE,
-            )
+            ),
+            self.services.signals.close,
         )
 
     def run(self) -> None:
@@ -117,7 +129,7 @@ class Proxy:
 
     @asynccontextmanager
     async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
-        await self.services.commit(lambda tx: start_afresh(tx, self.services))
+        await self.services.commit(lambda tx: start_afresh(tx, self.services, self._temporary))
         chores = [self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services)]
         if self._webhook:
             chores.append(self._webhook.announce())

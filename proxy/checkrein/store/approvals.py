@@ -43,6 +43,9 @@ class ApprovalQueries(Queries):
     def is_attended(self, run: str, turn: int) -> bool:
         return bool(self._rows("SELECT 1 FROM holds WHERE run = ? AND turn = ? AND attended", run, turn))
 
+    def attended_turns(self, run: str) -> list[int]:
+        return [turn for (turn,) in self._rows("SELECT turn FROM holds WHERE run = ? AND attended", run)]
+
     def set_attended(self, hold: Hold, attended: bool) -> None:
         self._db.execute("UPDATE holds SET attended = ? WHERE run = ? AND turn = ?", (attended, hold.run, hold.turn))
 

@@ -33,7 +33,9 @@ class RunQueries(Queries):
             return next(iter(self.runs(1, before, None, session)), None)
         return self._one_run("WHERE session = ? ORDER BY id DESC LIMIT 1", session)
 
-    def latest_run_named(self, name: str) -> Run | None:
+    def latest_run_named(self, name: str, session: str = "") -> Run | None:
+        if session:
+            return next(iter(self._load_runs(*newest_first(1, None, name=name, session=session))), None)
         return self._one_run("WHERE name = ? ORDER BY id DESC LIMIT 1", name)
 
     def runs(self, limit: int, before: str | None, state: str | None, session: str | None) -> list[Run]:
@@ -59,8 +61,13 @@ class RunQueries(Queries):
         )
         return Spent._make(own + (other or 0) for own, other in zip(run.spent, others, strict=True))
 
+    def stop_clocks(self, now: float) -> None:
+        sql = "UPDATE runs SET seconds = seconds + ? - updated_at, updated_at = ?"
+        sql += " WHERE ended_at IS NULL AND held_turns = '[]'"
+        self._db.execute(sql, (now, now))
+
     def restart_clocks(self, now: float) -> None:
-        """The time since each open run was last touched counts toward neither its `time` nor `idle`."""
+        """The time since they were stopped counts toward neither `time` nor `idle`."""
         self._db.execute("UPDATE runs SET updated_at = ? WHERE ended_at IS NULL", (now,))
 
     def changing(self, run: Run) -> Run:

@@ -15,6 +15,7 @@ import click
 from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.exec.redirection import BASE_URLS
 from checkrein.core.errors import SetupError
+from checkrein.policy.loader import load_policy
 from checkrein.server.settings import ADMIN_TOKEN, Settings
 
 START_PATIENCE = 60
@@ -26,7 +27,7 @@ def proxy_for_one_agent(settings: Settings, must_be_own: bool) -> Iterator[tuple
     admin = AdminClient(settings.host, settings.admin_port, ADMIN_TOKEN.find())
     health = admin.health()
     # Another exec's proxy would stop when that agent does.
-    if health and not (must_be_own or health["temporary"]):
+    if health and not (must_be_own or health["temporary"]) and _serves_policy(admin, settings.policy):
         admin.get("runs", limit=1)  # A wrong token should show before the agent runs, not after.
         for maker in _own_base_urls(health["agent_port"]):
             click.echo(
@@ -35,11 +36,11 @@ def proxy_for_one_agent(settings: Settings, must_be_own: bool) -> Iterator[tuple
         yield admin, _url(admin.host, health["agent_port"])
         return
     admin = AdminClient(settings.host, _free_port(settings.host, settings.admin_port), ADMIN_TOKEN.ensure())
-    if admin.port != settings.admin_port:
-        click.echo(
-            f"checkrein: started a proxy for this agent. Other commands need --admin-port {admin.port}.", err=True
-        )
     with _serving(settings, admin) as agent_port:
+        if admin.port != settings.admin_port:
+            click.echo(
+                f"checkrein: started a proxy for this agent. Other commands need --admin-port {admin.port}.", err=True
+            )
         yield admin, _url(admin.host, agent_port)
 
 
@@ -86,6 +87,11 @@ def _serving(settings: Settings, admin: AdminClient) -> Iterator[int]:
                     raise SetupError(log.read().strip() or "The proxy did not start.")
                 time.sleep(0.05)
             yield health["agent_port"]
+
+
+def _serves_policy(admin: AdminClient, policy: str) -> bool:
+    """A policy that a variable or a config file names must not be passed over in silence."""
+    return policy == Settings().policy or admin.policy_revision() == load_policy(policy).revision
 
 
 def _own_base_urls(proxy_port: int) -> dict[str, str]:

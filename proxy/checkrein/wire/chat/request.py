@@ -45,9 +45,14 @@ class ChatRequest(Request):
         write_content(source, "content", texts, note, "text")
 
     def _remove_waiting_lines(self) -> None:
+        kept = []
         for message in self.body["messages"]:
             if message.get("role") == "assistant" and not remove_waiting_line(message, "content"):
                 message["content"] = None
+                if not (message.get("tool_calls") or message.get("function_call")):  # The wait was interrupted.
+                    continue
+            kept.append(message)
+        self.body["messages"] = kept
 
     def _limit_output(self, tokens: int) -> None:
         written = [key for key in ("max_completion_tokens", "max_tokens") if self.body.get(key) is not None]

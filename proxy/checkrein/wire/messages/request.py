@@ -58,10 +58,15 @@ class MessagesRequest(Request):
         return super().temperature if as_object(self.body.get("thinking")).get("type") in (None, "disabled") else None
 
     def _remove_waiting_lines(self) -> None:
-        messages = self.body["messages"]
-        messages[:] = [
-            each for each in messages if each.get("role") != "assistant" or remove_waiting_line(each, "content")
-        ]
+        kept = []
+        for message in self.body["messages"]:
+            content = message.get("content")
+            if message.get("role") == "assistant":
+                remove_waiting_line(message, "content")
+            # An interrupted wait can leave nothing but thinking, which may not end a message.
+            if message.get("content") is content or not all("thinking" in str(b.get("type")) for b in _blocks(message)):
+                kept.append(message)
+        self.body["messages"] = kept
 
     def _limit_output(self, tokens: int) -> None:
         thinking = as_object(self.body.get("thinking"))

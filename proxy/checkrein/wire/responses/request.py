@@ -1,13 +1,14 @@
 """A Responses request."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from checkrein.core.conversation import Prompt, Withheld
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
-from checkrein.core.notices import find_notice
+from checkrein.core.notices import WAITING, find_notice, without_waiting_line
 from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.history import History, remove_waiting_line, split_content, write_content
+from checkrein.wire.history import History, split_content, write_content
 from checkrein.wire.openai_shapes import forces_a_tool
 from checkrein.wire.responses import items
 from checkrein.wire.responses.reply import ResponsesReader
@@ -54,21 +55,21 @@ class ResponsesRequest(Request):
             write_content(source, "output", texts, note, "input_text")
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
-        super().repair(withheld)
-        if withheld or any(
-            as_text(item.get("id")).startswith(items.NOTICE_ID_PREFIX) or _is_notice(item) for item in self._input()
-        ):
-            history = [
-                item for item in self._input() if not as_text(item.get("id")).startswith(items.WAITING_ID_PREFIX)
-            ]
-            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(history)]
+        if any(map(_is_waiting_line, self._input())):  # Also if it is only referred to by id.
             self._touch()
+            self._remove_waiting_lines()
+        if withheld or any(map(_is_notice, self._input())):
+            self._touch()
+            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(self._input())]
 
     def _remove_waiting_lines(self) -> None:
-        history = self._input()
-        self.body["input"] = [
-            each for each in history if each.get("role") != "assistant" or remove_waiting_line(each, "content")
-        ]
+        kept: list[Json] = []
+        for item, following in pairwise([*self._input(), {"role": "user"}]):
+            if not _is_waiting_line(item):
+                kept.append(item)
+            elif following.get("role") in ("user", "developer", "system"):  # The wait was interrupted: no call came.
+                _drop_trailing_reasoning(kept)
+        self.body["input"] = kept
 
     def _limit_output(self, tokens: int) -> None:
         self.body["max_output_tokens"] = tokens
@@ -144,15 +145,26 @@ def _is_reasoning(item: Json) -> bool:
     return items.kind_of(item) == "reasoning" or (_is_reference(item) and as_text(item.get("id")).startswith("rs_"))
 
 
+def _is_waiting_line(item: Json) -> bool:
+    texts = split_content(item.get("content"))[0] if item.get("role") == "assistant" else []
+    is_only_the_line = any(WAITING in text and not without_waiting_line(text).strip() for text in texts[:1])
+    return is_only_the_line or as_text(item.get("id")).startswith(items.WAITING_ID_PREFIX)
+
+
+def _drop_trailing_reasoning(history: list[Json]) -> bool:
+    length = len(history)
+    while history and _is_reasoning(history[-1]):
+        history.pop()
+    return len(history) < length
+
+
 def _without_orphans(history: list[Json]) -> list[Json]:
     """The provider refuses reasoning without the call that followed it, and any id that it did not issue."""
     kept: list[Json] = []
     reasoning_dropped = False
     for item in history:
         if _is_notice(item):
-            while kept and _is_reasoning(kept[-1]):
-                kept.pop()
-                reasoning_dropped = True
+            reasoning_dropped |= _drop_trailing_reasoning(kept)
             item = {"role": "assistant", "content": _REFERENCED_NOTICE} if _is_reference(item) else _without_id(item)
         elif item.get("role") == "assistant" and reasoning_dropped:
             item = _without_id(item)  # With its id, the provider would look for the reasoning.
