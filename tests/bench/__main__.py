@@ -10,8 +10,7 @@ from .workloads import REQUESTS, WORKLOADS
 def parse_options():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description="Compare checkrein with a bare relay.")
     parser.add_argument("--dialect", choices=REQUESTS, default="chat")
-    parser.add_argument("--only", choices=["bare", "checkrein"], help="measure one proxy alone")
-    parser.add_argument("--no-traces", dest="traces", action="store_false", help="run checkrein without a collector")
+    parser.add_argument("--only", choices=["bare", "checkrein", "traced"], help="measure one proxy alone")
     return parser.parse_args()
 
 
@@ -21,7 +20,8 @@ def main():
         provider = running.enter_context(processes.upstream(options.dialect))
         starters = {
             "bare": partial(processes.bare, provider),
-            "checkrein": partial(processes.checkrein, provider, options.traces),
+            "checkrein": partial(processes.checkrein, provider, traces=False),
+            "traced": partial(processes.checkrein, provider, traces=True),
         }
         if options.only:
             starters = {options.only: starters[options.only]}
@@ -29,8 +29,8 @@ def main():
         proxies = {name: running.enter_context(start()) for name, start in starters.items()}
         costs = {workload: measure.costs(proxies, provider, options.dialect, workload) for workload in WORKLOADS}
         print(report(costs, footprints))
-        if "checkrein" in proxies:
-            share = waiting.share_of_a_core(provider, options.dialect, options.traces)
+        if not options.only:
+            share = waiting.share_of_a_core(provider, options.dialect)
             print(f"{waiting.PENDING} pending approvals take {share:.1%} of a core; the target is under 5%.")
         print(f"Dialect: {options.dialect}. Trace exports received: {processes.trace_exports(provider)}.")
 

@@ -14,9 +14,10 @@ TARGET_IDLE_MB = 100
 def report(costs, footprints):
     """`costs` is keyed by workload and then by proxy, `footprints` by proxy."""
     sections = [cost_table(costs), footprint_table(footprints)]
-    if "checkrein" in footprints:
-        targets = checked_targets(costs, footprints["checkrein"])
-        sections.append(table(["Target", "Holds"], [[target, "yes" if held else "**no**"] for target, held in targets]))
+    for name in [name for name in footprints if name != "bare"]:
+        targets = checked_targets(name, costs, footprints[name])
+        rows = [[target, "yes" if held else "**no**"] for target, held in targets]
+        sections.append(table([f"Target for {name}", "Holds"], rows))
     sections.append(f"{cpu_model()}, {os.cpu_count()} cores, Python {platform.python_version()}.")
     return "\n\n".join(sections)
 
@@ -35,9 +36,9 @@ def footprint_table(footprints):
     return table(["Proxy", "Start-up, s", "Idle memory, MB"], rows)
 
 
-def checked_targets(costs, footprint):
+def checked_targets(name, costs, footprint):
     for workload, by_proxy in costs.items():
-        cpu_ms = by_proxy["checkrein"].cpu_ms
+        cpu_ms = by_proxy[name].cpu_ms
         near_bare = "bare" in by_proxy and cpu_ms <= TARGET_RATIO * by_proxy["bare"].cpu_ms
         target = f"{workload.name}: under {workload.target_cpu_ms} ms of CPU, or within {TARGET_RATIO}x of bare"
         yield target, cpu_ms < workload.target_cpu_ms or near_bare

@@ -15,9 +15,9 @@ SECONDS = 10
 POLICY = Path(__file__).with_name("asking.yaml")
 
 
-def share_of_a_core(provider, dialect, traces):
+def share_of_a_core(provider, dialect):
     path, template = request_for(dialect, WORKLOADS[-1])
-    with processes.checkrein(provider, traces, POLICY) as proxy, ExitStack() as connections:
+    with processes.checkrein(provider, traces=True, policy=POLICY) as proxy, ExitStack() as connections:
         for _ in range(PENDING):
             connection = connections.enter_context(
                 closing(http.client.HTTPConnection("127.0.0.1", proxy.port, timeout=10))

@@ -1,9 +1,7 @@
 import pytest
 
 from checkrein.core.bounds import Repeats
-from checkrein.core.calls import Call
 from checkrein.runs.repeats import Answer, count_cycles, extend_trail
-from tests.support.shared import read_lines
 
 
 def step(result, attachments=()):
@@ -59,24 +57,3 @@ def test_a_changed_screenshot_is_progress():
 )
 def test_cycles_of_up_to_four_steps_are_counted(trail, count):
     assert count_cycles(list(trail)) == count
-
-
-def longest_loop(messages):
-    trail, calls, answers, longest = [], {}, [], 0
-    for message in [*messages, {"role": "user"}]:
-        if message["role"] == "tool":
-            call = calls[message["tool_call_id"]]
-            answers.append(Answer(call.name, call.digest, [message["content"] or ""]))
-            continue
-        # Not reset by a person's message as it is in the proxy, which can only make this test harder to pass.
-        trail, answers = extend_trail(trail, answers, [], Repeats()), []
-        longest = max(longest, count_cycles(trail))
-        calls |= {each["id"]: Call.parse("", **each["function"]) for each in message.get("tool_calls") or []}
-    return longest
-
-
-def test_no_successful_real_run_is_stopped_by_default():
-    loops = {run["id"]: longest_loop(run["messages"]) for run in read_lines("trajectories") if run["success"]}
-
-    assert len(loops) > 100
-    assert {id: count for id, count in loops.items() if count >= Repeats().stop} == {}

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from checkrein.core import jsontext
 from checkrein.core.text import digest
@@ -66,8 +66,7 @@ class Effect(StrEnum):
 STRICTEST_FIRST = (Effect.DENY, Effect.ASK, Effect.ALLOW)
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     effect: Effect
     rules: tuple[str, ...]
     reason: str

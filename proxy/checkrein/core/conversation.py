@@ -71,8 +71,7 @@ class Prompt:
         return self.rounds[-1]
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     """Input includes the cached tokens, and output includes the reasoning."""
 
     input: int = 0
@@ -102,8 +101,7 @@ class Reply:
     resumable: bool = False  # A later request may name it in place of the history.
 
 
-@dataclass(frozen=True, slots=True)
-class Caller:
+class Caller(NamedTuple):
     """What a request's address and headers say about who sent it."""
 
     run_name: str = ""

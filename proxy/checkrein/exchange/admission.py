@@ -1,6 +1,6 @@
 """The transaction before the provider is called: find the run, record results, check limits, reserve."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from checkrein.core.conversation import CHARS_PER_TOKEN, Result, Usage, Withheld
 from checkrein.core.errors import RefusalError
@@ -9,7 +9,6 @@ from checkrein.core.text import printable
 from checkrein.exchange.endings import enforce, refuse
 from checkrein.exchange.finding import find_run
 from checkrein.exchange.holds import collect_hold, forget_deserted_holds
-from checkrein.exchange.operator import SESSION_CANCELLED, cancel_run
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.results import Intake, take_results
 from checkrein.exchange.screening import Adjustments, adjust, screen
@@ -19,12 +18,10 @@ from checkrein.runs.edits import Edit
 from checkrein.runs.joining import Parent, enter_thread
 from checkrein.runs.limits import OUTPUT_GUESS
 from checkrein.runs.model import Run, Turn
-from checkrein.store.switches import cancellation_of
 from checkrein.wire.dialect import Request
 
 
-@dataclass(frozen=True)
-class Admission:
+class Admission(NamedTuple):
     """Leave to ask the provider, and how to change the request first."""
 
     turn: Turn
@@ -46,8 +43,6 @@ def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | Re
         return hold.run, hold
     prompt = arrival.request.prompt
     run, parent = find_run(tx, arrival)
-    if run.is_open and tx.ledger.is_on(cancellation_of(run.session)):
-        cancel_run(tx, run, "", SESSION_CANCELLED)
     forget_deserted_holds(tx, run)
     intake = take_results(tx, run, parent, prompt)
 
@@ -98,7 +93,7 @@ def _open_turn(
         failures=intake.failures,
     )
     tx.ledger.save_turn(turn)
-    run.open_turns += 1
+    run.open_turns.append(turn.number)
     run.reserved_tokens += turn.reserved_tokens
     run.reserved_micro_usd += turn.reserved_micro_usd
     instructions = {"instructions": prompt.instructions} if turn.thread == turn.number else {}

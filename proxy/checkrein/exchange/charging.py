@@ -14,15 +14,16 @@ from checkrein.runs.model import Run, Turn
 def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None) -> Run:
     """`arrival` is None for a turn whose process died. The caller saves the turn."""
     run, reply = tx.ledger.changing(tx.ledger.run(turn.run)), ending.reply
-    if turn.alive_at is None:  # It was taken for lost and charged by estimate, while its process was only stalled.
+    turn.alive_at = None
+    if turn.number not in run.open_turns:  # It was taken for lost and charged, while its process was only stalled.
         return run
     is_free = ending.outcome in (Outcome.PROVIDER_ERROR, Outcome.NOT_SENT) or (reply.failed and not reply.output_chars)
     estimated = not is_free and not (reply.usage and reply.complete and ending.outcome is Outcome.REPLIED)
     usage = estimate_usage(reply, turn.estimated_input) if estimated else reply.usage or Usage()
     micro_usd = tx.cost(usage, arrival.request.prompt.model if arrival else run.model, reply.model)
 
-    turn.alive_at, turn.context_tokens = None, usage.input + usage.output
-    run.open_turns -= 1
+    turn.context_tokens = usage.input + usage.output
+    run.open_turns.remove(turn.number)
     run.reserved_tokens -= turn.reserved_tokens
     run.reserved_micro_usd -= turn.reserved_micro_usd
     run.input_tokens += usage.input

@@ -2,10 +2,12 @@
 
 from checkrein.core.text import printable
 from checkrein.exchange.endings import end_if_idle, refusal_key
+from checkrein.exchange.operator import SESSION_CANCELLED, cancel_run
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
 from checkrein.runs.joining import Parent, is_fork, results_for, run_to_join
 from checkrein.runs.model import Run, new_id
+from checkrein.store.switches import cancellation_of
 
 RETRY_WINDOW = 120.0
 
@@ -18,12 +20,13 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     session = run.session if run else conversation or (caller.run_name and f"run:{caller.run_name}")
 
     parent = _quoted_turn(tx, arrival, session, run)
+    origin = None if session else _origin(tx, arrival, parent)
+    is_new_session = not (session or origin)
     if not session:
-        origin = _origin(tx, arrival, parent)
         session, conversation = (origin.session, origin.conversation) if origin else (new_id("ses", tx.now), "")
     if parent and parent.run.session != session:
         tx.ledger.inherit_edits(session, parent.run.session)
-    if not caller.run_name:
+    if not (caller.run_name or is_new_session):
         run = _unnamed_run(tx, arrival, session, parent if parent and parent.run.session == session else None)
 
     if run is None:
@@ -32,6 +35,8 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
+    if run.is_open and not is_new_session and tx.ledger.is_on(cancellation_of(session)):
+        cancel_run(tx, run, "", SESSION_CANCELLED)
     return tx.ledger.changing(run), parent
 
 

@@ -4,7 +4,7 @@ A reply that is held is judged again, from the start, whenever its wait might be
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from checkrein.core.bounds import Match
@@ -92,7 +92,7 @@ def _cases(tx: Transaction, run: Run, ending: Ending, hold: Hold | None) -> list
             # Once a person has been asked, their word counts, even if the policy would no longer ask.
             verdict = Verdict(Effect.ASK, tuple(approval.rules), approval.reason, verdict.revision)
         if verdict.asks and ending.provider_failed:  # An error is not kept waiting for the call that it echoes.
-            verdict = replace(verdict, effect=Effect.DENY)
+            verdict = verdict._replace(effect=Effect.DENY)
         if not is_shadow or verdict.effect is not Effect.ALLOW:
             cases.append(_Case(position, call, verdict, is_shadow))
     return cases
@@ -114,7 +114,7 @@ def _fate(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], hold: Hold 
         case.approval = approval_for(tx, run, turn, case.position, case.call, case.verdict)
         if case.approval.state is ApprovalState.REJECTED:
             reason = f"A person rejected it. {case.approval.note}".rstrip()
-            case.verdict = replace(case.verdict, effect=Effect.DENY, reason=reason)
+            case.verdict = case.verdict._replace(effect=Effect.DENY, reason=reason)
             close_approval(tx, case.approval)
             _record_verdict(tx, run, turn, case)
             return Fate.DENIED

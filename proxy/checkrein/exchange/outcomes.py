@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, RefusalError, StoreError
@@ -42,8 +43,7 @@ class Ending:
         return self.provider_failed and (self.status in (408, 409, 429) or not 400 <= self.status < 500)
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(NamedTuple):
     """With none of these, the reply is delivered as it is."""
 
     notice: str = ""  # In place of the calls or, with a hold, while they wait.

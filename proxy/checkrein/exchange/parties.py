@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from checkrein.core.conversation import Caller
 from checkrein.exchange.signals import Signals
@@ -41,8 +41,7 @@ class Agent(Protocol):
         """Interrupts its block with AgentGoneError when the agent hangs up."""
 
 
-@dataclass(frozen=True)
-class Envelope:
+class Envelope(NamedTuple):
     """Everything about a request but its body."""
 
     dialect: Dialect
@@ -53,8 +52,7 @@ class Envelope:
     headers: Headers
 
 
-@dataclass(frozen=True)
-class Arrival:
+class Arrival(NamedTuple):
     """A request for a turn."""
 
     envelope: Envelope

@@ -1,6 +1,6 @@
 """What the policy makes of a request before the model is called: a refusal, or changed settings."""
 
-from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.events import EventType
@@ -18,8 +18,7 @@ from checkrein.wire.dialect import Request
 Matches = list[tuple[Active[RequestRule], str]]
 
 
-@dataclass(frozen=True)
-class Adjustments:
+class Adjustments(NamedTuple):
     """These are no part of the history, so they need not be repeated on later requests."""
 
     temperature: float | None = None
@@ -67,7 +66,7 @@ def adjust(
         _final_turn(tx, arrival, accounts),
     )
     if adjustments != Adjustments():
-        changes = {key: value for key, value in asdict(adjustments).items() if value is not None}
+        changes = {key: value for key, value in adjustments._asdict().items() if value is not None}
         run.record(EventType.REQUEST_EDITED, tx.now, None, turn=turn.number, **changes)
     return adjustments
 

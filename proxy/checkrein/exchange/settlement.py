@@ -1,7 +1,5 @@
 """The transactions after the provider has answered: charge the turn, judge its reply, move the run on."""
 
-from dataclasses import replace
-
 from checkrein.core.conversation import Caller, ResultStatus, Withheld
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.text import printable
@@ -23,7 +21,7 @@ _WITHHELD_WITH_A_NOTICE = (Fate.DENIED, Fate.UNAPPROVED)
 
 
 def settle(tx: Transaction, arrival: Arrival, admission: Admission, ending: Ending) -> Ruling:
-    turn = tx.ledger.turn(admission.turn.run, admission.turn.number)
+    turn = admission.turn
     run = charge(tx, turn, ending, arrival)
     run.touch(tx.now)
     if ending.will_be_retried or ending.outcome is Outcome.REPLIED:
@@ -79,7 +77,7 @@ def _conclude(
     tx.ledger.save_turn(turn)
     if is_stopped or judgement.fate is Fate.STOPPED:
         return Ruling(refusal=refuse(tx, run, arrival.marks.request, "The run has ended."))
-    return replace(_ruling(tx, run, arrival, ending, judgement), may_change=judgement.fate is Fate.UNAPPROVED)
+    return _ruling(tx, run, arrival, ending, judgement)._replace(may_change=judgement.fate is Fate.UNAPPROVED)
 
 
 def _failing_provider(tx: Transaction, run: Run, ending: Ending) -> Breach | None:

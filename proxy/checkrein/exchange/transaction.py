@@ -1,6 +1,6 @@
 """What a step of a turn has in hand."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from checkrein.core.conversation import Usage
 from checkrein.policy.conditions import RunFacts
@@ -12,8 +12,7 @@ from checkrein.store.ledger import Ledger
 from checkrein.upstream.prices import Prices
 
 
-@dataclass(frozen=True)
-class Transaction:
+class Transaction(NamedTuple):
     """One view of the store, the policy and the clock, none of which changes while the step runs."""
 
     ledger: Ledger

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_strings
@@ -19,8 +18,7 @@ _FUNCTIONS = (
 _MISREAD = re.compile("[\0\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
-class RunFacts:
+class RunFacts(NamedTuple):
     """What a condition sees as `run`."""
 
     id: str = ""
@@ -33,7 +31,7 @@ class RunFacts:
 
 
 # Declared one by one, so that `run.trns` is caught when the file loads.
-_RUN = tuple(f"run.{fact.name}" for fact in fields(RunFacts))
+_RUN = tuple(f"run.{fact}" for fact in RunFacts._fields)
 OVER_A_CALL = ("tool", "args", *_RUN)
 OVER_A_REQUEST = ("model", "message", *_RUN)
 OVER_AN_ANSWER = ("answer", "json", "run.called", "run.succeeded", *_RUN)
@@ -50,7 +48,7 @@ class Scope:
     def variables(self) -> dict[str, Any]:
         """A variable that would be misread is left out, which makes it an error to use."""
         readable = {name: value for name, value in self._written().items() if _is_readable(value)}
-        return readable | {f"run.{name}": value for name, value in vars(self._run).items()}
+        return readable | dict(zip(_RUN, self._run, strict=True))
 
 
 class Condition:

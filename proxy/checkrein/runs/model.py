@@ -41,7 +41,7 @@ class Run:
     main_thread: int | None = None  # A thread is known by the number of its first turn.
     main_is_busy: bool = False  # Waiting on the model or on a tool, which may be a sub-agent.
     turns: int = 0
-    open_turns: int = 0
+    open_turns: list[int] = field(default_factory=list)
     tool_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0

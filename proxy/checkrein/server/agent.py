@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from urllib.parse import unquote
 
 from starlette.requests import Request
@@ -69,8 +68,7 @@ class AgentApp:
             return
         request = route.dialect.request(await read_body(agent.body_chunks(), headers), path.rstrip("/"))
         caller = identify(headers, request)
-        caller = replace(
-            caller,
+        caller = caller._replace(
             run_name=_checked_name(prefixes.get("run") or headers.get("x-checkrein-run", "")),
             session_name=_checked_name(prefixes.get("session") or headers.get("x-checkrein-session", "")),
             client_session=printable(caller.client_session),

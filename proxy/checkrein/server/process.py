@@ -102,8 +102,10 @@ class Proxy:
 
     def run(self) -> None:
         """Serve on the fastest event loop there is, until a signal."""
-        # What start-up made lives for good, and the collector need not look at it again.
+        # What start-up made lives for good, and the collector need not look at it again. What a turn makes is
+        # nearly all freed without it.
         gc.freeze()
+        gc.set_threshold(10_000)
         self._server.run(self._sockets)
 
     async def serve(self) -> None:

@@ -45,7 +45,7 @@ class RunQueries(Queries):
         return self._load_runs("WHERE session = ? AND ended_at IS NULL", session)
 
     def idle_runs(self, since: float, limit: int) -> list[Run]:
-        clause = "WHERE ended_at IS NULL AND updated_at < ? AND open_turns = 0 AND held_turns = '[]' LIMIT ?"
+        clause = "WHERE ended_at IS NULL AND updated_at < ? AND open_turns = '[]' AND held_turns = '[]' LIMIT ?"
         return self._load_runs(clause, since, limit)
 
     def latest_seqs(self, ids: Collection[str]) -> dict[str, int]:

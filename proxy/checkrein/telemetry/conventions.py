@@ -26,14 +26,16 @@ TURN_ATTRIBUTES = {
     "first_chunk_after": "gen_ai.response.time_to_first_chunk",
     "input_tokens": INPUT_TOKENS,
     "output_tokens": OUTPUT_TOKENS,
-    "cache_read_tokens": "gen_ai.usage.cache_read.input_tokens",
-    "cache_write_tokens": "gen_ai.usage.cache_write.input_tokens",
-    "reasoning_tokens": "gen_ai.usage.reasoning.output_tokens",
     "host": "server.address",
     "port": "server.port",
     "turn": "checkrein.turn",
-    "estimated": "checkrein.usage.estimated",
     "usd": "checkrein.usd",
+}
+TURN_ATTRIBUTES_IF_ANY = {
+    "cache_read_tokens": "gen_ai.usage.cache_read.input_tokens",
+    "cache_write_tokens": "gen_ai.usage.cache_write.input_tokens",
+    "reasoning_tokens": "gen_ai.usage.reasoning.output_tokens",
+    "estimated": "checkrein.usage.estimated",
 }
 TOOL_ATTRIBUTES = {
     "tool": "gen_ai.tool.name",

@@ -13,8 +13,8 @@ from checkrein.telemetry.narration import log_event
 if TYPE_CHECKING:
     from checkrein.telemetry.traces import Traces
 
-# Events cost less to turn into spans and counts in a batch, while that code is in the processor's cache.
-BATCH_SECONDS = 0.02
+# Events cost less to turn into lines, spans and counts in a batch, while that code is in the processor's cache.
+BATCH_SECONDS = 0.05
 FLUSH_PATIENCE = 3.0
 
 
@@ -26,26 +26,25 @@ class Telemetry:
 
     def on_commit(self, run: Run) -> None:
         if run.new_events and not self._batch:
-            asyncio.get_running_loop().call_later(BATCH_SECONDS, self._catch_up)
-        for event in run.new_events:
-            self._batch.append((run, event))
-            log_event(run, event)
+            asyncio.get_running_loop().call_later(BATCH_SECONDS, self.catch_up)
+        self._batch += ((run, event) for event in run.new_events)
 
     def scrape(self) -> bytes:
-        self._catch_up()
+        self.catch_up()
         return self.metrics.render()
 
     def close(self) -> None:
         """Send the spans that are left, without waiting long for a collector that is down."""
-        self._catch_up()
+        self.catch_up()
         if self.traces:
             flushing = threading.Thread(target=self.traces.close, daemon=True)
             flushing.start()
             flushing.join(FLUSH_PATIENCE)
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         batch, self._batch = self._batch, []
         for run, event in batch:
+            log_event(run, event)
             self.metrics.observe(run, event)
             if self.traces:
                 self.traces.observe(run, event)

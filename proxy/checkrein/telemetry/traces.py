@@ -104,6 +104,7 @@ class Traces:
             names.PROVIDER: names.provider_name(data.get("dialect", ""), data.get("host", "")),
             names.FINISH_REASONS: [data["finish_reason"]] if data["finish_reason"] else None,
         }
+        attributes |= {name: data[field] for field, name in names.TURN_ATTRIBUTES_IF_ANY.items() if data[field]}
         if self._with_content:
             attributes[names.INPUT_MESSAGES] = _as_messages("user", event.content.get("prompt", []))
             reply = [event.content["reply"]]

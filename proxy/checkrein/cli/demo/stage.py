@@ -6,6 +6,7 @@ import secrets
 import socket
 import tempfile
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
 
 import aiohttp
@@ -50,7 +51,7 @@ async def _perform(folder: Path, provider_socket: socket.socket) -> None:
         async with aiohttp.ClientSession(proxy.agent_url) as http:
             for number, scene in enumerate(SCENES, 1):
                 click.secho(f"\n{number}. {scene.title}", bold=True)
-                await _run_agent(http, scene.task)
+                await _run_agent(http, scene.task, proxy.telemetry.catch_up)
         admin = AdminClient(settings.host, proxy.admin_port, token)
         runs = await asyncio.to_thread(admin.get, "runs")
         click.secho("\nThe runs, with tokens estimated (~) because this provider reports none", bold=True)
@@ -65,13 +66,14 @@ async def _scripted_provider(request: web.BaseRequest) -> web.Response:
     return web.json_response(plain.reply(next_step(CHAT.request(await request.read(), request.path).prompt)))
 
 
-async def _run_agent(http: aiohttp.ClientSession, task: str) -> None:
+async def _run_agent(http: aiohttp.ClientSession, task: str, show_proxy_log: Callable[[], None]) -> None:
     """An ordinary agent, which knows nothing of checkrein."""
     _say("user", task)
     history = [plain.user_message(task)]
     for _ in range(MAX_TURNS):
         async with http.post(plain.PATH, json=plain.request("scripted", history, list(TOOLS))) as response:
             body = await response.json()
+        show_proxy_log()
         if not response.ok:
             _say("error", f"HTTP {response.status}: {plain.read_error(body)}", "red")
             return

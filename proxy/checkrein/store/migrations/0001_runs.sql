@@ -18,7 +18,7 @@ CREATE TABLE runs (
     main_thread BIGINT,
     main_is_busy BOOLEAN NOT NULL,
     turns BIGINT NOT NULL,
-    open_turns BIGINT NOT NULL,
+    open_turns TEXT NOT NULL,
     tool_calls BIGINT NOT NULL,
     input_tokens BIGINT NOT NULL,
     output_tokens BIGINT NOT NULL,
