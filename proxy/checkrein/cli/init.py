@@ -12,7 +12,7 @@ from checkrein.core.errors import SetupError
 SCHEMA_NAME = "checkrein.schema.json"
 
 
-@click.command()
+@click.command(short_help="Write a commented policy to start from.")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), default="checkrein.yaml")
 def init(file: Path) -> None:
     """Write a commented policy to FILE (checkrein.yaml), and beside it a JSON Schema for editors."""

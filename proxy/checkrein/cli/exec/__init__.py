@@ -18,15 +18,15 @@ STOPPED = 3
 NOT_RUNNABLE = 127
 
 
-@click.command("exec", context_settings={"allow_interspersed_args": False})
+@click.command("exec", short_help="Run one agent through a proxy.", context_settings={"allow_interspersed_args": False})
 @options.starting_a_proxy
 @click.argument("command", nargs=-1, required=True)
 @click.pass_context
 def exec_agent(context: click.Context, /, command: tuple[str, ...], config: Path | None, **given: Any) -> None:
     """Run COMMAND with its base URLs pointed at a proxy, in a session of its own.
 
-    Uses the proxy that is serving, unless there is none or --policy, --upstream, --store or --webhook asks for another.
-    Exits with the command's code, or with 3 if that is 0 and a run was denied or stopped.
+    Uses the proxy that is serving, unless there is none or the options ask for another policy, upstream, store or
+    webhook. Exits with the command's code, or with 3 if that is 0 and anything was denied or stopped.
     """
     from checkrein.cli.exec.proxy import proxy_for_one_agent
     from checkrein.server.settings import read_settings
