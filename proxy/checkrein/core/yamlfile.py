@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
@@ -33,6 +34,12 @@ class FileError(SetupError):
 
     def __init__(self, problems: Iterable[str]) -> None:
         super().__init__("\n".join(problems))
+
+
+def read_source(path: Path) -> bytes:
+    """One byte past the limit is enough to show that a file is too large."""
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -44,7 +44,7 @@ def _named_run(tx: Transaction, name: str, session: str) -> Run | None:
     run = tx.ledger.latest_run_named(name, session)
     if run is None:  # The id from an earlier reply's header does as well as a name.
         run = tx.ledger.find_run(name)
-        return run if run and (run.is_open or run.can_resume or run.refusal) else None
+        return run if run and run.can_be_joined else None
     end_if_idle(tx, run)
     return run if run.is_open or (run.refusal and not run.is_idle(tx.now, tx.settings.limits.idle)) else None
 

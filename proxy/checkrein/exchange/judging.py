@@ -38,6 +38,7 @@ class Judgement:
     fate: Fate
     text: str = ""  # The notice, or for a held reply the line that says so.
     rules: list[str] = field(default_factory=list)
+    first_seq: int = 0  # Of the event that proposed the first call, which a hold has to remember.
 
 
 @dataclass
@@ -78,7 +79,7 @@ def judge(tx: Transaction, run: Run, turn: Turn, ending: Ending, hold: Hold | No
             run.record(EventType.CALL_WITHHELD, tx.now, {"args": case.call.args}, **details)
     if fate not in (Fate.HELD, Fate.UNAPPROVED) and (hold or any(case.approval for case in cases)):
         withdraw_unused(tx, turn)
-    return _word(fate, cases)
+    return _word(fate, cases, first_seq)
 
 
 def _cases(tx: Transaction, run: Run, ending: Ending, hold: Hold | None) -> list[_Case]:
@@ -174,10 +175,10 @@ def _record_verdict(tx: Transaction, run: Run, turn: Turn, case: _Case) -> None:
     run.record(EventType.CALL_DECIDED, tx.now, None, **details)
 
 
-def _word(fate: Fate, cases: list[_Case]) -> Judgement:
+def _word(fate: Fate, cases: list[_Case], first_seq: int) -> Judgement:
     writers = {Fate.DENIED: denial_notice, Fate.UNAPPROVED: unapproved_notice, Fate.HELD: waiting_line}
     if fate not in writers:
         return Judgement(fate)
     in_the_way = [case for case in cases if (case.verdict.denies if fate is Fate.DENIED else case.verdict.asks)]
     rules = list(dict.fromkeys(rule for case in in_the_way for rule in case.verdict.rules))
-    return Judgement(fate, writers[fate]((case.call, case.verdict) for case in in_the_way), rules)
+    return Judgement(fate, writers[fate]((case.call, case.verdict) for case in in_the_way), rules, first_seq)

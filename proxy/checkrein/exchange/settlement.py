@@ -52,7 +52,7 @@ def reconsider(tx: Transaction, arrival: Arrival, ending: Ending, hold: Hold) ->
 def _conclude(
     tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, hold: Hold | None, is_stopped: bool
 ) -> Ruling:
-    first_seq, reply = run.seq + 1, ending.reply
+    reply = ending.reply
     was_read_whole = ending.outcome in (Outcome.REPLIED, Outcome.PROVIDER_ERROR)
     judgement = judge(tx, run, turn, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
     if run.can_resume and (hold or judgement.fate is Fate.HELD):  # Another thread's answer ended it too soon.
@@ -62,7 +62,7 @@ def _conclude(
     if judgement.fate is Fate.HELD:
         tx.ledger.save_turn(turn)
         line = judgement.text if tx.settings.approvals.notice else ""
-        return Ruling(notice=line, hold=hold or open_hold(tx, run, turn, arrival, ending, first_seq))
+        return Ruling(notice=line, hold=hold or open_hold(tx, run, turn, arrival, ending, judgement.first_seq))
     if hold:
         close_hold(tx, run, hold)
 

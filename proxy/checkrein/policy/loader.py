@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from checkrein.core.calls import STRICTEST_FIRST, Effect
 from checkrein.core.text import digest
-from checkrein.core.yamlfile import MAX_BYTES, Document, FileError, suggestion
+from checkrein.core.yamlfile import Document, FileError, read_source, suggestion
 from checkrein.policy.decider import Active, Policy, RuleT
 from checkrein.policy.schema import Mode, PolicyFile
 
@@ -49,11 +49,6 @@ def load_policy(reference: str, sources: Sources | None = None) -> Policy:
         request_rules=tuple(rule for layer in layers for rule in _activate(layer, "requests", layer.file.requests)),
         settings=settings,
     )
-
-
-def read_source(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)
 
 
 def packs_folder() -> Path:

@@ -62,8 +62,8 @@ def _carries_on(parent: Parent, newest: Round) -> bool:
     if not (parent.calls and newest.results):
         return False
     run = parent.run
-    if not (run.is_open or run.can_resume or run.refusal):
-        return False  # It was turned away for something that may since have been put right.
+    if not run.can_be_joined:
+        return False
     if run.stop_reason is StopReason.DENIED and parent.turn.thread != run.main_thread:
         return False
     # Text that rides along with results is the client's. Text that is added to them afterwards is a person's.

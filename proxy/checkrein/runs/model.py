@@ -87,6 +87,11 @@ class Run:
     def can_resume(self) -> bool:
         return not self.refusal and self.stop_reason in RESUMABLE
 
+    @property
+    def can_be_joined(self) -> bool:
+        """False if it was turned away for something that may since have been put right, which takes a new run."""
+        return self.is_open or self.can_resume or bool(self.refusal)
+
     def is_idle(self, now: float, idle: float) -> bool:
         return not (self.open_turns or self.held_turns) and now - self.updated_at > idle
 

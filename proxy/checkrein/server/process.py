@@ -21,6 +21,7 @@ from checkrein.runs.model import Run
 from checkrein.server.admin import admin_app
 from checkrein.server.agent import AgentApp
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
+from checkrein.server.sockets import http_url, open_listener
 from checkrein.server.watching import PolicyWatcher
 from checkrein.store.sqlite import Store
 from checkrein.telemetry.observers import Telemetry
@@ -77,7 +78,7 @@ class Proxy:
             _listen(settings.host, settings.admin_port, "--admin-port"),
         ]
         self.admin_port = self._sockets[1].getsockname()[1]
-        self.agent_url, self.admin_url = map(_url_of, self._sockets)
+        self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         about = {"agent_port": self._sockets[0].getsockname()[1], "temporary": temporary}
         self._admin_app = admin_app(self.services, self.telemetry, admin_token(), about)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
@@ -146,17 +147,10 @@ class Proxy:
 
 def _listen(host: str, port: int, flag: str) -> socket.socket:
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        listener = open_listener(host, port)
     except (OSError, TypeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else "the host is not known"
         raise SetupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag} or --host.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from checkrein.core.errors import SetupError
 from checkrein.core.sections import Section, listed
-from checkrein.core.yamlfile import MAX_BYTES, Document
+from checkrein.core.yamlfile import Document, read_source
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 
@@ -47,8 +47,7 @@ def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
 
 def _read_config(path: Path) -> Settings:
     try:
-        with path.open("rb") as file:
-            settings = Document.parse(str(path), file.read(MAX_BYTES + 1)).validate(Settings)
+        settings = Document.parse(str(path), read_source(path)).validate(Settings)
     except OSError as error:
         raise SetupError(f"Cannot read the config file {path}: {error.strerror}.") from None
     # Paths in the file are relative to it, so that it works from any folder.

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from checkrein.core.yamlfile import FileError
+from checkrein.core.yamlfile import FileError, read_source
 from checkrein.policy.decider import Policy
-from checkrein.policy.loader import Sources, load_policy, read_source
+from checkrein.policy.loader import Sources, load_policy
 
 INTERVAL = 0.3
 

@@ -1,7 +1,6 @@
 """The proxy for `checkrein exec`: the one that is serving, or one that lasts as long as the agent."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from checkrein.cli.exec.redirection import BASE_URLS
 from checkrein.core.errors import SetupError
 from checkrein.policy.loader import load_policy
 from checkrein.server.settings import ADMIN_TOKEN, Settings
+from checkrein.server.sockets import http_url, open_listener
 
 START_PATIENCE = 60
 
@@ -33,7 +33,7 @@ def proxy_for_one_agent(settings: Settings, must_be_own: bool) -> Iterator[tuple
             click.echo(
                 f"checkrein: {BASE_URLS[maker][0]} is replaced. The proxy's own upstream gets this key.", err=True
             )
-        yield admin, _url(admin.host, health["agent_port"])
+        yield admin, http_url(admin.host, health["agent_port"])
         return
     admin = AdminClient(settings.host, _free_port(settings.host, settings.admin_port), ADMIN_TOKEN.ensure())
     with _serving(settings, admin) as agent_port:
@@ -41,7 +41,7 @@ def proxy_for_one_agent(settings: Settings, must_be_own: bool) -> Iterator[tuple
             click.echo(
                 f"checkrein: started a proxy for this agent. Other commands need --admin-port {admin.port}.", err=True
             )
-        yield admin, _url(admin.host, agent_port)
+        yield admin, http_url(admin.host, agent_port)
 
 
 @contextmanager
@@ -103,12 +103,8 @@ def _own_base_urls(proxy_port: int) -> dict[str, str]:
 def _free_port(host: str, preferred: int) -> int:
     for port in (preferred, 0):
         try:
-            with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+            with open_listener(host, port) as trial:
                 return int(trial.getsockname()[1])
         except OSError:
             continue
     raise SetupError(f"Cannot listen on {host}. Choose another with --host.")
-
-
-def _url(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
