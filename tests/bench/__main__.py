@@ -2,20 +2,26 @@ import argparse
 from contextlib import ExitStack
 from functools import partial
 
-from . import measure, processes, waiting
+from . import measure, processes, verdicts, waiting
 from .report import report
 from .workloads import REQUESTS, WORKLOADS
+
+PARTS = {"verdicts": verdicts.report}
 
 
 def parse_options():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description="Compare checkrein with a bare relay.")
     parser.add_argument("--dialect", choices=REQUESTS, default="chat")
     parser.add_argument("--only", choices=["bare", "checkrein", "traced"], help="measure one proxy alone")
+    parser.add_argument("--part", choices=PARTS, help="run one other benchmark in place of the proxy's")
     return parser.parse_args()
 
 
 def main():
     options = parse_options()
+    if options.part:
+        print(PARTS[options.part]())
+        return
     with ExitStack() as running:
         provider = running.enter_context(processes.upstream(options.dialect))
         starters = {

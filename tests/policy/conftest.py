@@ -1,6 +1,8 @@
 import pytest
 
+from checkrein.core.calls import Call
 from checkrein.policy.loader import load_policy
+from checkrein.policy.memory import Question
 
 
 @pytest.fixture
@@ -14,3 +16,19 @@ def load(tmp_path, monkeypatch):
         return load_policy("policy.yaml")
 
     return write_and_load
+
+
+@pytest.fixture
+def judge(load):
+    """Loads rules, and gives a function from a command, or a tool and its arguments, to the verdict's effect."""
+
+    def load_rules(rules, default="allow", more="workspace: /work"):
+        policy = load(f"version: 1\ndefault: {default}\n{more}\nrules: [{rules}]")
+
+        def effect(command_or_tool, args=None):
+            call = Call("", "Bash", {"command": command_or_tool}) if args is None else Call("", command_or_tool, args)
+            return policy.decide(Question(call)).effect
+
+        return effect
+
+    return load_rules

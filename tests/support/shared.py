@@ -13,3 +13,14 @@ def read_lines(folder):
     if not paths:
         pytest.skip(f"../shared/{folder} is not here")
     return [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+
+
+def shell_commands():
+    """To be judged, and never executed."""
+    calls = (
+        call["function"]
+        for run in read_lines("trajectories")
+        for message in run["messages"]
+        for call in message.get("tool_calls") or []
+    )
+    return [json.loads(call["arguments"])["command"] for call in calls if call["name"] == "bash"]

@@ -1,5 +1,6 @@
 """Options that several commands share. Their defaults are in `Settings`, so that a config file can come between."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ import click
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
-_PORT = click.IntRange(0, 65535)
+PORT = click.IntRange(0, 65535)
 
 
 def _setting(flag: str, metavar: str, meaning: str, default: str = "", **more: Any) -> Callable[[CommandT], CommandT]:
@@ -18,11 +19,40 @@ def _setting(flag: str, metavar: str, meaning: str, default: str = "", **more: A
     )
 
 
-def finding_a_proxy(command: CommandT) -> CommandT:
-    command = _setting(
-        "--config", "FILE", "A YAML file with these options as its keys.", type=click.Path(path_type=Path)
+def config(command: CommandT) -> CommandT:
+    meaning = "A YAML file with the proxy's options as its keys."
+    return _setting("--config", "FILE", meaning, type=click.Path(path_type=Path))(command)
+
+
+def policy(command: CommandT) -> CommandT:
+    return _setting("--policy", "FILE", "The policy file, or pack:NAME.", "pack:starter")(command)
+
+
+def store(command: CommandT) -> CommandT:
+    return _setting("--store", "PATH", "The SQLite file.", "in your data folder")(command)
+
+
+def workspace(command: CommandT) -> CommandT:
+    return click.option(
+        "--workspace",
+        metavar="FOLDER",
+        callback=lambda context, option, folder: os.path.abspath(folder) if folder else "",  # noqa: PTH100
+        help="Where the agent works, unless the policy says.  [default: here]",
     )(command)
-    command = _setting("--admin-port", "PORT", "The port of the admin API.", "4101", type=_PORT)(command)
+
+
+def reading_the_store(command: CommandT) -> CommandT:
+    latest = "How many of the latest runs to read."
+    command = click.option("--limit", default=1000, show_default=True, type=click.IntRange(1, 10**9), help=latest)(
+        command
+    )
+    command = click.option("--session", metavar="ID", help="Only this session's runs.")(command)
+    return store(config(workspace(command)))
+
+
+def finding_a_proxy(command: CommandT) -> CommandT:
+    command = config(command)
+    command = _setting("--admin-port", "PORT", "The port of the admin API.", "4101", type=PORT)(command)
     return _setting("--host", "HOST", "The proxy's address.", "127.0.0.1")(command)
 
 
@@ -32,10 +62,11 @@ def starting_a_proxy(command: CommandT) -> CommandT:
     )
     command = finding_a_proxy(command)
     command = _setting("--webhook", "URL", "Where to announce approvals and stops.")(command)
-    command = _setting("--store", "PATH", "The SQLite file.", "in your data folder")(command)
-    command = _setting("--port", "PORT", "The port for agents.", "4100", type=_PORT)(command)
+    command = _setting("--sidecar", "URL", "A policy sidecar or OPA, to ask in place of the policy's rules.")(command)
+    command = store(command)
+    command = _setting("--port", "PORT", "The port for agents.", "4100", type=PORT)(command)
     command = _setting("--upstream", "[NAME=]URL", upstream, "each dialect's maker", multiple=True)(command)
-    return _setting("--policy", "FILE", "The policy file, or pack:NAME.", "pack:starter")(command)
+    return policy(command)
 
 
 def as_json(command: CommandT) -> CommandT:

@@ -1,6 +1,5 @@
 """checkrein serve"""
 
-import logging
 import os
 import threading
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import Any
 import click
 
 from checkrein.cli import options
+from checkrein.cli.wording import announce, start_logging
 
 
 @click.command()
@@ -24,9 +24,7 @@ def serve(config: Path | None, temporary: bool, **given: Any) -> None:
     from checkrein.server.process import Proxy
     from checkrein.server.settings import ADMIN_TOKEN, read_settings
 
-    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # Gathered for every line otherwise.
-    logging.getLogger("checkrein").setLevel(logging.INFO)
+    start_logging()
     settings = read_settings(config, given)
     proxy = Proxy(settings, ADMIN_TOKEN.ensure, temporary=temporary)
     policy = proxy.services.policy()
@@ -37,9 +35,9 @@ def serve(config: Path | None, temporary: bool, **given: Any) -> None:
         "store": str(settings.store_path),
         "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
     } | {f"to {name}": str(target.base.with_query(None)) for name, target in proxy.targets.items()}
-    click.echo(
-        "checkrein is serving.\n" + "".join(f"  {label:<13} {value}\n" for label, value in lines.items()), err=True
-    )
+    if sidecar := proxy.services.sidecar:
+        lines["verdicts"] = f"{sidecar.url.with_user(None).with_query(None)}, in place of the policy's rules"
+    announce("checkrein is serving.", lines)
     if temporary:
         threading.Thread(target=_stop_when_input_closes, args=[proxy.stop], daemon=True).start()
     with suppress(KeyboardInterrupt):

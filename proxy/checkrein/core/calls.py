@@ -43,6 +43,10 @@ class Call:
                 fault = NOT_JSON
         return cls(id, name, {} if arguments is None else arguments, namespace, kind, fault)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, f"{self.namespace}.{self.name}") if self.namespace else (self.name,)
+
     @cached_property
     def digest(self) -> str:
         """The same for the same tool and arguments, however a client has re-serialised them."""
@@ -72,6 +76,7 @@ class Verdict(NamedTuple):
     reason: str
     revision: str
     enforced: bool = True  # False in report mode: the verdict is recorded and the call goes through.
+    labels: tuple[str, ...] = ()  # For the session, once the call is released.
 
     @property
     def denies(self) -> bool:

@@ -24,6 +24,7 @@ class EventType(StrEnum):
     APPROVAL_REQUESTED = "approval.requested"
     APPROVAL_DECIDED = "approval.decided"
     APPROVAL_CLOSED = "approval.closed"
+    SESSION_LABELLED = "session.labelled"
     REQUEST_REFUSED = "request.refused"
     REQUEST_EDITED = "request.edited"
     OUTPUT_CAPPED = "output.capped"

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,6 +41,11 @@ def read_source(path: Path) -> bytes:
     """One byte past the limit is enough to show that a file is too large."""
     with path.open("rb") as file:
         return file.read(MAX_BYTES + 1)
+
+
+def load_own_data(file: Traversable) -> Any:
+    """A file that ships with checkrein, in which every value is text. LibYAML reads it ten times as fast."""
+    return yaml.load(file.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -192,6 +198,6 @@ def _keys_at(schema: dict[str, Any], place: Place) -> list[str]:
 
     node = schema
     for step in place:
-        inner = node["items"] if isinstance(step, int) else node.get("properties", {}).get(step)
+        inner = node.get("items", node) if isinstance(step, int) else node.get("properties", {}).get(step)
         node = resolve(inner or node["additionalProperties"])
     return list(node.get("properties", {}))

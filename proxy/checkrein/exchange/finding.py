@@ -5,6 +5,7 @@ from checkrein.exchange.endings import end_if_idle, refusal_key
 from checkrein.exchange.operator import SESSION_CANCELLED, cancel_run
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
+from checkrein.exchange.verdicts import label_session
 from checkrein.runs.joining import Parent, is_fork, results_for, run_to_join
 from checkrein.runs.model import Run, new_id
 from checkrein.store.switches import cancellation_of
@@ -35,6 +36,8 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
+    if parent and parent.run.session != session:  # What a history has read goes where the history goes.
+        label_session(tx, run, tx.ledger.labels(parent.run.session))
     if run.is_open and not is_new_session and tx.ledger.is_on(cancellation_of(session)):
         cancel_run(tx, run, "", SESSION_CANCELLED)
     return tx.ledger.changing(run), parent

@@ -16,12 +16,14 @@ from checkrein.core.text import digest, printable
 from checkrein.exchange.asking import approval_for, close_approval, withdraw_unused
 from checkrein.exchange.endings import enforce
 from checkrein.exchange.outcomes import Ending
-from checkrein.exchange.transaction import Transaction, facts_of
+from checkrein.exchange.transaction import Transaction
+from checkrein.exchange.verdicts import NO_SIDECAR_RULE, label_session, verdicts_on
 from checkrein.runs import repeats
 from checkrein.runs.approvals import Approval, ApprovalState, Hold
 from checkrein.runs.limits import Breach
 from checkrein.runs.model import ReleasedCall, Run, Turn
 from checkrein.runs.states import StopReason
+from checkrein.wire.dialect import Request
 
 
 class Fate(Enum):
@@ -30,6 +32,7 @@ class Fate(Enum):
     HELD = auto()
     DENIED = auto()
     UNAPPROVED = auto()  # The wait ended with no decision.
+    UNDECIDED = auto()  # The sidecar gave no verdict, and may yet give one to a retry.
     STOPPED = auto()  # The run was stopped, and the calls with it.
 
 
@@ -58,8 +61,10 @@ class _Case:
         return {"verdict": self.verdict.effect, "rules": list(self.verdict.rules), "enforced": self.verdict.enforced}
 
 
-def judge(tx: Transaction, run: Run, turn: Turn, ending: Ending, hold: Hold | None, must_stop: bool) -> Judgement:
-    cases = _cases(tx, run, ending, hold)
+def judge(
+    tx: Transaction, run: Run, turn: Turn, request: Request, ending: Ending, hold: Hold | None, must_stop: bool
+) -> Judgement:
+    cases = _cases(tx, run, request, ending, hold)
     if not cases:
         return Judgement(Fate.NO_CALLS)
     first_seq = hold.first_seq if hold else run.seq + 1
@@ -73,28 +78,28 @@ def judge(tx: Transaction, run: Run, turn: Turn, ending: Ending, hold: Hold | No
     if fate is Fate.RELEASED:
         _release(tx, run, turn, cases, first_seq)
     elif fate is not Fate.HELD:
-        run.denials += fate is not Fate.STOPPED
+        run.denials += fate in (Fate.DENIED, Fate.UNAPPROVED)
         for case in cases:
             details = case.about(turn) | case.decision | {"reason": case.verdict.reason, "cause": fate.name.lower()}
             run.record(EventType.CALL_WITHHELD, tx.now, {"args": case.call.args}, **details)
-    if fate not in (Fate.HELD, Fate.UNAPPROVED) and (hold or any(case.approval for case in cases)):
+    if fate not in (Fate.HELD, Fate.UNAPPROVED, Fate.UNDECIDED) and (hold or any(case.approval for case in cases)):
         withdraw_unused(tx, turn)
     return _word(fate, cases, first_seq)
 
 
-def _cases(tx: Transaction, run: Run, ending: Ending, hold: Hold | None) -> list[_Case]:
+def _cases(tx: Transaction, run: Run, request: Request, ending: Ending, hold: Hold | None) -> list[_Case]:
     reply, cases = ending.reply, []
     asked_before = {each.position: each for each in tx.ledger.approvals_of_turn(run.id, hold.turn)} if hold else {}
-    for position, call in enumerate([*reply.calls, *reply.shadows]):
+    for position, (call, verdict) in enumerate(verdicts_on(tx, run, request, reply)):
         is_shadow = position >= len(reply.calls)
-        # Counting the calls before it in the same reply stops a batch from slipping under `run.tool_calls`.
-        verdict = tx.policy.decide(call, facts_of(run, 0 if is_shadow else position))
         if (approval := asked_before.get(position)) and not (verdict.denies or verdict.asks):
             # Once a person has been asked, their word counts, even if the policy would no longer ask.
-            verdict = Verdict(Effect.ASK, tuple(approval.rules), approval.reason, verdict.revision)
+            verdict = verdict._replace(
+                effect=Effect.ASK, rules=tuple(approval.rules), reason=approval.reason, enforced=True
+            )
         if verdict.asks and ending.provider_failed:  # An error is not kept waiting for the call that it echoes.
             verdict = verdict._replace(effect=Effect.DENY)
-        if not is_shadow or verdict.effect is not Effect.ALLOW:
+        if not is_shadow or verdict.effect is not Effect.ALLOW or verdict.labels:
             cases.append(_Case(position, call, verdict, is_shadow))
     return cases
 
@@ -103,8 +108,8 @@ def _fate(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], hold: Hold 
     # A turn that was admitted in time may finish after another has used up the budget. One that waited may not.
     if must_stop or run.stop_reason is StopReason.CANCELLED or (hold and not (run.is_open or run.can_resume)):
         return Fate.STOPPED
-    if any(case.verdict.denies for case in cases):
-        return Fate.DENIED
+    if denials := {case.verdict.rules for case in cases if case.verdict.denies}:
+        return Fate.UNDECIDED if denials == {(NO_SIDECAR_RULE,)} else Fate.DENIED
     if breach := _breach(tx, run, turn, [case.call for case in cases if not case.is_shadow]):
         enforce(tx, run, breach)
         if tx.policy.enforced:
@@ -143,9 +148,10 @@ def _release(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], first_se
     for case in cases:
         if case.approval:
             close_approval(tx, case.approval)
+        about = case.about(turn)
+        label_session(tx, run, case.verdict.labels, **about)
         if case.is_shadow:
             continue
-        about = case.about(turn)
         proposed_seq = first_seq + 2 * case.position  # Each call was proposed and then decided.
         tx.ledger.save_call(
             ReleasedCall(

@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar
 
+from checkrein.core.calls import Verdict
 from checkrein.core.conversation import Caller
 from checkrein.exchange.signals import Signals
-from checkrein.exchange.transaction import Transaction
+from checkrein.exchange.transaction import Transaction, UnaskedError
 from checkrein.policy.decider import Policy
 from checkrein.runs.marks import Marks
+from checkrein.sidecar.client import SidecarClient
 from checkrein.store.sqlite import Store
 from checkrein.upstream.client import Headers, ProviderClient
 from checkrein.upstream.prices import Prices
@@ -69,6 +71,7 @@ class Services:
     providers: ProviderClient
     prices: Prices
     signals: Signals
+    sidecar: SidecarClient | None = None
     keys_in_flight: dict[str, tuple[str, asyncio.Event]] = field(default_factory=dict)
     turns_in_flight: set[tuple[str, int]] = field(default_factory=set)
     # Names of the upstreams that turned down a request for token counts.
@@ -77,6 +80,14 @@ class Services:
     async def commit(self, step: Callable[[Transaction], T]) -> T:
         """Run a step in one transaction, under the policy in force. Raises StoreError if it did not commit."""
         policy = self.policy()
-        return await self.store.write(
-            lambda ledger: step(Transaction(ledger, policy, self.prices, time.time())), policy.settings.record
-        )
+        answers: dict[Hashable, Verdict | None] | None = {} if self.sidecar else None
+        while True:
+            try:
+                return await self.store.write(
+                    lambda ledger: step(Transaction(ledger, policy, self.prices, time.time(), answers)),
+                    policy.settings.record,
+                )
+            except UnaskedError as unasked:
+                assert self.sidecar
+                assert answers is not None
+                answers[unasked.key] = await self.sidecar.ask(unasked.question, policy)

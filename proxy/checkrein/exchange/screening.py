@@ -8,14 +8,14 @@ from checkrein.core.text import printable
 from checkrein.exchange.endings import end_run
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
-from checkrein.policy.decider import Active
-from checkrein.policy.schema import FinalTurn, RequestRule
+from checkrein.policy.rules import ActiveRequestRule
+from checkrein.policy.schema import FinalTurn
 from checkrein.runs.limits import Account, Breach
 from checkrein.runs.model import Run, Turn
 from checkrein.runs.states import StopReason
 from checkrein.wire.dialect import Request
 
-Matches = list[tuple[Active[RequestRule], str]]
+Matches = list[tuple[ActiveRequestRule, str]]
 
 
 class Adjustments(NamedTuple):

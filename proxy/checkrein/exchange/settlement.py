@@ -54,7 +54,9 @@ def _conclude(
 ) -> Ruling:
     reply = ending.reply
     was_read_whole = ending.outcome in (Outcome.REPLIED, Outcome.PROVIDER_ERROR)
-    judgement = judge(tx, run, turn, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
+    judgement = (
+        judge(tx, run, turn, arrival.request, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
+    )
     if run.can_resume and (hold or judgement.fate is Fate.HELD):  # Another thread's answer ended it too soon.
         run.resume(tx.now)
         run.main_thread = turn.thread
@@ -69,15 +71,17 @@ def _conclude(
     _move_on(tx, run, turn, arrival.caller, ending, judgement)
     if ending.outcome is Outcome.REPLIED:
         if reply.resumable and judgement.fate is not Fate.RELEASED:
-            explanation = judgement.text or run.refusal
+            explanation = judgement.text or run.refusal or "The call was not run."
             turn.withheld = [Withheld(printable(call.id), printable(call.kind), explanation) for call in reply.calls]
         tx.ledger.add_marks(arrival.marks.of_reply(reply, judgement.text), run, turn.number, tx.now)
-    if ending.will_be_retried and turn.thread == turn.number and run.is_open:
+    if (ending.will_be_retried or judgement.fate is Fate.UNDECIDED) and turn.thread == turn.number and run.is_open:
         tx.ledger.add_marks([arrival.marks.request], run, turn.number, tx.now)
     tx.ledger.save_turn(turn)
     if is_stopped or judgement.fate is Fate.STOPPED:
         return Ruling(refusal=refuse(tx, run, arrival.marks.request, "The run has ended."))
-    return _ruling(tx, run, arrival, ending, judgement)._replace(may_change=judgement.fate is Fate.UNAPPROVED)
+    return _ruling(tx, run, arrival, ending, judgement)._replace(
+        may_change=judgement.fate in (Fate.UNAPPROVED, Fate.UNDECIDED)
+    )
 
 
 def _failing_provider(tx: Transaction, run: Run, ending: Ending) -> Breach | None:
@@ -139,6 +143,9 @@ def _thread_outcome(ending: Ending, judgement: Judgement) -> StopReason | None:
 
 
 def _ruling(tx: Transaction, run: Run, arrival: Arrival, ending: Ending, judgement: Judgement) -> Ruling:
+    if judgement.fate is Fate.UNDECIDED:
+        message = "The policy sidecar gave no verdict, so no call was released."
+        return Ruling(refusal=RefusalError(Cause.UNAVAILABLE, message))
     wants_error = tx.settings.on_deny is OnDeny.ERROR or arrival.request.prompt.needs_structure
     # The provider's own error stays the provider's, less any call that it echoes.
     if judgement.fate not in _WITHHELD_WITH_A_NOTICE or not wants_error or ending.provider_failed:

@@ -1,15 +1,25 @@
 """What a step of a turn has in hand."""
 
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
+from checkrein.core.calls import Verdict
 from checkrein.core.conversation import Usage
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.decider import Policy
+from checkrein.policy.memory import Question
 from checkrein.policy.schema import PolicyFile
 from checkrein.runs.limits import Account
 from checkrein.runs.model import Run
 from checkrein.store.ledger import Ledger
 from checkrein.upstream.prices import Prices
+
+
+class UnaskedError(Exception):
+    """No lock is held across a network call, so the step is undone, and run again once the sidecar has answered."""
+
+    def __init__(self, key: Hashable, question: Question) -> None:
+        self.key, self.question = key, question
 
 
 class Transaction(NamedTuple):
@@ -19,6 +29,7 @@ class Transaction(NamedTuple):
     policy: Policy
     prices: Prices
     now: float
+    answers: Mapping[Hashable, Verdict | None] | None = None  # A sidecar's so far, if there is one.
 
     @property
     def settings(self) -> PolicyFile:

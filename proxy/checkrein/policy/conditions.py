@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_strings
+from pydantic import BeforeValidator, WithJsonSchema
 
 from checkrein.core.yamlfile import suggestion
 
@@ -54,6 +55,7 @@ class Scope:
 class Condition:
     def __init__(self, source: str, variables: tuple[str, ...]) -> None:
         """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
+        self.source = source
         self.reads_message = bool(re.search(r"\bmessage\b", source))
         try:
             self._expression = _environment(variables).compile(source)
@@ -68,6 +70,22 @@ class Condition:
         except (RuntimeError, ValueError):
             return None
         return bool(outcome.value()) if outcome.type() == cel.Type.BOOL else None
+
+
+def _compiler(variables: tuple[str, ...]) -> BeforeValidator:
+    def compile_condition(written: Any) -> Condition:
+        # An empty `when:` is an error rather than no condition, which would widen the rule.
+        if not isinstance(written, str | bool):
+            raise ValueError("a condition is one CEL expression, such as: args.amount > 100")
+        return Condition(written if isinstance(written, str) else str(written).lower(), variables)
+
+    return BeforeValidator(compile_condition)
+
+
+_AS_TEXT = WithJsonSchema({"type": "string"})
+CallCondition = Annotated[Condition | None, _compiler(OVER_A_CALL), _AS_TEXT]
+RequestCondition = Annotated[Condition | None, _compiler(OVER_A_REQUEST), _AS_TEXT]
+AnswerCondition = Annotated[Condition | None, _compiler(OVER_AN_ANSWER), _AS_TEXT]
 
 
 def evaluate_both(when: Condition | None, unless: Condition | None, scope: Scope) -> bool | None:

@@ -1,39 +1,46 @@
 """The policy in force, and what it says of a call, a request and an answer."""
 
 import fnmatch
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Verdict
-from checkrein.policy.conditions import RunFacts, Scope, evaluate_both
-from checkrein.policy.schema import PolicyFile, RequestRule, Rule
+from checkrein.core.text import printable
+from checkrein.policy.actions.model import Action, Kind
+from checkrein.policy.conditions import RunFacts, Scope
+from checkrein.policy.memory import Question
+from checkrein.policy.patterns.paths import Site
+from checkrein.policy.rules import ActiveRequestRule, ActiveRule, Finding, Subject, Topic, topics_of
+from checkrein.policy.schema import PolicyFile
+from checkrein.policy.schemas import UncheckableError
+from checkrein.policy.tools import Part, ToolReader
 
 DEFAULT_RULE = "default"
+DOUBT_RULE = "on_doubt"
 UNREADABLE_RULE = "unreadable-call"
-_DEFAULT_REASONS = {Effect.DENY: "No rule allows this call.", Effect.ASK: "No rule covers this call."}
 
-RuleT = TypeVar("RuleT", Rule, RequestRule)
+_UNCOVERED = {
+    Kind.READ: "a path that this call reads",
+    Kind.WRITE: "a path that this call writes",
+    Kind.DELETE: "a path that this call deletes",
+    Kind.FETCH: "a host that this call contacts",
+    Kind.UPLOAD: "a host that this call contacts",
+}
 
 
-class Active(Generic[RuleT]):
-    """A rule with its id and mode settled."""
+class Explanation(NamedTuple):
+    verdict: Verdict
+    parts: list[Part]
+    findings: list[Finding]
 
-    def __init__(self, rule: RuleT, id: str, enforced: bool) -> None:
-        self.rule: RuleT = rule
-        self.id, self.enforced = id, enforced
-        globs = rule.tools if isinstance(rule, Rule) else rule.models
-        self._names = re.compile("|".join(map(fnmatch.translate, globs)))
 
-    def reason_for(self, names: Iterable[str], scope: Scope) -> str | None:
-        """The rule's reason, which may be empty, if it matches."""
-        rule = self.rule
-        holds = any(map(self._names.match, names)) and evaluate_both(rule.when, rule.unless, scope)
-        if holds is None and rule.effect is not Effect.ALLOW:
-            return f"{rule.reason or ''} The rule's condition could not be evaluated.".lstrip()
-        return rule.reason or "" if holds else None
+class _Say(NamedTuple):
+    effect: Effect
+    rule: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -41,30 +48,65 @@ class Policy:
     revision: str
     default: Effect
     enforced: bool  # For the default, unreadable calls, limits and caps. Each rule has its own.
-    rules: tuple[Active[Rule], ...]
-    request_rules: tuple[Active[RequestRule], ...]
+    rules: tuple[ActiveRule, ...]
+    request_rules: tuple[ActiveRequestRule, ...]
     settings: PolicyFile  # Merged from every file. Its rules, default and mode are superseded by the above.
+    site: Site
 
-    # The order: a call that cannot be read is denied; else the strictest matching rule wins; else the default.
+    def decide(self, question: Question) -> Verdict:
+        return self.explain(question).verdict
+
+    # The order: a call that cannot be read is denied. Otherwise each matching rule has its say, as does `on_doubt`
+    # for a rule that might match, and the default for whatever no rule covers. The strictest of them wins.
     # That is asked of what is enforced. Only if the call passes is it asked again with what is merely reported.
-    def decide(self, call: Call, run: RunFacts) -> Verdict:
+    def explain(self, question: Question) -> Explanation:
+        call = question.call
+        unreadable = Verdict(Effect.DENY, (UNREADABLE_RULE,), call.fault, self.revision, self.enforced)
         if call.fault and self.enforced:
-            return Verdict(Effect.DENY, (UNREADABLE_RULE,), call.fault, self.revision)
-        names = (call.name, f"{call.namespace}.{call.name}") if call.namespace else (call.name,)
-        scope = Scope(run, lambda: {"tool": call.name, "args": call.args})
-        matches = [(rule, reason) for rule in self.rules if (reason := rule.reason_for(names, scope)) is not None]
-        binding = [(rule, reason) for rule, reason in matches if rule.enforced]
-        actual = self._strictest(binding, enforced=bool(binding) or self.enforced)
-        if actual.denies or actual.asks:
-            return actual
-        if call.fault:
-            return Verdict(Effect.DENY, (UNREADABLE_RULE,), call.fault, self.revision, enforced=False)
-        reported = self._strictest(matches, enforced=False)
-        return actual if self.enforced and reported.effect is Effect.ALLOW else reported
+            return Explanation(unreadable, [], [])
+        site = self.site_for(question)
+        parts = self._reader.read(call, site.workspace)
+        findings = self._findings(question, parts, site)
+        labels = tuple(dict.fromkeys(label for each in findings for label in self._labels_of(each)))
+        binding = [each for each in findings if each.rule.enforced]
+        verdict = self._verdict(binding, parts if self.enforced else [], labels, enforced=True)
+        if verdict.effect is Effect.ALLOW and not (self.enforced and len(binding) == len(findings)):
+            reported = unreadable if call.fault else self._verdict(findings, parts, labels, enforced=False)
+            verdict = verdict if self.enforced and reported.effect is Effect.ALLOW else reported
+        return Explanation(verdict, parts, findings)
+
+    def site_for(self, question: Question) -> Site:
+        workspace = self.settings.workspace or question.session.workspace
+        return self.site._replace(workspace=workspace) if workspace else self.site
+
+    def read(self, question: Question) -> list[Part]:
+        """With actions, whether or not a rule asks about any."""
+        return ToolReader(self.settings.tools, with_actions=True).read(question.call, self.site_for(question).workspace)
+
+    def knows(self, call: Call) -> bool:
+        """Whether the tool is one whose calls are read into actions."""
+        return bool(ToolReader(self.settings.tools, with_actions=True).shapes(call))
+
+    @cached_property
+    def reads_actions(self) -> bool:
+        return any(active.rule.patterns for active in self.rules)
+
+    @cached_property
+    def remembers(self) -> bool:
+        """Whether a verdict can depend on what the session did before."""
+        return any(active.rule.requires or active.rule.once for active in self.rules)
+
+    @cached_property
+    def has_labels(self) -> bool:
+        return any(active.rule.labelled for active in self.rules)
+
+    @cached_property
+    def validates_arguments(self) -> bool:
+        return any(active.rule.valid_args for active in self.rules)
 
     def rules_for_request(
         self, model: str, message: list[str] | None, hosted_tools: Callable[[], list[str]], run: RunFacts
-    ) -> list[tuple[Active[RequestRule], str]]:
+    ) -> list[tuple[ActiveRequestRule, str]]:
         """Each matching rule, with its reason. `message` is None if it came, and was tested, in an earlier request."""
         scope = Scope(run, lambda: {"model": model, "message": "\n".join(message or [])})
         # Gateways put the maker in front, as in openai/gpt-4o.
@@ -90,15 +132,96 @@ class Policy:
         except ValueError:
             if checks.json_schema:
                 return "answer.json_schema", "it is not JSON"
-        if checks.json_schema and (fault := checks.json_schema.fault_in(written["json"])):
-            return "answer.json_schema", fault
+        try:
+            if checks.json_schema and (fault := checks.json_schema.fault_in(written["json"])):
+                return "answer.json_schema", fault
+        except UncheckableError as error:
+            return "answer.json_schema", str(error)
         if checks.accept and not (met := checks.accept.evaluate(Scope(run, lambda: written))):
             return "answer.accept", "the condition " + ("could not be evaluated" if met is None else "is not met")
         return None
 
-    def _strictest(self, matches: list[tuple[Active[Rule], str]], enforced: bool) -> Verdict:
-        for effect in STRICTEST_FIRST:
-            if winners := [(active.id, reason) for active, reason in matches if active.rule.effect is effect]:
-                reasons = " ".join(dict.fromkeys(reason for _, reason in winners if reason))
-                return Verdict(effect, tuple(id for id, _ in winners), reasons, self.revision, enforced)
-        return Verdict(self.default, (DEFAULT_RULE,), _DEFAULT_REASONS.get(self.default, ""), self.revision, enforced)
+    @cached_property
+    def _reader(self) -> ToolReader:
+        return ToolReader(self.settings.tools, self.reads_actions)
+
+    @cached_property
+    def _rules_on(self) -> Callable[[frozenset[Topic]], list[ActiveRule]]:
+        @lru_cache(maxsize=256)
+        def rules_on(topics: frozenset[Topic]) -> list[ActiveRule]:
+            return [each for each in self.rules if not each.rule.patterns or any(map(each.may_concern, topics))]
+
+        return rules_on
+
+    def _findings(self, question: Question, parts: list[Part], site: Site) -> list[Finding]:
+        findings: list[Finding] = []
+        for number, part in enumerate(parts):
+            subject = Subject(number, part, question.call.names, _scope(part, question.run), question, site)
+            for active in self._rules_on(topics_of(part)):
+                findings += active.find(subject)
+        if not self.has_labels:
+            return findings
+        labelling = [each for each in findings if self._labels_of(each) and not each.rule.rule.labelled]
+        return [each for each in findings if self._is_labelled_for(each, labelling, question.session.labels)]
+
+    def _is_labelled_for(self, finding: Finding, labelling: list[Finding], labels: frozenset[str]) -> bool:
+        """What one action of a call brings in, another can send out. An allow waits for the session's own label."""
+        wanted = set(finding.rule.rule.labelled)
+        if not wanted or wanted & labels:
+            return True
+        return finding.rule.effect is not Effect.ALLOW and any(
+            wanted.intersection(other.rule.rule.label)
+            and (
+                other.part != finding.part
+                or (None not in (other.action, finding.action) and other.action != finding.action)
+            )
+            for other in labelling
+        )
+
+    def _labels_of(self, finding: Finding) -> list[str]:
+        active = finding.rule
+        return active.rule.label if active.effect is None and (active.enforced or not self.enforced) else []
+
+    def _verdict(self, findings: list[Finding], parts: list[Part], labels: tuple[str, ...], enforced: bool) -> Verdict:
+        says = [say for each in findings if (say := _say(each))]
+        if (uncovered := _first_uncovered(findings, parts)) is not None:
+            verb = {Effect.DENY: "allows", Effect.ASK: "covers"}.get(self.default)
+            says.append(_Say(self.default, DEFAULT_RULE, f"No rule {verb} {uncovered}." if verb else ""))
+        effect = next((effect for effect in STRICTEST_FIRST for say in says if say.effect is effect), Effect.ALLOW)
+        winners = [say for say in says if say.effect is effect]
+        rules = tuple(dict.fromkeys(say.rule for say in winners))
+        reasons = list(dict.fromkeys(say.reason for say in winners if say.reason))
+        return Verdict(effect, rules, " ".join(reasons[:10]), self.revision, enforced, labels)
+
+
+def _scope(part: Part, run: RunFacts) -> Scope:
+    return Scope(run, lambda: {"tool": part.call.name} | ({} if part.is_partial else {"args": part.call.args}))
+
+
+def _say(finding: Finding) -> _Say | None:
+    active = finding.rule
+    if active.effect and finding.doubt:
+        return _Say(active.on_doubt, DOUBT_RULE, f"The call cannot be checked, because {finding.doubt}.")
+    return _Say(active.effect, active.id, finding.reason) if active.effect else None
+
+
+def _first_uncovered(findings: list[Finding], parts: list[Part]) -> str | None:
+    """Words for the first thing that is left to the default. They are stored, so they quote no argument."""
+    covered = {(each.part, each.action) for each in findings if each.rule.effect and not each.doubt}
+    if (0, None) in covered:
+        return None
+    for number, part in enumerate(parts):
+        if (number, None) in covered:
+            continue
+        needed = [action for action in part.actions if not action.implied]
+        if not needed and (number or len(parts) == 1):
+            return f"a call to {printable(part.call.name, 100)}" if number else "this call"
+        if action := next((each for each in needed if (number, each) not in covered), None):
+            return _describe(action)
+    return None
+
+
+def _describe(action: Action) -> str:
+    if action.kind is Kind.RUN:
+        return f"this use of {printable(action.target.rpartition('/')[2], 40)}"
+    return _UNCOVERED.get(action.kind) or f"a call that cannot be checked, because {action.target}"

@@ -8,9 +8,21 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 from checkrein.core.bounds import Approvals, Limits, Outputs, Price, Repeats
 from checkrein.core.calls import Effect
 from checkrein.core.events import Record
-from checkrein.core.sections import ANY_CASE, ONE_OR_MANY, Seconds, Section, ToolPattern, ToolPatterns, listed
-from checkrein.policy.answers import AnswerSchema
-from checkrein.policy.conditions import OVER_A_CALL, OVER_A_REQUEST, OVER_AN_ANSWER, Condition
+from checkrein.core.sections import (
+    ANY_CASE,
+    ONE_OR_MANY,
+    Seconds,
+    Section,
+    ToolPattern,
+    ToolPatterns,
+    listed,
+)
+from checkrein.policy.cases import Test
+from checkrein.policy.conditions import AnswerCondition, CallCondition, RequestCondition
+from checkrein.policy.patterns.selection import KINDS_BY_KEY
+from checkrein.policy.patterns.written import CommandList, HostList, PathList
+from checkrein.policy.schemas import Schema
+from checkrein.policy.shapes import ToolShapes
 
 
 class Mode(StrEnum):
@@ -34,22 +46,6 @@ class FinalTurn(StrEnum):
     ANSWER = "answer"
 
 
-def _compiler(variables: tuple[str, ...]) -> BeforeValidator:
-    def compile_condition(written: Any) -> Condition:
-        # An empty `when:` is an error rather than no condition, which would widen the rule.
-        if not isinstance(written, str | bool):
-            raise ValueError("a condition is one CEL expression, such as: args.amount > 100")
-        return Condition(written if isinstance(written, str) else str(written).lower(), variables)
-
-    return BeforeValidator(compile_condition)
-
-
-_AS_TEXT = WithJsonSchema({"type": "string"})
-CallCondition = Annotated[Condition | None, _compiler(OVER_A_CALL), _AS_TEXT]
-RequestCondition = Annotated[Condition | None, _compiler(OVER_A_REQUEST), _AS_TEXT]
-AnswerCondition = Annotated[Condition | None, _compiler(OVER_AN_ANSWER), _AS_TEXT]
-
-
 class AnyRule(Section, arbitrary_types_allowed=True):
     id: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     """Names the rule in notices, logs, traces and metrics."""
@@ -59,19 +55,65 @@ class AnyRule(Section, arbitrary_types_allowed=True):
     """report records what this rule would have done and changes nothing."""
 
 
+class Once(StrEnum):
+    SESSION = "session"
+    RUN = "run"
+
+
+def _once(written: Any) -> Any:
+    word = str(written).strip().lower()
+    return {"true": Once.SESSION, "yes": Once.SESSION, "false": None, "no": None}.get(word, word)
+
+
+Labels = Annotated[ToolPatterns, Field(min_length=1)]
+
+
 class Rule(AnyRule):
-    effect: Annotated[Effect, ANY_CASE]
+    effect: Annotated[Effect, ANY_CASE] | None = None
     """The strictest matching rule wins, in any order. ask holds the call for a person."""
     tools: ToolPatterns = Field(default=["*"])
     """Globs over the tool's name as the model wrote it."""
+    commands: CommandList = Field(default_factory=list)
+    """Commands, such as: git push --force. One that starts with ! is an exception, here and in the next five."""
+    reads: PathList = Field(default_factory=list)
+    """Paths that are read. * stays in one folder, ** crosses them, and a relative path is in the workspace."""
+    writes: PathList = Field(default_factory=list)
+    """Paths that are written or deleted."""
+    deletes: PathList = Field(default_factory=list)
+    """Paths that are deleted."""
+    hosts: HostList = Field(default_factory=list)
+    """Hosts that are contacted."""
+    uploads: HostList = Field(default_factory=list)
+    """Hosts that are sent a file or a command's output."""
     when: CallCondition = None
     """A CEL condition over tool, args and run that must hold."""
     unless: CallCondition = None
     """A CEL condition that must not hold."""
+    labelled: Labels = Field(default_factory=list)
+    """The rule applies only in a session that has one of these labels."""
+    label: Labels = Field(default_factory=list)
+    """Labels that a matching call gives its session."""
+    requires: Labels = Field(default_factory=list)
+    """Tools that must have succeeded earlier in the session."""
+    once: Annotated[Once | None, BeforeValidator(_once, json_schema_input_type=Once | bool)] = None
+    """true refuses a second identical call in the session, and run does so in the run."""
+    valid_args: bool = False
+    """The arguments must fit the schema that the agent declared for the tool."""
+
+    @property
+    def patterns(self) -> dict[str, list[str]]:
+        return {key: getattr(self, key) for key in KINDS_BY_KEY if key in self.model_fields_set}
+
+    @property
+    def has_demands(self) -> bool:
+        return bool(self.requires or self.once or self.valid_args)
 
     @model_validator(mode="after")
-    def _matches_something(self) -> Self:
-        if not self.tools or not self.model_fields_set & {"tools", "when", "unless"}:
+    def _does_something(self) -> Self:
+        if not (self.effect or self.label or self.has_demands):
+            raise ValueError('"effect" is missing.')
+        narrowed = self.patterns or self.valid_args or self.model_fields_set & {"tools", "when", "unless", "labelled"}
+        if not (self.tools and narrowed):
             raise ValueError('the rule does not say what it covers. Give it "tools", or tools: ["*"] for all.')
         return self
 
@@ -116,9 +158,7 @@ class RequestRule(AnyRule):
 
 
 class Answer(Section, arbitrary_types_allowed=True):
-    json_schema: Annotated[AnswerSchema | None, BeforeValidator(AnswerSchema), WithJsonSchema({"type": "object"})] = (
-        None
-    )
+    json_schema: Annotated[Schema | None, BeforeValidator(Schema), WithJsonSchema({"type": "object"})] = None
     """A JSON Schema that the final answer must fit."""
     accept: AnswerCondition = None
     """A CEL condition over answer, json and run that the final answer must meet."""
@@ -135,9 +175,19 @@ class PolicyFile(Section, title="checkrein policy"):
     """report records what would have happened and changes nothing."""
     on_deny: Annotated[OnDeny, ANY_CASE] = OnDeny.STOP
     """stop ends the turn with a notice in plain text. error ends it with the provider's kind of error."""
+    on_doubt: Annotated[Effect, ANY_CASE] | None = None
+    """The verdict on what cannot be read, where a deny or ask rule might have applied. ask unless set."""
+    workspace: Annotated[str, Field(min_length=1)] | None = None
+    """Where the agent works. Unless set, where exec was run, or else where serve was."""
     record: Annotated[Record, ANY_CASE] = Record.CALLS
     """calls stores arguments, full also prompts, replies and results, none only names and digests."""
     rules: Annotated[list[Rule], BeforeValidator(listed)] = Field(default_factory=list)
+    tools: Annotated[dict[ToolPattern, ToolShapes], BeforeValidator(lambda written: written or {})] = Field(
+        default_factory=dict
+    )
+    """What the arguments of your own tools mean, by tool name or glob."""
+    tests: Annotated[list[Test], BeforeValidator(listed)] = Field(default_factory=list)
+    """Calls with the verdicts that they must get. A policy whose tests fail does not load."""
     limits: Limits = Field(default_factory=Limits)
     repeats: Repeats = Field(default_factory=Repeats)
     outputs: Outputs = Field(default_factory=Outputs)

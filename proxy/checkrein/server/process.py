@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -21,16 +20,15 @@ from checkrein.runs.model import Run
 from checkrein.server.admin import admin_app
 from checkrein.server.agent import AgentApp
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
-from checkrein.server.sockets import http_url, open_listener
+from checkrein.server.sockets import KEEP_ALIVE_SECONDS, http_url, listen
 from checkrein.server.watching import PolicyWatcher
+from checkrein.sidecar.client import SidecarClient
 from checkrein.store.sqlite import Store
 from checkrein.telemetry.observers import Telemetry
 from checkrein.upstream.client import ProviderClient
 from checkrein.upstream.prices import Prices
 from checkrein.upstream.targets import parse_target, parse_targets
 
-# Longer than any client keeps an idle connection, so that none is closed just as it is reused.
-KEEP_ALIVE_SECONDS = 620
 SHUTDOWN_PATIENCE = 20
 
 
@@ -61,11 +59,12 @@ class Proxy:
     def __init__(
         self, settings: Settings, admin_token: Callable[[], str], outbound_proxies: bool = True, temporary: bool = False
     ) -> None:
-        self._watcher = PolicyWatcher(settings.policy)
+        self._watcher = PolicyWatcher(settings.policy, settings.site)
         self.targets = parse_targets(settings.upstream, outbound_proxies)
         self.telemetry = Telemetry()
         store = Store(settings.store_path, self._on_commit)
-        self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load(), Signals())
+        sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
+        self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load(), Signals(), sidecar)
         self._webhook = None
         if settings.webhook:
             target = parse_target("the webhook", settings.webhook, outbound_proxies)
@@ -74,8 +73,8 @@ class Proxy:
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
         self._sockets = [
-            _listen(settings.host, settings.port, "--port"),
-            _listen(settings.host, settings.admin_port, "--admin-port"),
+            listen(settings.host, settings.port, "--port"),
+            listen(settings.host, settings.admin_port, "--admin-port"),
         ]
         self.admin_port = self._sockets[1].getsockname()[1]
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
@@ -141,16 +140,7 @@ class Proxy:
         for task in tasks:
             task.cancel()
         await self.services.providers.close()
+        if self.services.sidecar:
+            await self.services.sidecar.close()
         self.services.store.close()
         self.telemetry.close()
-
-
-def _listen(host: str, port: int, flag: str) -> socket.socket:
-    try:
-        listener = open_listener(host, port)
-    except (OSError, TypeError) as error:
-        number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number) if number > 0 else "the host is not known"
-        raise SetupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag} or --host.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

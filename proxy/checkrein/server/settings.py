@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from checkrein.core.errors import SetupError
 from checkrein.core.sections import Section, listed
 from checkrein.core.yamlfile import Document, read_source
+from checkrein.policy.patterns.paths import Site
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 
@@ -31,6 +32,13 @@ class Settings(Section):
     admin_port: Port = 4101
     store: str = ""
     webhook: str = ""
+    sidecar: str = ""
+
+    @property
+    def site(self) -> Site:
+        store = str(self.store_path.absolute())
+        data = (str(data_folder().absolute()), store, f"{store}-wal", f"{store}-shm")
+        return Site(str(Path.cwd()), os.environ.get("HOME", "").rstrip("/"), data)
 
     @property
     def store_path(self) -> Path:

@@ -1,10 +1,27 @@
 """Listening on a host and port, and naming them in a URL, for IPv4 and IPv6 alike."""
 
+import os
 import socket
+
+from checkrein.core.errors import SetupError
+
+# Longer than any client keeps an idle connection, so that none is closed just as it is reused.
+KEEP_ALIVE_SECONDS = 620
 
 
 def open_listener(host: str, port: int) -> socket.socket:
     return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048)
+
+
+def listen(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        listener = open_listener(host, port)
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "the host is not known"
+        raise SetupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag} or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def http_url(host: str, port: int) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from checkrein.core.yamlfile import FileError, read_source
 from checkrein.policy.decider import Policy
 from checkrein.policy.loader import Sources, load_policy
+from checkrein.policy.patterns.paths import Site
 
 INTERVAL = 0.3
 
@@ -16,10 +17,10 @@ log = logging.getLogger("checkrein")
 class PolicyWatcher:
     """Compares the files' bytes by their paths, which holds however an editor or Kubernetes swaps them."""
 
-    def __init__(self, reference: str) -> None:
-        self._reference = reference
+    def __init__(self, reference: str, site: Site) -> None:
+        self._reference, self._site = reference, site
         self._sources: Sources = {}
-        self._policy = load_policy(reference, self._sources)
+        self._policy = load_policy(reference, self._sources, site)
 
     def current(self) -> Policy:
         return self._policy
@@ -46,7 +47,7 @@ class PolicyWatcher:
     def _reload(self) -> bool:
         self._sources = {}
         try:
-            self._policy = load_policy(self._reference, self._sources)
+            self._policy = load_policy(self._reference, self._sources, self._site)
         except Exception as error:  # Whatever is wrong with this edit, the next one must still be seen.
             problems = str(error) if isinstance(error, FileError) else f"{self._reference}: {error!r}"
             for problem in problems.splitlines():

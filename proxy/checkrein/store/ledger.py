@@ -5,9 +5,12 @@ from checkrein.store.edits import EditQueries
 from checkrein.store.marks import MarkQueries
 from checkrein.store.replies import ReplyQueries
 from checkrein.store.runs import RunQueries
+from checkrein.store.sessions import SessionQueries
 from checkrein.store.switches import SwitchQueries
 from checkrein.store.turns import TurnQueries
 
 
-class Ledger(RunQueries, TurnQueries, MarkQueries, EditQueries, ApprovalQueries, ReplyQueries, SwitchQueries):
+class Ledger(
+    RunQueries, TurnQueries, MarkQueries, EditQueries, ApprovalQueries, ReplyQueries, SwitchQueries, SessionQueries
+):
     pass

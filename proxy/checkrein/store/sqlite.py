@@ -89,6 +89,16 @@ class Store:
 
 
 @contextmanager
+def open_to_read(path: Path) -> Iterator[Ledger]:
+    """For a command that runs beside the proxy, or without one."""
+    if not path.is_file():
+        raise SetupError(f"There is no store at {path}. Give the one that the proxy uses with --store.")
+    Store(path).close()  # Which checks and migrates it.
+    with closing(sqlite3.connect(path, timeout=LOCK_PATIENCE)) as db:
+        yield Ledger(db)
+
+
+@contextmanager
 def _as_store_error() -> Iterator[None]:
     try:
         yield

@@ -117,6 +117,10 @@ class Request(ABC):
         """The offered tools that the provider would run itself. One of an unknown kind counts."""
 
     @abstractmethod
+    def tool_schemas(self) -> Json:
+        """The JSON Schema of each declared tool's arguments, by its name or `namespace.name`."""
+
+    @abstractmethod
     def reader(self) -> "Reader":
         """A new reader for this request's reply."""
 

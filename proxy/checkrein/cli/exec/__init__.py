@@ -25,15 +25,16 @@ NOT_RUNNABLE = 127
 def exec_agent(context: click.Context, /, command: tuple[str, ...], config: Path | None, **given: Any) -> None:
     """Run COMMAND with its base URLs pointed at a proxy, in a session of its own.
 
-    Uses the proxy that is serving, unless there is none or the options ask for another policy, upstream, store or
-    webhook. Exits with the command's code, or with 3 if that is 0 and anything was denied or stopped.
+    Uses the proxy that is serving, unless there is none or the options ask for another policy, upstream, store,
+    sidecar or webhook. Exits with the command's code, or with 3 if that is 0 and anything was denied or stopped.
     """
     from checkrein.cli.exec.proxy import proxy_for_one_agent
     from checkrein.server.settings import read_settings
 
-    sources = map(context.get_parameter_source, ("policy", "upstream", "store", "webhook"))
+    sources = map(context.get_parameter_source, ("policy", "upstream", "store", "webhook", "sidecar"))
     session = f"exec-{secrets.token_hex(6)}"
     with proxy_for_one_agent(read_settings(config, given), ParameterSource.COMMANDLINE in sources) as (admin, url):
+        admin.act("sessions", session, "workspace", workspace=str(Path.cwd()))
         base = f"{url}/session/{session}"
         code = _run(redirected_command(command, base), redirected_environment(os.environ, base, admin.host))
         runs = list(admin.items("runs", session=session))

@@ -72,7 +72,7 @@ def _serving(settings: Settings, admin: AdminClient) -> Iterator[int]:
         # In a session of its own, Ctrl-C does not reach it. It stops when its input closes, however we end.
         proxy = subprocess.Popen(
             command,
-            env=environment | {"CHECKREIN_WEBHOOK": settings.webhook},
+            env=environment | {"CHECKREIN_WEBHOOK": settings.webhook, "CHECKREIN_SIDECAR": settings.sidecar},
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

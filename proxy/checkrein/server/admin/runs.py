@@ -9,10 +9,13 @@ from checkrein.core.jsontext import Json
 from checkrein.exchange import operator
 from checkrein.exchange.parties import Services
 from checkrein.exchange.transaction import Transaction
+from checkrein.policy.actions.marks import shown
+from checkrein.policy.actions.paths import normalise
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
 from checkrein.server.admin.shapes import Act, JsonResponse, ListQuery, body_of, fields_of, found, page, query_of
 from checkrein.store.ledger import Ledger
+from checkrein.store.sessions import Topic
 
 
 class _RunsQuery(ListQuery):
@@ -23,6 +26,10 @@ class _RunsQuery(ListQuery):
 class _EventsQuery(BaseModel, defer_build=True):
     limit: int = Field(1000, ge=1, le=10_000)
     cursor: int = Field(0, ge=0, lt=2**62)
+
+
+class _Workspace(Act):
+    workspace: str = Field(pattern="^[^\0]+$", max_length=4096)
 
 
 def run_routes(services: Services) -> list[Route]:
@@ -59,6 +66,11 @@ def run_routes(services: Services) -> list[Route]:
 
         return JsonResponse({"items": list(map(_describe, await services.commit(cancel))), "next": None})
 
+    async def set_workspace(request: Request) -> Response:
+        workspace = normalise((await body_of(request, _Workspace)).workspace, "/")
+        await services.commit(lambda tx: tx.ledger.set_note(request.path_params["session"], Topic.WORKSPACE, workspace))
+        return JsonResponse({"workspace": shown(workspace)})
+
     async def switch_pause(request: Request) -> Response:
         paused = request.url.path.endswith("/pause")
         await services.commit(lambda tx: operator.set_paused(tx, paused))
@@ -71,6 +83,7 @@ def run_routes(services: Services) -> list[Route]:
         Route("/api/runs/{run}/events", list_events),
         Route("/api/runs/{run}/cancel", cancel_run, methods=["POST"]),
         Route("/api/sessions/{session:path}/cancel", cancel_session, methods=["POST"]),
+        Route("/api/sessions/{session:path}/workspace", set_workspace, methods=["POST"]),
         Route("/api/pause", switch_pause, methods=["POST"]),
         Route("/api/resume", switch_pause, methods=["POST"]),
     ]

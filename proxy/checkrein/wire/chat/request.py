@@ -74,6 +74,11 @@ class ChatRequest(Request):
         )
         return [*hosted, "web_search"] if searches else hosted
 
+    def tool_schemas(self) -> Json:
+        functions = [tool.get("function") for tool in as_objects(self.body.get("tools"))]
+        declared = as_objects([*functions, *as_objects(self.body.get("functions"))])
+        return {as_text(each.get("name")): each.get("parameters") for each in declared}
+
     def ask_for_usage(self) -> None:
         options = as_object(self.body.get("stream_options"))
         if self.prompt.streamed and not options.get("include_usage"):

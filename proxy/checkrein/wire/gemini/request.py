@@ -6,6 +6,7 @@ from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_te
 from checkrein.wire.dialect import Reader, Request
 from checkrein.wire.gemini.fields import get, put, snake_case
 from checkrein.wire.gemini.reply import GeminiReader
+from checkrein.wire.gemini.schemas import as_json_schema
 from checkrein.wire.history import History, remove_waiting_line
 
 
@@ -59,6 +60,13 @@ class GeminiRequest(Request):
             snake_case(key) for tool in as_objects(self.body.get("tools")) for key in tool if tool[key] is not None
         ]
         return [kind for kind in kinds if kind not in ("function_declarations", "computer_use")]
+
+    def tool_schemas(self) -> Json:
+        return {
+            as_text(each.get("name")): get(each, "parametersJsonSchema") or as_json_schema(each.get("parameters"))
+            for tool in as_objects(self.body.get("tools"))
+            for each in as_objects(get(tool, "functionDeclarations"))
+        }
 
     def reader(self) -> Reader:
         return GeminiReader()

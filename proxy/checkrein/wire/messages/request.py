@@ -84,6 +84,9 @@ class MessagesRequest(Request):
         ]
         return [*kinds, "mcp"] if self.body.get("mcp_servers") else kinds
 
+    def tool_schemas(self) -> Json:
+        return {as_text(tool.get("name")): tool.get("input_schema") for tool in as_objects(self.body.get("tools"))}
+
     def reader(self) -> Reader:
         return MessagesReader(resumable="thread" in self.body)
 

@@ -80,6 +80,14 @@ class ResponsesRequest(Request):
     def hosted_tools(self) -> list[str]:
         return [items.kind_of(tool) for tool in self._tools() if items.is_hosted_tool(tool)]
 
+    def tool_schemas(self) -> Json:
+        schemas: Json = {}
+        for tool in self._tools():
+            name = as_text(tool.get("name"))
+            schemas[name] = tool.get("parameters")
+            schemas |= {f"{name}.{each.get('name')}": each.get("parameters") for each in as_objects(tool.get("tools"))}
+        return schemas
+
     def reader(self) -> Reader:
         return ResponsesReader(resumable=self.body.get("store") is not False)
 

@@ -1,0 +1,75 @@
+"""The verdict on each call of a reply, from the policy or from a sidecar."""
+
+from collections.abc import Iterator
+
+from checkrein.core.calls import Call, Effect, Verdict
+from checkrein.core.conversation import Reply
+from checkrein.core.events import EventType
+from checkrein.core.jsontext import Json
+from checkrein.exchange.transaction import Transaction, UnaskedError, facts_of
+from checkrein.policy.memory import Memory, Question
+from checkrein.runs.model import Run
+from checkrein.store.sessions import Topic
+from checkrein.wire.dialect import Request
+
+NO_SIDECAR_RULE = "sidecar-unavailable"
+
+
+def verdicts_on(tx: Transaction, run: Run, request: Request, reply: Reply) -> Iterator[tuple[Call, Verdict]]:
+    """The calls and then the shadows. Each call is judged as if those before it had been released."""
+    is_remote = tx.answers is not None
+    schemas = _schemas(tx, run, request, reply) if is_remote or tx.policy.validates_arguments else {}
+    if not (reply.calls or reply.shadows):
+        return
+    memory = _memory(tx, run, [*reply.calls, *reply.shadows])
+    shadows = [memory.question(each, facts_of(run), _schema_of(each, schemas)) for each in reply.shadows]
+    for position, call in enumerate(reply.calls):
+        verdict = _decide(tx, position, memory.question(call, facts_of(run, position), _schema_of(call, schemas)))
+        memory.release(call, run.id, verdict)
+        yield call, verdict
+    for question in shadows:
+        yield question.call, _decide(tx, 0, question)
+
+
+def label_session(tx: Transaction, run: Run, labels: set[str] | tuple[str, ...], **about: object) -> None:
+    for label in sorted(labels):
+        if tx.ledger.add_label(run.session, label):
+            run.record(EventType.SESSION_LABELLED, tx.now, None, label=label, **about)
+
+
+def _decide(tx: Transaction, position: int, question: Question) -> Verdict:
+    call, policy = question.call, tx.policy
+    if tx.answers is None or call.fault:
+        return policy.decide(question)
+    # If another turn has changed what the session has done since we asked, we ask again.
+    key = position, call.namespace, call.digest, question.session
+    if key not in tx.answers and None not in tx.answers.values():
+        raise UnaskedError(key, question)
+    verdict = tx.answers.get(key) or Verdict(Effect.DENY, (NO_SIDECAR_RULE,), "The policy sidecar gave no verdict.", "")
+    return verdict._replace(enforced=verdict.enforced and policy.enforced)
+
+
+def _memory(tx: Transaction, run: Run, calls: list[Call]) -> Memory:
+    """Only as much as some rule can ask about."""
+    memory, policy, ledger, is_remote = Memory(), tx.policy, tx.ledger, tx.answers is not None
+    if (is_remote or policy.reads_actions) and run.conversation and not tx.settings.workspace:
+        memory.workspace = ledger.note(run.session, Topic.WORKSPACE) or ""
+    if is_remote or policy.has_labels:
+        memory.labels = ledger.labels(run.session)
+    if is_remote or policy.remembers:
+        memory.succeeded = ledger.tools_that_succeeded(run.session)
+        memory.runs_by_digest.update(ledger.runs_that_made(run.session, {call.digest for call in calls}))
+    return memory
+
+
+def _schemas(tx: Transaction, run: Run, request: Request, reply: Reply) -> Json:
+    declared = request.tool_schemas()
+    if declared and reply.resumable:
+        tx.ledger.set_note(run.session, Topic.SCHEMAS, declared)
+    elif request.prompt.continues and not declared:
+        declared = tx.ledger.note(run.session, Topic.SCHEMAS) or {}
+    return declared
+
+
+def _schema_of(call: Call, schemas: Json) -> object:
+    return schemas.get(call.names[-1], schemas.get(call.name))

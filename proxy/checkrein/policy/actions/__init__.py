@@ -1,0 +1,1 @@
+"""What a call would do: run a command, read or write a path, fetch from a host."""

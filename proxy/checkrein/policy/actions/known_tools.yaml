@@ -1,0 +1,32 @@
+# The tools that are read into actions out of the box. Each entry has the form of a policy's `tools` section, and a
+# key lists tools that take their arguments in the same way.
+
+# Claude Code, Gemini CLI, OpenCode, Codex, and the providers' own
+Bash Monitor bash run_shell_command exec_command shell shell_command local_shell container.exec:
+  command: [command, cmd]
+  commands: commands
+  folder: [workdir, working_directory, dir_path, directory, cwd]
+write_stdin: {keystrokes: chars}
+PowerShell: {unreadable: command}
+exec: {javascript: [input, code], command: [command, cmd], folder: [workdir, cwd]}
+
+Read NotebookRead read read_file view_image: {reads: [file_path, filePath, absolute_path, notebook_path, path]}
+LS list list_directory list_dir: {reads: [dir_path, path]}
+LSP lsp: {reads: [filePath]}
+Write Edit MultiEdit NotebookEdit write edit multiedit write_file replace:
+  writes: [file_path, filePath, notebook_path, path]
+Glob glob: {searches: [dir_path, path], globs: pattern}
+Grep grep grep_search search_file_content grep_files: {searches: [dir_path, path], globs: [glob, include, include_pattern]}
+read_many_files: {globs: [include, paths]}
+
+str_replace_based_edit_tool str_replace_editor:
+  - {when: args.command == "view", reads: path}
+  - {when: args.command != "view", writes: path}
+apply_patch patch:
+  - {patch: [input, patch, patchText]}
+  - {when: has(args.path) && args.type != "delete_file", writes: path}
+  - {when: has(args.path) && args.type == "delete_file", deletes: path}
+
+WebFetch webfetch: {fetches: url}
+web_fetch: {fetches: [url, urls], mentions: prompt}
+web__run: {mentions: [open.ref_id, find.ref_id, screenshot.ref_id]}

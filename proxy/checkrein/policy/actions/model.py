@@ -1,0 +1,51 @@
+"""An action, and the error of a reader that cannot go on."""
+
+import shlex
+from enum import StrEnum
+from typing import NamedTuple
+
+from checkrein.core.jsontext import Json
+from checkrein.policy.actions.marks import shown
+
+MAX_CHARS = 1_000_000
+
+
+class Kind(StrEnum):
+    RUN = "run"
+    READ = "read"
+    WRITE = "write"
+    DELETE = "delete"  # A write that removes.
+    FETCH = "fetch"
+    UPLOAD = "upload"  # A fetch that sends a file or a command's output.
+    DOUBT = "doubt"  # It could be any of the others.
+
+
+class Action(NamedTuple):
+    kind: Kind
+    target: str  # A program, a normalised path, `host:port`, or the cause of a doubt.
+    arguments: tuple[str, ...] = ()
+    # A by-product of another action, as `env` is in `env ls`. It can be denied, but needs no allow of its own.
+    implied: bool = False
+
+    def __str__(self) -> str:
+        if self.kind is Kind.RUN:
+            words = map(shown, (self.target, *self.arguments))
+            return " ".join(shlex.quote(word) if len(word.split()) != 1 else word for word in words)
+        return shown(self.target).removesuffix(":")
+
+    def as_json(self) -> Json:
+        return {
+            "kind": self.kind,
+            "target": shown(self.target).removesuffix(":"),
+            "arguments": list(map(shown, self.arguments)),
+            "implied": self.implied,
+        }
+
+
+def doubt(cause: str) -> Action:
+    """The cause is stored whatever `record` says, so it quotes nothing from the call."""
+    return Action(Kind.DOUBT, cause)
+
+
+class UnreadableError(Exception):
+    """Its message is the cause of a doubt."""

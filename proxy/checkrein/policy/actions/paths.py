@@ -1,0 +1,73 @@
+"""Paths in one spelling: absolute or under HOME, with no `.` or `..`, and with an unknown start as one mark."""
+
+import re
+from collections.abc import Iterator
+
+from checkrein.policy.actions.marks import FOUND, HOME, ONE, PIPED, SET_OPEN, SEVERAL, STAR, UNKNOWN, has_unknown
+from checkrein.policy.actions.model import Action, Kind
+
+ANYWHERE = f"/{UNKNOWN}"
+MAX_PATH_CHARS = 4096
+
+_HOME_PREFIX = re.compile(r"(?:~([\w.-]*)|\$HOME|\$\{HOME\})(?=/|$)")
+_STREAM = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
+_UP_TO_THE_LAST_UNKNOWN = re.compile(f".*[{UNKNOWN}{SEVERAL}{FOUND}]", re.DOTALL)
+# Some shells let `.*` match `..`.
+_MAY_GO_UP = re.compile(f"(?:^|/)\\.(?:{STAR}+|{ONE}|{SET_OPEN}[^/]*)(?=/)")
+_THROUGH_PROC = re.compile(r"/proc/[^/]+/(?:task/[^/]+/)?(?:root|cwd)(?=/|$)")
+_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+
+
+def home_of(user: str) -> str:
+    return HOME if not user else "/root" if user == "root" else f"/home/{user}"
+
+
+def expand_home(path: str) -> str:
+    found = _HOME_PREFIX.match(path)
+    return home_of(found[1] or "") + path[found.end() :] if found else path
+
+
+def normalise(path: str, folder: str) -> str:
+    if len(path) > MAX_PATH_CHARS or _WINDOWS.match(path):
+        return ANYWHERE
+    if not path.startswith(("/", HOME)):
+        path = f"{folder}/{path}"
+    if not path.isascii():
+        path = _MAY_GO_UP.sub(UNKNOWN, path[0] + path[1:].replace(HOME, UNKNOWN))
+    path = _THROUGH_PROC.sub(UNKNOWN, path)
+    if has_unknown(path):
+        tail = _UP_TO_THE_LAST_UNKNOWN.sub("", path, count=1)
+        return ANYWHERE + "".join(f"/{each}" for each in _segments(tail if tail[:1] in "/" else STAR + tail)[1])
+    if path.startswith(HOME):
+        if path[1:2] not in "/":
+            return ANYWHERE
+        # How deep a home folder lies is not known, so the steps up from it are kept.
+        ups, segments = _segments(path[1:])
+        return "/".join([HOME, *[".."] * ups, *segments])
+    return "/" + "/".join(_segments(path)[1])
+
+
+def _segments(path: str) -> tuple[int, list[str]]:
+    """How far the path climbs above its start, and where it goes from there."""
+    ups, kept = 0, []
+    for segment in path.split("/"):
+        if segment != "..":
+            kept += [segment] if segment not in ("", ".") else []
+        elif kept:
+            kept.pop()
+        else:
+            ups += 1
+    return ups, kept
+
+
+def touch(kind: Kind, word: str, folder: str, implied: bool = False) -> Iterator[Action]:
+    """The actions of a word that names a path."""
+    if not word or PIPED in word:
+        return
+    if SEVERAL in word:
+        yield Action(kind, ANYWHERE, implied=implied)
+    if word.endswith(f"/{FOUND}"):  # It counts as the folder, which itself stays.
+        word, kind = word[:-1], Kind.WRITE if kind is Kind.DELETE else kind
+    path = normalise(word, folder)
+    if kind is Kind.DELETE or not _STREAM.fullmatch(path):
+        yield Action(kind, path, implied=implied)

@@ -1,0 +1,61 @@
+"""What the `tests` of a policy file may say."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from checkrein.core.calls import Call, Effect
+from checkrein.core.sections import ANY_CASE, Count, Dollars, Section
+
+
+class RunSoFar(Section):
+    id: str = ""
+    name: str = ""
+    session: str = ""
+    turns: Count = 0
+    tool_calls: Count = 0
+    tokens: Count = 0
+    usd: Dollars = 0
+
+
+class Step(Section):
+    tool: str | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+    command: str | None = None
+    """Short for a call to the tool bash."""
+    run: RunSoFar = Field(default_factory=RunSoFar)
+    """What conditions see as run."""
+    args_schema: dict[str, Any] | None = None
+    """The schema that the agent declared, for valid_args."""
+    expect: Annotated[Effect, ANY_CASE] | None = None
+    rule: str | None = None
+    """A rule that must be behind the verdict."""
+    result: Annotated[Literal["ok", "error"], ANY_CASE] = "ok"
+    """How the call turns out, for the steps after it."""
+
+    @property
+    def call(self) -> Call:
+        return Call("", self.tool or "bash", self.args | ({"command": self.command} if self.command else {}))
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not (self.tool or self.command):
+            raise ValueError('give it "tool" or "command".')
+        return self
+
+
+class Test(Step):
+    id: str | None = None
+    """Names the test when it fails."""
+    steps: list[Step] = Field(default_factory=list)
+    """In place of one call: several, one after the other in one run."""
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if bool(self.steps) == bool(self.model_fields_set - {"id", "steps"}) or not (
+            self.steps or self.tool or self.command
+        ):
+            raise ValueError('give a test either "tool" or "command", or else "steps".')
+        if not any(step.expect for step in self.steps or [self]):
+            raise ValueError('"expect" is missing.')
+        return self

@@ -1,0 +1,50 @@
+"""What a session has done, as far as a rule can ask."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from checkrein.core.calls import Call, Verdict
+from checkrein.policy.conditions import RunFacts
+
+
+class SessionFacts(NamedTuple):
+    workspace: str = ""  # Where `exec` was run, if it was.
+    labels: frozenset[str] = frozenset()
+    succeeded: frozenset[str] = frozenset()  # Tools.
+    repeats_in_run: bool = False  # The same call has been released, and has not been seen to fail.
+    repeats_in_session: bool = False
+
+
+class Question(NamedTuple):
+    """Everything that a verdict depends on."""
+
+    call: Call
+    run: RunFacts = RunFacts()
+    session: SessionFacts = SessionFacts()
+    schema: Any = None  # What the agent declared for the tool's arguments.
+
+
+@dataclass
+class Memory:
+    workspace: str = ""
+    labels: set[str] = field(default_factory=set)
+    succeeded: set[str] = field(default_factory=set)
+    runs_by_digest: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def question(self, call: Call, run: RunFacts, schema: Any = None) -> Question:
+        runs = self.runs_by_digest.get(call.digest, ())
+        facts = SessionFacts(
+            self.workspace, frozenset(self.labels), frozenset(self.succeeded), run.id in runs, bool(runs)
+        )
+        return Question(call, run, facts, schema)
+
+    def release(self, call: Call, run: str, verdict: Verdict) -> None:
+        self.labels.update(verdict.labels)
+        self.runs_by_digest[call.digest].append(run)
+
+    def answer(self, call: Call, run: str, failed: bool) -> None:
+        if failed:
+            self.runs_by_digest[call.digest].remove(run)
+        else:
+            self.succeeded.add(call.name)

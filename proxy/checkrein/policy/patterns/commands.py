@@ -1,0 +1,164 @@
+"""Patterns over commands: a program, the words that it starts with, and options that it has anywhere."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from checkrein.policy.actions.marks import PIPED, SEVERAL, STAR, UNKNOWN, as_glob, has_glob, has_unknown, shown
+from checkrein.policy.actions.model import Action
+from checkrein.policy.patterns.globs import names_overlap
+from checkrein.policy.shell.invocation import Invocation, sort_arguments
+from checkrein.policy.shell.programs import TAKING_THE_REST, names_of
+
+_WILD = re.compile(r"[*?\[]")
+_IN_A_BIN_FOLDER = re.compile(r"(.*/)?\.?s?bin/[^/]+|[^/]+")
+_AS_STARS = str.maketrans(dict.fromkeys((UNKNOWN, SEVERAL, PIPED), STAR))
+
+
+class CommandPattern:
+    def __init__(self, written: str) -> None:
+        """Raises ValueError, with the cause, for a pattern that could match nothing."""
+        lexer = shlex.shlex(written.removesuffix(":*"), posix=True, punctuation_chars="|&;<>")
+        lexer.whitespace_split, lexer.commenters = True, ""
+        try:
+            path, *words = (re.sub(r"^\$\{?HOME\}?", "~", word) for word in lexer)
+        except ValueError:
+            raise ValueError(f'"{written}" is not a command. Check its quotes.') from None
+        if any(re.fullmatch("[|&;<>]+", word) or word.endswith(",") for word in (path, *words)):
+            raise ValueError(f'"{written}" is more than one command. List several as [first, second].')
+        while words and words[-1] in ("*", "**"):
+            words.pop()
+        self.name = path.rpartition("/")[2].lower()
+        self._path = posixpath.normpath(path) if "/" in path else ""
+        self._has_words = bool(words)
+        sorted_ = sort_arguments(path, tuple(words))
+        self._flags = sorted_.flags
+        operands = [*sorted_.operands, *sorted_.rest]
+        self._subcommand = operands[0] if sorted_.depth == 1 else ""
+        self._readings = [(operands, sorted_.values)]
+        if sorted_.after_option:  # `tool --env prod` may be an option with its value.
+            pairs = [(flag, operands[at]) for at, flag in sorted_.after_option.items()]
+            others = [each for at, each in enumerate(operands) if at not in sorted_.after_option]
+            self._readings.append((others, [*sorted_.values, *pairs]))
+
+    def is_for(self, names: tuple[str, ...]) -> bool:
+        return self.name in names or fnmatchcase(names[0], self.name)
+
+    def covers(self, action: Action) -> bool:
+        if self._path:
+            is_named = fnmatchcase(posixpath.normpath(shown(action.target)), self._path) and "/" in action.target
+        else:  # ./ls is not ls.
+            is_named = self.name == "*" or bool(_IN_A_BIN_FOLDER.fullmatch(action.target))
+        return is_named and self._matches(action, is_strict=True) is True
+
+    def touches(self, action: Action) -> bool | None:
+        return self._matches(action, is_strict=False)
+
+    def _matches(self, action: Action, is_strict: bool) -> bool | None:
+        if not self._has_words:
+            return True
+        found = sort_arguments(action.target, action.arguments)
+        operands = [*found.operands, *found.rest]
+        if self._subcommand and found.depth == 1 and operands[0] != self._subcommand and not found.after_option:
+            return False
+        return _any(
+            _all(
+                (
+                    _operands(ours, operands, found, is_strict),
+                    *(_has_flag(flag, found, is_strict) for flag in self._flags),
+                    *(_has_value(flag, value, found, is_strict) for flag, value in values),
+                )
+            )
+            for ours, values in self._readings
+        )
+
+
+class CommandPatterns:
+    def __init__(self, written: Sequence[str]) -> None:
+        patterns = list(map(CommandPattern, written))
+        self._named = lru_cache(maxsize=256)(lambda names: [each for each in patterns if each.is_for(names)])
+
+    def covers(self, action: Action) -> bool:
+        return any(pattern.covers(action) for pattern in self._named(names_of(action.target)))
+
+    def touches(self, action: Action) -> bool | None:
+        return _any(pattern.touches(action) for pattern in self._named(names_of(action.target)))
+
+    def has_program(self, names: tuple[str, ...]) -> bool:
+        return bool(self._named(names))
+
+
+def _any(answers: Iterable[bool | None]) -> bool | None:
+    given = set(answers)
+    return True if True in given else None if None in given else False
+
+
+def _all(answers: Iterable[bool | None]) -> bool | None:
+    given = set(answers)
+    return False if False in given else None if None in given else True
+
+
+def _word(ours: str, theirs: str, is_strict: bool) -> bool | None:
+    if ours == "*":
+        return not (is_strict and SEVERAL in theirs)
+    if not has_unknown(theirs):
+        text = shown(theirs)
+        tidied = posixpath.normpath(re.sub("^/+", "/", text)) if "/" in text and "://" not in text else text
+        # `tests/*` must not allow `tests/../x`.
+        spellings = [tidied] if is_strict and ".." in text else [text, tidied]
+        if any(fnmatchcase(each, ours) or each == ours.rstrip("/") for each in spellings):
+            return True
+        if not has_glob(theirs):
+            return False
+    return None if len(theirs) > 200 or names_overlap(as_glob(ours), theirs.translate(_AS_STARS)) else False
+
+
+def _has_flag(flag: str, found: Invocation, is_strict: bool) -> bool | None:
+    flag = found.program.same.get(flag, flag)
+    if flag in found.flags or (_WILD.search(flag) and any(fnmatchcase(each, flag) for each in found.flags)):
+        return True
+    spellings = [flag, *(alias for alias, name in found.program.same.items() if name == flag)]
+    shortened = (each for each in found.flags if len(each) > 2 and each not in found.program.options)
+    if not is_strict and any(full.startswith(each) for each in shortened for full in spellings if full[1] == "-"):
+        return True
+    return None if found.may_hide_options else False
+
+
+def _has_value(flag: str, value: str, found: Invocation, is_strict: bool) -> bool | None:
+    flag = found.program.same.get(flag, flag)
+    given = [*found.values_of(flag), *(found.operands[at] for at, each in found.after_option.items() if each == flag)]
+    answers = [_word(value, each, is_strict) for each in given]
+    # The last one usually wins, so an allow needs them all.
+    return _all(answers) if is_strict and answers else _any([*answers, None if found.may_hide_options else False])
+
+
+def _operands(ours: list[str], theirs: list[str], found: Invocation, is_strict: bool) -> bool | None:
+    """`reached[n]` says whether the pattern's first n words match the operands so far."""
+    program = found.program
+    # Files come in any order, and subcommands do not.
+    is_unordered = not (is_strict or program.has_subcommands or set(program.operands.before) & set(TAKING_THE_REST))
+    reached: list[bool | None] = [True, *[False] * len(ours)]
+    for at, word in enumerate([*theirs, None]):
+        for n, each in enumerate(ours):
+            if each == "**":
+                reached[n + 1] = _any(reached[n : n + 2])
+        if word is None or reached[-1] or not any(each is not False for each in reached):
+            break
+        may_be_a_value = at in found.after_option
+        is_free = at >= found.depth and is_unordered
+        if not is_strict and (SEVERAL in word or PIPED in word) and not (is_free and PIPED in word):
+            return None
+        can_skip = not is_strict and (may_be_a_value or is_free)
+        # To an allow, `tool --x ls rm` is not `tool ls`.
+        can_match = not (
+            is_strict and may_be_a_value and at + 1 < len(theirs) and (at < found.depth or program.has_subcommands)
+        )
+        after = [each if can_skip or ours[n : n + 1] in (["**"], []) else False for n, each in enumerate(reached)]
+        for n, each in enumerate(ours):
+            if can_match and reached[n] is not False and PIPED not in word:
+                after[n + 1] = _any((after[n + 1], _all((reached[n], _word(each, word, is_strict)))))
+        reached = after
+    return reached[-1]

@@ -1,0 +1,62 @@
+"""Patterns over hosts: a name, a glob, or a range of addresses, with or without a port."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from checkrein.policy.actions.hosts import ANY_HOST, canonical_host
+from checkrein.policy.actions.model import Action
+
+_WRITTEN = re.compile(r"(?:[a-z*]+://)?(\[[^\]]+\]|[^/:\s]+)(?::(\d{1,5}))?/?\**", re.IGNORECASE)
+
+
+class _Pattern(NamedTuple):
+    matches: Callable[[str], bool]
+    port: str
+
+
+def parse_host_pattern(written: str) -> _Pattern:
+    with suppress(ValueError):
+        network = ipaddress.ip_network(written, strict=False)
+        return _Pattern(lambda host: _is_in(host, network), "")
+    try:
+        if not (found := _WRITTEN.fullmatch(written)):
+            raise ValueError
+        host = re.sub(r"^\.", "*.", found[1].strip("[]"))
+        # Each label goes through IDNA as a host's would, with its stars kept aside.
+        glob = ".".join(_label(each) for each in host.rstrip(".").split(".")) if "*" in host else canonical_host(host)
+    except ValueError:
+        raise ValueError(
+            f'"{written}" is not a host. Write it as in example.com, *.example.com, localhost:8080 or 10.0.0.0/8.'
+        ) from None
+    return _Pattern(lambda host: fnmatchcase(host, glob) if "*" in glob else host == glob, found[2] or "")
+
+
+def _label(label: str) -> str:
+    return label.lower() if re.fullmatch(r"[\w*-]+", label, re.ASCII) else canonical_host(label)
+
+
+def _is_in(host: str, network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")) in network
+    except ValueError:
+        return False
+
+
+class HostPatterns:
+    def __init__(self, written: Sequence[str]) -> None:
+        self._patterns = list(map(parse_host_pattern, written))
+        self._is_every_host = bool({"*", "**"} & set(written))
+
+    def covers(self, action: Action) -> bool:
+        return self._is_every_host or self.touches(action) is True
+
+    def touches(self, action: Action) -> bool | None:
+        if action.target == ANY_HOST:
+            return self._is_every_host or None
+        host, _, port = action.target.rpartition(":")
+        ports = {pattern.port for pattern in self._patterns if pattern.matches(host)}
+        return True if ports & {"", port} else None if ports and not port else False

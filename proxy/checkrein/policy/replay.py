@@ -1,0 +1,77 @@
+"""Judging stored calls again, in the order in which they were made."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from checkrein.core.calls import Call, Effect, Verdict
+from checkrein.core.conversation import ResultStatus
+from checkrein.core.events import Event, EventType
+from checkrein.policy.conditions import RunFacts
+from checkrein.policy.decider import UNREADABLE_RULE, Policy
+from checkrein.policy.memory import Memory, Question
+
+
+class StoredRun(NamedTuple):
+    id: str
+    name: str
+    session: str
+    workspace: str
+    seconds: float
+    events: list[Event]
+
+
+class Replayed(NamedTuple):
+    question: Question
+    before: Verdict
+    after: Verdict | None  # None if the arguments were not recorded.
+
+
+@dataclass
+class _Progress:
+    facts: RunFacts
+    proposed: dict[tuple[int, int], Event] = field(default_factory=dict)
+    judged: dict[tuple[int, int], Replayed] = field(default_factory=dict)
+
+
+def replay(policy: Policy, runs: Iterable[StoredRun]) -> Iterator[Replayed]:
+    """Oldest first. A session is taken to have gone as it did: a call that was released still was."""
+    memories: defaultdict[str, Memory] = defaultdict(Memory)
+    for run in runs:
+        memory, progress = memories[run.session], _Progress(RunFacts(run.id, run.name, run.session))
+        memory.workspace = run.workspace
+        for event in run.events:
+            if replayed := _follow(event, policy, memory, progress):
+                yield replayed
+
+
+def _follow(event: Event, policy: Policy, memory: Memory, progress: _Progress) -> Replayed | None:
+    data, facts = event.data, progress.facts
+    key = data.get("turn", 0), data.get("position", 0)
+    earlier = progress.judged.get(key)
+    match event.type:
+        case EventType.TURN_STARTED:
+            progress.facts = facts._replace(turns=data["turn"])
+        case EventType.TURN_COMPLETED:
+            tokens = facts.tokens + data["input_tokens"] + data["output_tokens"]
+            progress.facts = facts._replace(tokens=tokens, usd=facts.usd + (data["usd"] or 0))
+        case EventType.CALL_PROPOSED:
+            progress.proposed[key] = event
+        case EventType.CALL_DECIDED if not earlier:
+            proposal = progress.proposed.pop(key).data
+            fault = data["reason"] if data["rules"] == [UNREADABLE_RULE] else ""
+            call = Call(data["call_id"], data["tool"], proposal.get("args", {}), proposal["namespace"], fault=fault)
+            question = memory.question(call, facts._replace(tool_calls=facts.tool_calls + data["position"]))
+            before = Verdict(Effect(data["verdict"]), tuple(data["rules"]), data["reason"], "", data["enforced"])
+            after = policy.decide(question) if "args" in proposal else None
+            memory.release(call, facts.id, after or before)
+            return progress.judged.setdefault(key, Replayed(question, before, after))
+        case EventType.CALL_RELEASED:
+            progress.facts = facts._replace(tool_calls=facts.tool_calls + 1)
+        case EventType.CALL_WITHHELD if earlier:
+            memory.answer(earlier.question.call, facts.id, failed=True)
+            memory.labels.intersection_update(earlier.question.session.labels)
+        case EventType.CALL_RESULT_SEEN if earlier and data["status"] != ResultStatus.TIMEOUT:
+            memory.answer(earlier.question.call, facts.id, failed=data["status"] == ResultStatus.ERROR)
+    return None

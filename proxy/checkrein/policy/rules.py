@@ -1,0 +1,162 @@
+"""A rule in force, and what it finds in a call."""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from checkrein.core.calls import Effect
+from checkrein.policy.actions.model import Action, Kind
+from checkrein.policy.conditions import Scope, evaluate_both
+from checkrein.policy.memory import Question
+from checkrein.policy.patterns.commands import CommandPatterns
+from checkrein.policy.patterns.paths import Site
+from checkrein.policy.patterns.selection import KINDS_BY_KEY, Selection
+from checkrein.policy.schema import Once, RequestRule, Rule
+from checkrein.policy.schemas import UncheckableError, fault_in_arguments
+from checkrein.policy.shell.programs import names_of
+from checkrein.policy.tools import Part
+
+UNEVALUATED = "The rule's condition could not be evaluated."
+_UNKNOWN_TARGETS = {Kind.RUN: "part of a command", Kind.FETCH: "a host", Kind.UPLOAD: "a host"}
+
+
+class Finding(NamedTuple):
+    rule: "ActiveRule"
+    part: int
+    action: Action | None  # None is the whole of the part.
+    reason: str = ""
+    doubt: str = ""  # Why it is not known whether the rule applies.
+
+
+class Subject(NamedTuple):
+    """A part of a call, made ready for the rules."""
+
+    number: int
+    part: Part
+    outer_names: tuple[str, ...]
+    scope: Scope
+    question: Question
+    site: Site
+
+
+Topic = Kind | tuple[str, ...]
+
+
+def topics_of(part: Part) -> frozenset[Topic]:
+    """Enough to tell which rules need not be asked: the kinds of its actions, and the names of its programs."""
+    return frozenset(names_of(each.target) if each.kind is Kind.RUN else each.kind for each in part.actions)
+
+
+def any_of(globs: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, globs)))
+
+
+class ActiveRequestRule:
+    def __init__(self, rule: RequestRule, id: str, enforced: bool) -> None:
+        self.rule, self.id, self.enforced, self._models = rule, id, enforced, any_of(rule.models)
+
+    def reason_for(self, names: Iterable[str], scope: Scope) -> str | None:
+        """The rule's reason, which may be empty, if it matches."""
+        rule = self.rule
+        holds = any(map(self._models.match, names)) and evaluate_both(rule.when, rule.unless, scope)
+        if holds is None:
+            return f"{rule.reason or ''} {UNEVALUATED}".lstrip()
+        return rule.reason or "" if holds else None
+
+
+class ActiveRule:
+    """One thing that a written rule does. With no effect, it labels."""
+
+    def __init__(self, rule: Rule, id: str, enforced: bool, on_doubt: Effect, effect: Effect | None) -> None:
+        self.rule, self.id, self.enforced, self.on_doubt, self.effect = rule, id, enforced, on_doubt, effect
+        self._permits, self._patterns = effect is Effect.ALLOW, rule.patterns
+        self._demands = rule.has_demands and effect in (Effect.DENY, Effect.ASK)
+        self._tools = None if rule.tools == ["*"] else any_of(rule.tools)
+        self._has_conditions = bool(rule.when or rule.unless)
+        self.selection = lru_cache(maxsize=32)(lambda site: Selection(self._patterns, site, self._permits))
+
+    def may_concern(self, topic: Topic) -> bool:
+        if topic is Kind.DOUBT:
+            return True
+        if isinstance(topic, Kind):
+            return any(topic in KINDS_BY_KEY[key] for key in self._patterns)
+        return self._programs.has_program(topic)
+
+    @cached_property
+    def _programs(self) -> CommandPatterns:
+        return CommandPatterns([each for each in self.rule.commands if not each.startswith("!")])
+
+    @classmethod
+    def all_of(cls, rule: Rule, id: str, enforced: bool, on_doubt: Effect) -> Iterator["ActiveRule"]:
+        if rule.effect:
+            yield cls(rule, id, enforced, on_doubt, rule.effect)
+        if rule.has_demands and rule.effect in (None, Effect.ALLOW):
+            yield cls(rule, id, enforced, on_doubt, Effect.DENY)
+        if rule.label:
+            yield cls(rule, id, enforced, on_doubt, None)
+
+    def find(self, subject: Subject) -> list[Finding]:
+        """Whether or not the session has the labels that the rule asks for."""
+        found = self._select(subject)
+        if not found:
+            return found
+        rule, reasons, doubt = self.rule, [self.rule.reason], ""
+        # The arguments of a call that cannot be seen cannot be tested.
+        is_unseen = subject.part.may_call_anything and found[0].action is not None
+        holds = not self._has_conditions or is_unseen or evaluate_both(rule.when, rule.unless, subject.scope)
+        if holds is False or (holds is None and self._permits):
+            return []
+        if holds is None:
+            doubt = "an argument is computed" if subject.part.is_partial else ""
+            reasons.append(UNEVALUATED)
+        if self._demands:
+            try:
+                if not (unmet := self._unmet_demand(subject)):
+                    return []
+                reasons.append(unmet)
+            except UncheckableError as error:
+                doubt = str(error)
+        reason = " ".join(filter(None, reasons))
+        return [each._replace(reason=reason, doubt=each.doubt or doubt) for each in found]
+
+    def _select(self, subject: Subject) -> list[Finding]:
+        part, tools = subject.part, self._tools
+        is_named = tools is None or any(map(tools.match, part.call.names))
+        is_whole = is_named and not self._patterns
+        if part.may_call_anything and not self._permits and not (is_whole and self._surely_holds(subject)):
+            return [
+                Finding(self, subject.number, each, doubt=each.target)
+                for each in part.actions
+                if each.kind is Kind.DOUBT
+            ]
+        if not self._patterns:
+            return [Finding(self, subject.number, None)] if is_whole else []
+        if not (part.actions and (is_named or (tools and any(map(tools.match, subject.outer_names))))):
+            return []
+        matches = self.selection(subject.site).matches
+        return [
+            Finding(self, subject.number, action, doubt="" if answer else _cause(action))
+            for action in part.actions
+            if (answer := matches(action)) is not False
+        ]
+
+    def _surely_holds(self, subject: Subject) -> bool:
+        return not self._demands and bool(evaluate_both(self.rule.when, self.rule.unless, subject.scope))
+
+    def _unmet_demand(self, subject: Subject) -> str:
+        rule, question = self.rule, subject.question
+        session = question.session
+        if missing := [glob for glob in rule.requires if not fnmatch.filter(session.succeeded, glob)]:
+            return f"It needs an earlier successful call to {' and '.join(missing)}."
+        if rule.once and (session.repeats_in_run if rule.once is Once.RUN else session.repeats_in_session):
+            return "The same call has already been made."
+        is_declared = rule.valid_args and question.schema is not None and subject.number == 0
+        if is_declared and (fault := fault_in_arguments(question.call.args, question.schema)):
+            return f"The arguments do not fit the tool's schema: {fault}."
+        return ""
+
+
+def _cause(action: Action) -> str:
+    return action.target if action.kind is Kind.DOUBT else f"{_UNKNOWN_TARGETS.get(action.kind, 'a path')} is computed"

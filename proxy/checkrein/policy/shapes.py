@@ -1,0 +1,145 @@
+"""What a tool's arguments mean, and the actions that follow from that."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from checkrein.core.jsontext import as_objects
+from checkrein.core.sections import ONE_OR_MANY, Section, listed
+from checkrein.policy.actions.hosts import ANY_HOST, fetch, urls_in
+from checkrein.policy.actions.marks import UNKNOWN, as_glob, has_unknown, is_readable
+from checkrein.policy.actions.model import MAX_CHARS, Action, Kind, doubt
+from checkrein.policy.actions.patches import read_patch
+from checkrein.policy.actions.paths import expand_home, normalise, touch
+from checkrein.policy.conditions import CallCondition
+from checkrein.policy.shell.flow import read_shell
+from checkrein.policy.shell.tokens import Budget
+
+MAX_ACTIONS = 1000
+
+Names = Annotated[tuple[str, ...], BeforeValidator(listed), ONE_OR_MANY]
+_PATH_KINDS = {"reads": Kind.READ, "searches": Kind.READ, "writes": Kind.WRITE, "deletes": Kind.DELETE}
+
+
+class ToolShape(Section, arbitrary_types_allowed=True):
+    """Each key names the arguments that play that part. `a.b` is `b` inside `a`, or inside each of its members."""
+
+    when: CallCondition = None
+    """A CEL condition over tool and args, for a tool that does different things."""
+    folder: Names = ()
+    """Where relative paths start."""
+    command: Names = ()
+    """A shell command, as text or as an argv list."""
+    commands: Names = ()
+    """A list of shell commands."""
+    keystrokes: Names = ()
+    """Typed into a running program, which may be a shell."""
+    javascript: Names = ()
+    """A script that calls other tools as tools.NAME(...)."""
+    patch: Names = ()
+    """A patch, in Codex's format or as a unified diff."""
+    reads: Names = ()
+    writes: Names = ()
+    deletes: Names = ()
+    searches: Names = ()
+    """A folder that is read, which is the current one if the argument is left out."""
+    globs: Names = ()
+    """Patterns for the files that are read."""
+    fetches: Names = ()
+    """URLs."""
+    mentions: Names = ()
+    """Text, whose URLs are fetched."""
+    unreadable: Names = ()
+    """Anything else that acts, which is a doubt."""
+
+
+ToolShapes = Annotated[
+    list[ToolShape],
+    BeforeValidator(lambda written: listed(written or {}), json_schema_input_type=ToolShape | list[ToolShape]),
+    Field(min_length=1),
+]
+
+
+class Arguments(NamedTuple):
+    args: dict[str, Any]
+    budget: Budget
+    may_be_computed: bool  # They come from a script, so a mark in them is ours.
+
+    def actions(self, shape: ToolShape, workspace: str) -> Iterator[Action]:
+        folder = workspace
+        for each in self._texts(shape.folder)[:1]:
+            folder = normalise(expand_home(each), workspace)
+        for name in sorted(shape.model_fields_set - {"when", "folder", "javascript"}):
+            if name == "command":
+                for value in values_of(self.args, shape.command):
+                    yield from self._command(value, folder)
+            else:
+                for text in self._texts(getattr(shape, name))[: MAX_ACTIONS + 1]:
+                    yield from self._act(name, text, shape, folder)
+        if shape.searches and not any(self._texts(shape.searches)):
+            yield Action(Kind.READ, folder)
+
+    def _command(self, value: Any, folder: str) -> list[Action]:
+        if isinstance(value, list) and len(value) > 1:
+            return read_shell([expand_home(self._checked(each)) for each in value], folder, self.budget)
+        text = self._checked(value[0] if isinstance(value, list) and value else value)
+        if text == UNKNOWN:
+            return [doubt("the command is computed, is too long, holds a NUL or is not text")]
+        return read_shell(text, folder, self.budget)
+
+    def _act(self, part: str, text: str, shape: ToolShape, folder: str) -> Iterator[Action]:
+        match part:
+            case "commands":
+                yield from self._command(text, folder)
+            case "keystrokes" if text.strip("\x03\x04\r\n"):
+                if not re.fullmatch(r"[^\0-\x09\x0b\x0c\x0e-\x1f\x7f]*(?<!\\)[\r\n]", text):
+                    yield doubt("keystrokes are not whole lines of text")
+                yield from self._command(text.replace("\r", "\n"), folder)
+            case "patch":
+                yield from read_patch(text, folder)
+            case "fetches":
+                yield from fetch(text)
+            case "mentions":
+                for url in urls_in(text):
+                    yield from fetch(url)
+                if has_unknown(text) or ("." in text and not urls_in(text)):
+                    yield Action(Kind.FETCH, ANY_HOST)
+            case "globs":
+                base = normalise(expand_home(next(iter(self._texts(shape.searches)), ".")), folder)
+                glob = as_glob(re.sub(r"\{[^/]{0,200}\}", "*", expand_home(text).removeprefix("**/")))
+                yield from touch(Kind.READ, glob, base, implied=bool(shape.searches)) if text[:1] != "!" else ()
+            case "unreadable":
+                yield doubt("this tool's language is not read")
+            case _ if part in _PATH_KINDS:
+                if text[:5].lower() == "file:":
+                    yield from fetch(text, Kind.FETCH if _PATH_KINDS[part] is Kind.READ else Kind.UPLOAD)
+                # Some agents trim a path before they use it.
+                for path in dict.fromkeys((text, text.strip())):
+                    yield from touch(_PATH_KINDS[part], expand_home(path), folder)
+
+    def _texts(self, names: tuple[str, ...]) -> list[str]:
+        return [self._checked(each) for value in values_of(self.args, names) for each in listed(value)]
+
+    def _checked(self, value: Any) -> str:
+        if type(value) in (int, float):
+            return str(value)
+        is_sound = isinstance(value, str) and len(value) <= MAX_CHARS
+        return (
+            value
+            if is_sound and is_readable(value.replace(UNKNOWN, "") if self.may_be_computed else value)
+            else UNKNOWN
+        )
+
+
+def values_of(args: Any, names: tuple[str, ...]) -> Iterator[Any]:
+    for name in names:
+        first, _, rest = name.partition(".")
+        for holder in as_objects(args):
+            if holder.get(name) is not None:
+                yield holder[name]
+            elif rest and holder.get(first) == UNKNOWN:
+                yield UNKNOWN
+            elif rest:
+                yield from values_of(holder.get(first), (rest,))

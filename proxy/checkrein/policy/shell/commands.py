@@ -1,0 +1,40 @@
+"""The actions of one command, and of those that it starts."""
+
+import re
+from collections.abc import Iterator
+
+from checkrein.policy.actions.marks import SEVERAL, has_glob, has_unknown
+from checkrein.policy.actions.model import Action, Kind, doubt
+from checkrein.policy.shell.effects import Assignment, Command, Context, Script
+from checkrein.policy.shell.invocation import sort_arguments
+from checkrein.policy.shell.readers import READERS
+from checkrein.policy.shell.roles import by_roles
+
+_SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin/[^/]+|[^/]+")
+
+
+def read_command(words: list[str], context: Context, implied: bool = False) -> Iterator[Action | Script | Assignment]:
+    path, arguments = words[0], tuple(words[1:])
+    name = path.rpartition("/")[2]
+    is_odd = name not in ("[", "[[") and ("[" in name or "=" in name)  # An array's element, or zsh's =name.
+    if SEVERAL in path or has_unknown(name) or has_glob(path) or is_odd:
+        yield doubt("a command's name is computed")
+        return
+    context.budget.spend(1 + len(arguments) // 4 + sum(len(each) for each in arguments if each[:1] == "-") // 20)
+    found = sort_arguments(path, arguments)
+    effects = list(READERS.get(found.program.reader, by_roles)(found, arguments, context))
+    # A wrapper is judged by what it wraps, unless it is some file of the agent's that merely has a wrapper's name.
+    is_wrapper = found.program.transparent and bool(_SYSTEM_FOLDER.fullmatch(path))
+    yield Action(Kind.RUN, path, arguments, implied or (is_wrapper and any(map(_stands_for_it, effects))))
+    for effect in effects:
+        if isinstance(effect, Command):
+            with context.budget:
+                yield from read_command(effect.words, effect.context, effect.implied)
+        else:
+            yield effect
+
+
+def _stands_for_it(effect: object) -> bool:
+    """A script's file does not, since what is in it is not read."""
+    is_change = isinstance(effect, Action) and effect.kind in (Kind.WRITE, Kind.DELETE)
+    return is_change or isinstance(effect, Command | Script)

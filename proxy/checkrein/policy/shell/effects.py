@@ -1,0 +1,44 @@
+"""What the reader of one command is given, and what it hands back."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from checkrein.policy.actions.model import Action
+from checkrein.policy.shell.tokens import Budget
+
+
+class Input(NamedTuple):
+    """A command's standard input."""
+
+    is_fed: bool = False  # By a pipe, a file or a heredoc.
+    text: str | None = None  # A heredoc's.
+
+
+class Context(NamedTuple):
+    folder: str
+    input: Input
+    budget: Budget
+
+
+class Script(NamedTuple):
+    """Text that a new shell will run."""
+
+    text: str
+    folder: str
+    arguments: tuple[str, ...] = ()
+
+
+class Command(NamedTuple):
+    """One that the program starts."""
+
+    words: list[str]
+    context: Context
+    implied: bool = False
+
+
+class Assignment(NamedTuple):
+    name: str
+    value: str
+
+
+Effects = Iterator[Action | Script | Command | Assignment]

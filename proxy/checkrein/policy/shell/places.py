@@ -1,0 +1,45 @@
+"""Where a script may be at some point, and what its variables may hold there."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from checkrein.policy.actions.paths import ANYWHERE
+
+MAX_PLACES = 8
+
+
+class Place(NamedTuple):
+    folder: str
+    previous: str = ANYWHERE  # For `cd -`.
+    stack: tuple[str, ...] = ()  # For popd.
+    variables: tuple[tuple[str, str], ...] = ()
+
+    def with_variable(self, name: str, value: str) -> "Place":
+        return self._replace(variables=tuple(sorted((dict(self.variables) | {name: value}).items())))
+
+
+Places = tuple[Place, ...]
+
+
+class Outcome(NamedTuple):
+    """`&&` goes on from the first and `||` from the second."""
+
+    succeeded: Places
+    failed: Places
+
+    @classmethod
+    def either(cls, places: Places) -> "Outcome":
+        return cls(places, places)
+
+    @property
+    def all(self) -> Places:
+        return self.succeeded if self.succeeded is self.failed else join(self.succeeded, self.failed)
+
+
+def join(*groups: Iterable[Place]) -> Places:
+    places = tuple(dict.fromkeys(place for group in groups for place in group))
+    if len(places) <= MAX_PLACES:
+        return places
+    folders = list(dict.fromkeys(place.folder for place in places))
+    shared = tuple(each for each in places[0].variables if all(each in place.variables for place in places))
+    return tuple(Place(folder, variables=shared) for folder in (folders if len(folders) <= MAX_PLACES else [ANYWHERE]))

@@ -1,0 +1,152 @@
+"""What is known about programs. programs.yaml has the data, and explains its form."""
+
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from checkrein.core.yamlfile import load_own_data
+
+_VERSION = re.compile(r"[.-]?\d+$")
+
+
+class Role(StrEnum):
+    """What a program does with an operand, or with an option's value."""
+
+    TEXT = auto()
+    READ = auto()
+    WRITE = auto()
+    EDIT = auto()  # Reads and writes.
+    DELETE = auto()
+    MOVE = auto()  # Reads and deletes.
+    INTO = auto()  # Writes it or, if it is a folder, the other operands' names in it.
+    FOLDER = auto()  # Works from there.
+    URL = auto()
+    REPOSITORY = auto()  # A URL, HOST:PATH, or a name that means neither.
+    SOURCE = auto()  # A path to read, or HOST:PATH.
+    DESTINATION = auto()  # A path to write, or HOST:PATH.
+    PEER = auto()  # A host that is sent the program's input.
+    SENT = auto()  # A path that is uploaded.
+    DATA = auto()  # Text that is sent, in which @PATH is a file.
+    HEADER = auto()  # The same, but what is computed in it is a token and no upload.
+    COMMAND = auto()  # It and all that follows.
+    SCRIPT = auto()  # Shell text. As an operand, with all that follows.
+    MODULE = auto()  # A program of the interpreter's own, and all that follows.
+    CODE = auto()  # Text in the interpreter's language, after which no option is its own.
+    PROGRAM = auto()  # A file for the interpreter, after which no option is its own.
+    PATCH = auto()
+    AWK = auto()
+    SETTING = auto()  # KEY=VALUE, where some keys name a command.
+    DOUBT = auto()
+
+
+TAKING_THE_REST = (Role.COMMAND, Role.SCRIPT, Role.PROGRAM)
+
+
+class Operands(NamedTuple):
+    before: tuple[Role, ...] = ()
+    many: Role = Role.TEXT
+    after: tuple[Role, ...] = ()
+
+    def roles(self, count: int) -> list[Role]:
+        spare = count - len(self.before) - len(self.after)
+        if spare < 1:  # The closing roles apply only once there is something before them.
+            return [*self.before, *[self.many] * count][:count]
+        return [*self.before, *[self.many] * spare, *self.after]
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str = ""
+    operands: Operands = field(default_factory=Operands)
+    given: tuple[tuple[frozenset[str], Operands], ...] = ()
+    otherwise: str = ""
+    options: dict[str, Role | None] = field(default_factory=dict)  # None for a flag that takes no value.
+    attached: frozenset[str] = frozenset()
+    same: dict[str, str] = field(default_factory=dict)
+    subcommands: dict[str, "Program"] = field(default_factory=dict)
+    has_subcommands: bool = False
+    single_dash: bool = False
+    transparent: bool = False
+    reader: str = ""
+    input: Role = Role.TEXT
+
+
+class Catalogue(NamedTuple):
+    programs: dict[str, Program]
+    variables_that_run: frozenset[str]
+    variables_that_load: frozenset[str]
+    settings_that_run: re.Pattern[str]
+
+
+UNKNOWN_PROGRAM = Program(has_subcommands=True)
+
+
+def names_of(path: str) -> tuple[str, ...]:
+    """`/usr/bin/python3.12` is also `python3` and `python`. Case is ignored, as it is by the file systems of macOS."""
+    return _names(path.rpartition("/")[2][:255])
+
+
+@lru_cache(maxsize=1024)
+def _names(file: str) -> tuple[str, ...]:
+    names = [file.lower().removesuffix(".exe")]
+    while len(names) < 4 and (shorter := _VERSION.sub("", names[-1])) not in ("", names[-1]):
+        names.append(shorter)
+    return tuple(names)
+
+
+def program_named(path: str) -> Program:
+    programs = catalogue().programs
+    return next((programs[name] for name in names_of(path) if name in programs), UNKNOWN_PROGRAM)
+
+
+@cache
+def catalogue() -> Catalogue:
+    data = load_own_data(files(__package__) / "programs.yaml")
+    return Catalogue(
+        _programs(data["programs"], Program()),
+        frozenset(data["variables_that_run"].split()),
+        frozenset(data["variables_that_load"].split()),
+        re.compile("|".join(data["settings_that_run"].split()), re.IGNORECASE),
+    )
+
+
+def _programs(entries: dict[str, Any], parent: Program) -> dict[str, Program]:
+    programs: dict[str, Program] = {}
+    for names, entry in entries.items():
+        for aliases in (name.split("=") for name in names.split()):
+            program = _program(aliases[0], {"operands": entry} if isinstance(entry, str) else entry, parent)
+            programs |= dict.fromkeys(aliases, program)
+    return programs
+
+
+def _program(name: str, entry: dict[str, Any], parent: Program) -> Program:
+    options, same = dict(parent.options), dict(parent.same)
+    for role, spellings in [(None, entry.get("flags", "")), *entry.get("options", {}).items()]:
+        for aliases in (each.split("=") for each in spellings.split()):
+            options |= dict.fromkeys(aliases, role and Role(role))
+            same |= dict.fromkeys(aliases, aliases[0])
+    program = Program(
+        name,
+        _operands(entry.get("operands", "")),
+        tuple((frozenset(flags.split()), _operands(roles)) for flags, roles in entry.get("given", {}).items()),
+        entry.get("otherwise", ""),
+        options,
+        frozenset(entry.get("attached", "").split()),
+        same,
+        has_subcommands="subcommands" in entry,
+        single_dash="single_dash" in entry or parent.single_dash,
+        transparent="transparent" in entry,
+        reader=entry.get("reader", ""),
+        input=Role(entry.get("input", Role.TEXT)),
+    )
+    program.subcommands.update(_programs(entry.get("subcommands", {}), program))
+    return program
+
+
+def _operands(written: str) -> Operands:
+    before, repeats, after = written.partition("...")
+    first, last = tuple(map(Role, before.split())), tuple(map(Role, after.split()))
+    return Operands(first[:-1], first[-1], last) if repeats else Operands(first)

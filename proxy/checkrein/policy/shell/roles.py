@@ -1,0 +1,162 @@
+"""The effects of a program that programs.yaml describes in full."""
+
+import re
+from collections.abc import Iterator
+
+from checkrein.policy.actions.hosts import ANY_HOST, fetch
+from checkrein.policy.actions.marks import FOUND, PIPED, SEVERAL, STAR, UNKNOWN, has_unknown, without_glob
+from checkrein.policy.actions.model import Action, Kind, doubt
+from checkrein.policy.actions.patches import read_patch
+from checkrein.policy.actions.paths import expand_home, normalise, touch
+from checkrein.policy.shell.effects import Assignment, Command, Context, Effects, Script
+from checkrein.policy.shell.filters import read_awk
+from checkrein.policy.shell.invocation import Invocation
+from checkrein.policy.shell.programs import TAKING_THE_REST, Role, catalogue
+
+_KINDS = {
+    Role.READ: (Kind.READ,),
+    Role.SENT: (Kind.READ,),
+    Role.WRITE: (Kind.WRITE,),
+    Role.INTO: (Kind.WRITE,),
+    Role.EDIT: (Kind.READ, Kind.WRITE),
+    Role.DELETE: (Kind.DELETE,),
+    Role.MOVE: (Kind.READ, Kind.DELETE),
+}
+_REMOTE = re.compile(r"((?:[^/@:]*@)?(?:\[[^\]/]+\]|[^/:]+)):")
+_URL = re.compile(r"[\w+.-]+://")
+_FILE_IN_DATA = re.compile(r"(?:[\w.\[\]-]*=?@|[\w.\[\]-]+=<)\"?([^;\"]*)")
+_STANDARD_INPUT = re.compile(r"-|/dev/stdin|/dev/fd/.*|/proc/.*/fd/.*")
+
+
+def by_roles(found: Invocation, arguments: tuple[str, ...], context: Context) -> Effects:
+    program, operands, roles = found.program, found.operands[found.depth :], found.roles
+    uses = list(found.uses)
+    for role, value in uses:
+        if role is Role.FOLDER:
+            context = context._replace(folder=normalise(value, context.folder))
+    own = next((at for at, role in enumerate(roles) if role in TAKING_THE_REST), len(roles))
+    uses += zip(roles[:own], operands[:own], strict=True)
+    is_searching = program.otherwise in found.flags or (program.otherwise == "always" and not context.input.is_fed)
+    if is_searching and Role.READ not in roles:
+        uses.append((Role.READ, "."))
+
+    is_sending = any(_sends(role, word, context) for role, word in uses)
+    for role, word in uses:
+        yield from _use(role, word, found, context, Kind.UPLOAD if is_sending else Kind.FETCH)
+    yield from _copies(uses, context.folder)
+    if any(role is Role.DOUBT for role, _ in uses):
+        yield doubt("an option hides what the command does")
+    if program.input is Role.PATCH and context.input.text:
+        yield from read_patch(context.input.text, context.folder)
+    elif Role.PATCH in program.operands.before and not operands:
+        yield from read_patch(context.input.text or UNKNOWN, context.folder)
+    if own < len(roles):
+        yield from _started(roles[own], operands[own:], found, context)
+    elif Role.PROGRAM in program.operands.before and not {Role.CODE, Role.MODULE} & {role for role, _ in uses}:
+        yield from _interpreted("-", [], context)
+    elif program.input is Role.SCRIPT and not found.flags & {"-l", "-v", "-V", "-k", "-K", "-N"}:
+        yield Command(["sh"], context)
+
+
+def is_standard_input(path: str, folder: str) -> bool:
+    return path == "-" or bool(_STANDARD_INPUT.fullmatch(normalise(path, folder)))
+
+
+def _sends(role: Role, word: str, context: Context) -> bool:
+    if role in (Role.DATA, Role.HEADER):
+        return bool(_FILE_IN_DATA.match(word)) or (role is Role.DATA and has_unknown(word))
+    return role is Role.SENT or (role is Role.PEER and context.input.is_fed)
+
+
+def _use(role: Role, word: str, found: Invocation, context: Context, contact: Kind) -> Effects:
+    folder = context.folder
+    if role in _KINDS and word != "-":
+        for kind in _KINDS[role]:
+            yield from touch(kind, word, folder)
+        if role in (Role.DELETE, Role.MOVE) and word.rpartition("/")[2] == STAR and found.flags & {"-r"}:
+            yield from touch(Kind.DELETE, f"{word[:-1]}.", folder, implied=True)  # Emptied is as good as gone.
+    match role:
+        case Role.URL | Role.PEER:
+            yield from fetch(word, contact)
+        case Role.REPOSITORY if word.startswith("ext::"):
+            yield doubt("a remote names a command")
+        case Role.REPOSITORY:
+            yield from _remote(word, Kind.FETCH)
+        case Role.SOURCE:
+            yield from list(_remote(word, Kind.FETCH)) or touch(Kind.READ, word, folder)
+        case Role.DESTINATION:
+            yield from list(_remote(word, Kind.UPLOAD)) or touch(Kind.WRITE, word, folder)
+        case Role.DATA | Role.HEADER if (file := _FILE_IN_DATA.match(word)) and file[1] != "-":
+            yield from touch(Kind.READ, expand_home(file[1]), folder)
+        case Role.SCRIPT:
+            yield Script(without_glob(word), folder)
+        case Role.MODULE:
+            yield Command([word.removesuffix(".__main__"), *found.rest], context, implied=True)
+        case Role.CODE if word in (UNKNOWN, SEVERAL, PIPED):
+            yield doubt("an interpreter's code is computed")
+        case Role.PATCH:
+            yield from read_patch(word, folder)
+        case Role.AWK:
+            yield from read_awk(word)
+        case Role.SETTING:
+            yield from setting(word, folder)
+
+
+def _remote(word: str, kind: Kind) -> Iterator[Action]:
+    if _URL.match(word):
+        yield from fetch(word, kind)
+    elif remote := _REMOTE.match(word):
+        yield from fetch(remote[1], kind)
+    elif word[:1] == UNKNOWN or SEVERAL in word:
+        yield Action(kind, ANY_HOST)
+        yield from touch(Kind.READ if kind is Kind.FETCH else Kind.WRITE, word, "/", implied=True)
+
+
+def _copies(uses: list[tuple[Role, str]], folder: str) -> Iterator[Action]:
+    """The names that sources would have in a destination that is a folder."""
+    sources = [word for role, word in uses if role in (Role.READ, Role.MOVE, Role.SOURCE) and FOUND not in word]
+    for role, destination in uses:
+        if role is Role.INTO or (role is Role.DESTINATION and not _REMOTE.match(destination)):
+            for source in sources[:100]:
+                name = source.rstrip("/").rpartition("/")[2]
+                yield from touch(Kind.WRITE, f"{destination}/{name}" if name != ".." else "", folder, implied=True)
+
+
+def setting(word: str, folder: str) -> Effects:
+    key, value = [*re.split(r"\s*[= ]\s*", without_glob(word), maxsplit=1), ""][:2]
+    if has_unknown(key) or key.lower().startswith(("alias.", "include")):
+        yield doubt("a setting can stand for any command")
+    elif catalogue().settings_that_run.fullmatch(key) and value.lower() not in ("", "true", "false", "none"):
+        yield Script(value.removeprefix("!"), folder)
+
+
+def _started(role: Role, words: list[str], found: Invocation, context: Context) -> Effects:
+    if role is Role.PROGRAM:
+        yield from _interpreted(words[0], words[1:], context)
+        return
+    own = [*found.operands[: -len(words)], *(value for _, value in found.values)]
+    if found.has_unknown_option or any(SEVERAL in word for word in own):
+        yield doubt("it is not clear where a wrapper's own options end")
+    if role is Role.SCRIPT:
+        yield Script(without_glob(" ".join(words)), context.folder)
+        return
+    while words and (words[0] == "-" or ("=" in words[0] and SEVERAL not in words[0])):
+        name, _, value = words[0].partition("=")
+        yield Assignment(name, value)
+        words = words[1:]
+    if words:
+        yield Command(words, context)
+
+
+def _interpreted(file: str, arguments: list[str], context: Context) -> Effects:
+    if not is_standard_input(file, context.folder):
+        yield from script_file(file, arguments, context.folder)
+    elif (context.input.is_fed and context.input.text is None) or file not in ("-", "/dev/stdin"):
+        yield doubt("an interpreter is fed its code through a pipe")
+
+
+def script_file(file: str, arguments: list[str], folder: str) -> Iterator[Action]:
+    """`bash deploy.sh` runs deploy.sh. What is in it cannot be seen."""
+    yield from touch(Kind.READ, file, folder, implied=True)
+    if not has_unknown(file):
+        yield Action(Kind.RUN, file, tuple(arguments), implied=True)

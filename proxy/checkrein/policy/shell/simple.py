@@ -1,0 +1,187 @@
+"""A simple command: its assignments, words and redirections."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from checkrein.policy.actions.hosts import fetch
+from checkrein.policy.actions.marks import HOME, SEVERAL, UNKNOWN, has_glob
+from checkrein.policy.actions.model import Action, Kind
+from checkrein.policy.actions.paths import touch
+from checkrein.policy.shell.builtins import Builtins
+from checkrein.policy.shell.commands import read_command
+from checkrein.policy.shell.effects import Assignment, Context, Input, Script
+from checkrein.policy.shell.expansion import NUMBER, expand, expand_whole
+from checkrein.policy.shell.places import Outcome, Place, Places, join
+from checkrein.policy.shell.tokens import (
+    Budget,
+    Computed,
+    Part,
+    Redirect,
+    Substitution,
+    Text,
+    Token,
+    Variable,
+    Word,
+    bare_text,
+)
+
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
+_ELEMENT = re.compile(r"[A-Za-z_]\w*\[[\w@*+-]*\]\+?=", re.ASCII)
+_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
+_NUMBERS = frozenset(["$", "?", "#", "!", "RANDOM", "PPID", "BASHPID", "UID", "SECONDS"])
+_DECLARING = ("export", "local", "declare", "typeset", "readonly")
+
+
+class Shell(Builtins):
+    def __init__(self, budget: Budget, folder: str) -> None:
+        super().__init__(budget, folder)
+        self._is_fed = False
+
+    @abstractmethod
+    def tokens(self, tokens: list[Token], places: Places) -> Outcome: ...
+
+    @abstractmethod
+    def call(self, name: str, place: Place) -> Outcome | None:
+        """None if there is no such function."""
+
+    @contextmanager
+    def fed(self, is_fed: bool) -> Iterator[None]:
+        """The commands inside get a pipe or a file as their input."""
+        before = self._is_fed
+        self._is_fed |= is_fed
+        try:
+            yield
+        finally:
+            self._is_fed = before
+
+    def simple(self, token: Token, places: Places) -> Outcome:
+        if len(places) == 1:
+            return self._simple(token, places[0])
+        outcomes = [self._simple(token, place) for place in places]
+        return Outcome(join(*(each.succeeded for each in outcomes)), join(*(each.failed for each in outcomes)))
+
+    def arguments(self, words: list[Word], place: Place) -> list[str]:
+        self.budget.spend(len(words))
+        arguments = [each for word in words for each in expand(word, lambda p: self._value(p, place), self.budget)]
+        if "GLOBIGNORE" in self.distrusted:
+            return [SEVERAL if has_glob(each) else each for each in arguments]
+        return arguments
+
+    def redirect(self, redirects: list[Redirect], place: Place) -> Input:
+        given = Input(self._is_fed)
+        for each in redirects:
+            is_input = each.operator.startswith("<") and each.descriptor in ("", "0")
+            if each.operator.startswith("<<"):
+                text = self._whole(each.target, place)
+                given = Input(True, text) if is_input else given
+                continue
+            given = Input(True) if is_input else given
+            for target in self.arguments([each.target], place):
+                if socket := _SOCKET.fullmatch(target):
+                    self.note(*fetch(f"{socket[1]}:{socket[2]}", Kind.FETCH if each.operator == "<" else Kind.UPLOAD))
+                elif not (each.operator.endswith("&") and re.fullmatch(r"\d*-?", target)):
+                    self.note(*touch(Kind.READ, target if "<" in each.operator else "", place.folder))
+                    self.note(*touch(Kind.WRITE, target if ">" in each.operator else "", place.folder))
+        return given
+
+    def run(self, words: list[str], place: Place, given: Input | None = None) -> None:
+        for effect in read_command(words, Context(place.folder, given or Input(), self.budget)):
+            match effect:
+                case Action():
+                    self.note(effect)
+                case Assignment(name, value):
+                    self.assign(name, value, place)
+                case Script(text, folder, arguments):
+                    variables = tuple((str(number), value) for number, value in enumerate(arguments[:10]))
+                    with self.fed(bool(given and given.is_fed)):
+                        self.script(text, (Place(folder, variables=variables),))
+
+    def _simple(self, token: Token, place: Place) -> Outcome:
+        self.budget.spend()
+        words, assigned = token.words, place
+        while words and (_is_assignment(words[0]) or _starts_with(_ELEMENT, words[0])):
+            name, _, value = self._whole(words[0], assigned).partition("=")
+            assigned, words = self.assign(name, value, assigned), words[1:]
+        if words and bare_text(words[0]) in _DECLARING:
+            arguments = [
+                each
+                for word in words
+                for each in ([self._whole(word, place)] if _is_assignment(word) else self.arguments([word], place))
+            ]
+        else:
+            arguments = self.arguments(words, place)
+        given = self.redirect(token.redirects, place)
+        if not arguments:
+            return Outcome.either((assigned,))
+        if _is_computed_name(words[0]):
+            arguments[0] = SEVERAL
+        if assigned is not place:  # Whether they outlast the command depends on the shell.
+            self.distrust(*(name for name, _ in set(assigned.variables) - set(place.variables)))
+        self.run(arguments, place, given)
+        with self.fed(given.is_fed):
+            called = self.call(arguments[0], place)
+        own = self.builtin(arguments, place)
+        return Outcome.either(join(called.all, own.all)) if called else own
+
+    def _whole(self, word: Word, place: Place) -> str:
+        text = expand_whole(word, lambda part: self._value(part, place))
+        self.budget.spend(len(text) // 1000)
+        return text
+
+    def _value(self, part: Part, place: Place) -> str:
+        match part:
+            case Variable(name, quoted):
+                return self._variable(name, place) if quoted or "IFS" not in self.distrusted else UNKNOWN
+            case Substitution(script, _, is_file):
+                with self.budget, self.fed(is_file):
+                    self.tokens(script, (place,))
+                return "/dev/fd/63" if is_file else self._output(script, place)
+            case Computed(inside, _, is_number):
+                text = self._whole(inside, place)
+                self.watch_for_a_subscript(text)
+                if is_number and re.search(r"(?<![=!<>])=(?!=)|\+\+|--", text):
+                    self.distrust(*re.findall(r"[A-Za-z_]\w*", text))
+                return NUMBER if is_number else UNKNOWN
+        return part.text
+
+    def _variable(self, name: str, place: Place) -> str:
+        if name in _NUMBERS:
+            return NUMBER
+        if name == "@":
+            return SEVERAL
+        if not self.trusts(name):
+            return UNKNOWN
+        usual = {"HOME": HOME, "PWD": place.folder, "OLDPWD": place.previous, "TMPDIR": "/tmp"}
+        value = dict(place.variables).get(name) or usual.get(name, UNKNOWN)
+        self.budget.spend(len(value) // 100)
+        return value
+
+    def _output(self, script: list[Token], place: Place) -> str:
+        """Of the few commands that scripts use to name a path."""
+        words = [bare_text(word) for word in script[0].words] if len(script) == 1 and not script[0].redirects else []
+        if words == ["pwd"] and not self.call("pwd", place):
+            return place.folder
+        if words in (["mktemp"], ["mktemp", "-d"]) and self.trusts("TMPDIR") and not self.call("mktemp", place):
+            self.folders.add("/tmp/tmp.XXXXXXXXXX")
+            return "/tmp/tmp.XXXXXXXXXX"
+        return UNKNOWN
+
+
+def _is_assignment(word: Word) -> bool:
+    return _starts_with(_ASSIGNMENT, word)
+
+
+def _starts_with(pattern: re.Pattern[str], word: Word) -> bool:
+    return isinstance(first := word[0], Text) and not first.quoted and bool(pattern.match(first.text))
+
+
+def _is_computed_name(word: Word) -> bool:
+    """Even if its value is known. Only the folder before the name may come from an expansion."""
+    for part in reversed(word):
+        if not isinstance(part, Text):
+            return True
+        if "/" in part.text:
+            break
+    return False

@@ -1,0 +1,96 @@
+"""Reading a call, and the calls that its script makes, into actions."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+
+from checkrein.core import jsontext
+from checkrein.core.calls import Call
+from checkrein.core.yamlfile import load_own_data
+from checkrein.policy.actions.javascript import read_javascript
+from checkrein.policy.actions.marks import UNKNOWN, has_glob, has_unknown
+from checkrein.policy.actions.model import Action, doubt
+from checkrein.policy.conditions import RunFacts, Scope
+from checkrein.policy.shapes import MAX_ACTIONS, Arguments, ToolShape, ToolShapes, values_of
+from checkrein.policy.shell.tokens import Budget
+
+
+class Part(NamedTuple):
+    """A call, or one that a script makes."""
+
+    call: Call
+    actions: list[Action]
+    is_partial: bool = False  # Some of its arguments are computed.
+    may_call_anything: bool = False
+
+
+class ToolReader:
+    def __init__(self, own: Mapping[str, list[ToolShape]], with_actions: bool) -> None:
+        """Without actions only scripts are read, for the tools that they call."""
+        self._own, self._with_actions = own, with_actions
+
+    def read(self, call: Call, workspace: str) -> list[Part]:
+        """The call first."""
+        if not (shapes := self.shapes(call)):
+            return [Part(call, [])]
+        budget = Budget()
+        parts = [Part(call, self._actions(call, shapes, workspace, budget, is_partial=False))]
+        for source in (each for shape in shapes for each in values_of(call.args, shape.javascript)):
+            calls, fault = read_javascript(source) if isinstance(source, str) else ([], "the script is not text")
+            if fault or len(calls) > MAX_ACTIONS // 10:
+                cause = doubt(fault or "the script makes too many calls")
+                parts[0] = Part(call, [*parts[0].actions, cause], may_call_anything=True)
+            for name, written in calls[: MAX_ACTIONS // 10]:
+                inner = Call(
+                    "", name, {"input": written} if isinstance(written, str) and written != UNKNOWN else written
+                )
+                shapes_within = self.shapes(inner)
+                actions = self._actions(inner, shapes_within, workspace, budget, is_partial=True)
+                is_script = any(shape.javascript for shape in shapes_within)
+                actions += [doubt("a script starts another")] * is_script
+                parts.append(Part(inner, actions, _is_partial(written), is_script))
+        if sum(_weight(action) for part in parts for action in part.actions) > MAX_ACTIONS:
+            return [Part(call, [doubt("the call has too many actions")], may_call_anything=len(parts) > 1)]
+        return parts
+
+    def shapes(self, call: Call) -> list[ToolShape]:
+        own = [shapes for glob, shapes in self._own.items() if any(fnmatchcase(name, glob) for name in call.names)]
+        if own:
+            shapes = [shape for each in own for shape in each]
+        elif self._with_actions or call.name == "exec":
+            shapes = _known_tools().get(call.name, [])
+        else:
+            return []
+        scope = Scope(RunFacts(), lambda: {"tool": call.name, "args": {} if _is_partial(call.args) else call.args})
+        return [shape for shape in shapes if not shape.when or shape.when.evaluate(scope) is not False]
+
+    def _actions(
+        self, call: Call, shapes: list[ToolShape], workspace: str, budget: Budget, is_partial: bool
+    ) -> list[Action]:
+        if not (self._with_actions and shapes):
+            return []
+        if not isinstance(call.args, dict):
+            return [doubt("the arguments are computed or are not an object")]
+        reader = Arguments(call.args, budget, is_partial)
+        return list(dict.fromkeys(action for shape in shapes for action in reader.actions(shape, workspace)))
+
+
+def _weight(action: Action) -> int:
+    """A word with a wildcard or an unknown in it takes far longer to match."""
+    words = (action.target, *action.arguments)
+    return 1 + sum(min(len(word), 300) // 5 for word in words if has_glob(word) or has_unknown(word))
+
+
+def _is_partial(value: Any) -> bool:
+    return UNKNOWN.encode() in jsontext.dumps(value)
+
+
+@cache
+def _known_tools() -> dict[str, list[ToolShape]]:
+    written = load_own_data(files("checkrein.policy.actions") / "known_tools.yaml")
+    entries = TypeAdapter(dict[str, ToolShapes]).validate_python(written)
+    return {name: shapes for names, shapes in entries.items() for name in names.split()}

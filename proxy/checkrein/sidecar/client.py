@@ -1,0 +1,64 @@
+"""Asking a sidecar, ours or OPA."""
+
+import logging
+from functools import cached_property
+
+import aiohttp
+from yarl import URL
+
+from checkrein.core import jsontext
+from checkrein.core.calls import Verdict
+from checkrein.core.errors import SetupError
+from checkrein.policy.decider import Policy
+from checkrein.policy.memory import Question
+from checkrein.sidecar.messages import PATH, read_result, write_input
+
+TIMEOUT = 2.0
+MAX_BYTES = 2**20
+
+log = logging.getLogger("checkrein")
+
+
+class SidecarClient:
+    def __init__(self, written: str) -> None:
+        try:
+            url = URL(written.strip())
+        except ValueError:
+            url = URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise SetupError("--sidecar must be a URL, such as http://127.0.0.1:8181.")
+        self.url = url if url.path.strip("/") else url.with_path(PATH)
+
+    async def ask(self, question: Question, policy: Policy) -> Verdict | None:
+        """None if no verdict came. The policy only reads the call into actions."""
+        question = question._replace(session=question.session._replace(workspace=policy.site_for(question).workspace))
+        body = jsontext.dumps({"input": write_input(question, policy.read(question))})
+        try:
+            async with self._session.post(self.url, data=body, allow_redirects=False) as response:
+                if response.status != 200:
+                    raise ValueError(f"it answered with status {response.status}")
+                answer = bytearray()
+                async for chunk in response.content.iter_any():
+                    answer += chunk
+                    if len(answer) > MAX_BYTES:
+                        raise ValueError("its answer is too large")
+            return read_result(jsontext.as_object(jsontext.loads_strictly(answer.decode())).get("result"))
+        except TimeoutError:
+            cause = "it did not answer in time"
+        except aiohttp.ClientError:
+            cause = "it could not be reached"
+        except ValueError as error:
+            cause = f"its answer is no verdict ({error!s:.200})"
+        log.error("The policy sidecar at %s failed: %s.", self.url.host_port_subcomponent, cause)
+        return None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            headers={"content-type": "application/json"},
+            timeout=aiohttp.ClientTimeout(total=TIMEOUT),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )

@@ -1,0 +1,114 @@
+"""The `input` of a decision and its `result`."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from checkrein.core.calls import Call, Effect, Verdict
+from checkrein.core.jsontext import Json
+from checkrein.core.text import digest, printable
+from checkrein.policy.actions.paths import normalise
+from checkrein.policy.conditions import RunFacts
+from checkrein.policy.memory import Question, SessionFacts
+from checkrein.policy.tools import Part
+
+PATH = "/v1/data/checkrein/decision"
+
+_Name = Annotated[str, Meta(min_length=1, max_length=100)]
+
+
+class _Run(Struct, forbid_unknown_fields=True):
+    id: str = ""
+    name: str = ""
+    session: str = ""
+    turns: int = 0
+    tool_calls: int = 0
+    tokens: int = 0
+    usd: float = 0.0
+
+
+class _Session(Struct, forbid_unknown_fields=True):
+    workspace: str = ""
+    labels: frozenset[str] = frozenset()
+    succeeded: frozenset[str] = frozenset()
+    repeats_in_run: bool = False
+    repeats_in_session: bool = False
+
+
+class _Input(Struct, forbid_unknown_fields=True):
+    """A misspelt `args` must not pass for a call with none."""
+
+    tool: str
+    args: Any = None
+    namespace: str = ""
+    call_id: str = ""
+    run: _Run = msgspec.field(default_factory=_Run)
+    session: _Session = msgspec.field(default_factory=_Session)
+    schema: Any = None
+    # For OPA. Our own sidecar reads the call itself, by its own policy's `tools`.
+    actions: Any = None
+    calls: Any = None
+
+
+class _Result(Struct):
+    verdict: Literal["allow", "ask", "deny"]
+    rules: Annotated[list[_Name], Meta(max_length=1000)] = []
+    reason: str = ""
+    revision: str = ""
+    enforced: bool = True
+    labels: Annotated[list[_Name], Meta(max_length=100)] = []
+
+
+def write_input(question: Question, parts: list[Part]) -> Json:
+    call, session = question.call, question.session
+    return {
+        "tool": call.name,
+        "namespace": call.namespace,
+        "args": call.args,
+        "call_id": call.id,
+        "run": question.run._asdict(),
+        "session": session._asdict() | {"labels": sorted(session.labels), "succeeded": sorted(session.succeeded)},
+        "schema": question.schema,
+        "actions": [action.as_json() for part in parts for action in part.actions],
+        "calls": [part.call.name for part in parts],
+    }
+
+
+def read_input(written: Any) -> Question:
+    """Raises ValueError, with the cause."""
+    given = msgspec.convert(written, _Input)
+    session = SessionFacts(*msgspec.structs.astuple(given.session))
+    return Question(
+        Call.parse(given.call_id, given.tool, given.args, given.namespace),
+        RunFacts(*msgspec.structs.astuple(given.run)),
+        session._replace(workspace=session.workspace and normalise(session.workspace, "/")),
+        given.schema,
+    )
+
+
+def write_result(question: Question, verdict: Verdict) -> Json:
+    call = question.call
+    return {
+        "verdict": verdict.effect,
+        "allow": not (verdict.denies or verdict.asks),
+        "rules": verdict.rules,
+        "reason": verdict.reason,
+        "revision": verdict.revision,
+        "enforced": verdict.enforced,
+        "labels": verdict.labels,
+        "idempotency_key": digest("sidecar", ascii((question.run.id, call.id, call.namespace)), call.digest),
+    }
+
+
+def read_result(written: Any) -> Verdict:
+    """Raises ValueError for anything but a verdict."""
+    result = msgspec.convert(written, _Result)
+    return Verdict(
+        Effect(result.verdict),
+        tuple(map(printable, result.rules)) or ("sidecar",),
+        printable(result.reason, 2000),
+        printable(result.revision, 100),
+        result.enforced,
+        tuple(map(printable, result.labels)),
+    )

@@ -1,0 +1,106 @@
+"""The commands for working on a policy."""
+
+import json
+import sys
+
+import pytest
+import yaml
+
+from tests.support.bodies import Conversation
+from tests.support.provider import call, text
+from tests.support.proxy import TOKEN, run_command
+
+
+@pytest.fixture
+def policy(tmp_path):
+    def run(*arguments, **files):
+        for name, content in files.items():
+            (tmp_path / f"{name}.yaml").write_text(f"version: 1\n{content}", "utf-8")
+        return run_command(tmp_path, "policy", *arguments)
+
+    return run
+
+
+@pytest.fixture
+def store(serve, provider):
+    proxy = serve("default: allow\nmode: report\nrules: {id: no-rm, effect: deny, commands: rm}")
+    commands = ["git status && cat src/a.py", "python -m pytest > /tmp/log", "curl https://docs.test/a", "rm a", "$a"]
+    provider.replies(
+        *(call("bash", command=each) for each in commands), call("get_order", id=1), call("*"), text("Done.")
+    )
+    Conversation(proxy).work()
+    return proxy.store_path
+
+
+def test_test_exits_by_what_went_wrong(policy):
+    files = {
+        "good": "default: deny\ntests: {tool: a, expect: deny}",
+        "failing": "default: deny\ntests: {tool: a, expect: allow}",
+        "broken": "default: deny\ntest: []",
+    }
+    results = [policy("test", f"{name}.yaml", **files) for name in files]
+
+    assert [each.returncode for each in results] == [0, 1, 2]
+    assert results[1].stdout.startswith("failing.yaml:3: expected allow for a, and got deny")
+
+
+def test_explain_shows_actions_rules_and_the_verdict_as_plain_text(policy):
+    shown = policy(
+        "explain", "pack:coding-agent", "-c", "ls '\x1b[2J' > /etc/a && git -C d push", "--workspace", "/w"
+    ).stdout
+
+    assert "write  /etc/a\n           matches outside-the-workspace: ask" in shown
+    assert "ask by outside-the-workspace, publishing" in shown
+    assert "\x1b" not in shown
+    story = json.loads(
+        policy("explain", "pack:support-agent", "refund", '{"amount": 5}', "--after", "get_a", "--json").stdout
+    )
+    assert (story["verdict"], story["rules"]) == ("allow", ["changes"])
+
+
+def test_replay_lists_the_verdicts_that_would_change(policy, store):
+    candidate = (
+        "default: allow\non_doubt: deny\nrules: [{hosts: '*', label: web}, {effect: ask, tools: get_*, labelled: web}]"
+    )
+
+    result = policy("replay", "new.yaml", "--store", store, "--json", "--exit-code", new=candidate)
+
+    changes = [(each["args"], each["from"], each["to"]) for each in map(json.loads, result.stdout.splitlines())]
+    assert changes == [
+        ({"command": "rm a"}, "deny", "allow"),
+        ({"command": "$a"}, "ask", "allow"),
+        ({"id": 1}, "allow", "ask"),
+    ]
+    assert (result.returncode, result.stderr) == (1, "3 of 7 verdicts would change.\n")
+
+
+def test_suggest_drafts_a_policy_that_allows_what_was_seen_and_no_more(policy, store, tmp_path):
+    draft = policy("suggest", "--store", store).stdout
+    (tmp_path / "draft.yaml").write_text(draft, "utf-8")
+
+    rules = {rule["id"]: rule[rule["id"].removeprefix("seen-")] for rule in yaml.safe_load(draft)["rules"]}
+    assert rules["seen-commands"] == ["cat", "curl", "git status", "python -m pytest"]
+    assert (rules["seen-tools"], rules["seen-hosts"], rules["seen-writes"]) == (
+        ["get_order"],
+        ["docs.test"],
+        ["/tmp/**"],
+    )
+    assert yaml.safe_load(draft)["limits"]["run"]["turns"] == 20
+    replayed = policy("replay", "draft.yaml", "--store", store, "--json").stdout.splitlines()
+    assert [json.loads(each)["args"] for each in replayed] == [{"command": "$a"}, {}]
+
+
+def test_a_missing_store_is_not_made(policy, tmp_path):
+    result = policy("suggest", "--store", "none.db")
+
+    assert (result.returncode, "no store" in result.stderr, (tmp_path / "none.db").exists()) == (1, True, False)
+
+
+def test_the_workspace_is_where_exec_was_run(serve, provider, tmp_path):
+    proxy = serve("default: allow\nrules: {effect: deny, writes: ./kept}")
+    provider.always(call("Write", file_path=str(tmp_path / "kept")))
+    agent = "import openai; openai.OpenAI(api_key='k').responses.create(model='gpt-4o', input='Hi')"
+    admin = {"CHECKREIN_ADMIN_PORT": proxy.admin_url.rpartition(":")[2], "CHECKREIN_ADMIN_TOKEN": TOKEN}
+
+    assert run_command(tmp_path, "exec", "--", sys.executable, "-c", agent, **admin).returncode == 3
+    assert "checkrein]" not in Conversation(proxy).send().text

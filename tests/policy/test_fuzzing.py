@@ -1,0 +1,75 @@
+"""Nothing here is executed. A hang would show as a test that does not end."""
+
+import os
+from random import Random
+
+import pytest
+
+from checkrein.core.calls import Call
+from checkrein.policy.explaining import describe
+from checkrein.policy.loader import load_policy
+from checkrein.policy.memory import Question
+from checkrein.policy.shell.programs import catalogue
+from tests.policy.scripts import NOISE, mangled, script
+from tests.policy.test_commands import HIDES_IT, RUNS_IT
+from tests.policy.test_paths_and_hosts import CASES
+from tests.policy.test_tools import PATCH, SCRIPTS
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1500))
+ODD = [*NOISE, *"/~.:@,?%é😀\u2028", "..", "[z-a]", "://", "\\u{", "\\x", "=>", "tools.", "--", "{}", "$a", "0x"]
+COMMANDS = [
+    each for group in (RUNS_IT, HIDES_IT, *CASES.values()) for each in group if type(each) is str and len(each) < 200
+]
+
+
+def any_program(random):
+    name, program = random.choice(list(catalogue().programs.items()))
+    words = [*program.options, *program.subcommands, *program.subcommands, "a", "$a", "''", "-", "--", "*", "a:b", "@a"]
+    return " ".join([name, *random.choices(words, k=random.randrange(6))])
+
+
+SOURCES = {
+    "shell": ("Bash", "command", lambda random: random.choice([script(random, 3), random.choice(COMMANDS)])),
+    "programs": ("Bash", "command", any_program),
+    "javascript": ("exec", "input", lambda random: random.choice([s[:200] for g in SCRIPTS.values() for s in g])),
+    "patch": ("apply_patch", "input", lambda random: random.choice([PATCH, '--- a/b\t1\n+++ "b/c"\nrename to d'])),
+    "url": ("WebFetch", "url", lambda random: random.choice(["http://a:b@[::1]:80/c", "0x7f.1:2", "file:///a"])),
+}
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return load_policy("pack:coding-agent")
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_any_text_gets_a_verdict(policy, kind):
+    (tool, key, source), random, verdicts = SOURCES[kind], Random(1), set()
+    for _ in range(ROUNDS):
+        text = mangled(random, source(random), ODD) if random.random() < 0.8 else source(random)
+        verdicts.add(describe(policy, Question(Call("", tool, {key: text})))["verdict"])
+
+    assert {"allow", "ask"} <= verdicts
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(opener * 5000 for opener in ("$(", "${a:-", "$((", '"$(', "( ", "{ ", "if a; then ", "a=(", "bash -c ")),
+        "a=aaaaaaaaaa;" + "a=$a$a$a$a;" * 100 + "cat $a",
+        "cat " + "{a,b}" * 100,
+        "for a in 1 2 3 4 5 6 7 8 9; do " * 12 + "cat $a" + "; done" * 12,
+        "f0() { ls; };" + "".join(f"f{n + 1}() {{ f{n}; f{n}; f{n}; }};" for n in range(40)),
+        "cat " + " ".join(map(str, range(3000))),
+        "cat " + "*a" * 2000,
+    ],
+    ids=lambda command: command[:20],
+)
+def test_a_command_that_would_take_long_to_read_is_a_doubt(policy, command):
+    assert policy.decide(Question(Call("", "Bash", {"command": command}))).rules == ("on_doubt",)
+
+
+def test_a_large_file_in_a_heredoc_is_no_doubt(policy):
+    command = "cat > big.py <<'E'\n" + "print('$(a)', `b`)\n" * 20_000 + "E"
+
+    assert policy.decide(Question(Call("", "Bash", {"command": command}))).effect == "allow"
