@@ -18,7 +18,7 @@ MORE_RULES = (0, 10, 100, 1000)
 
 
 def rule(number):
-    """Each kind in turn. None matches, so none cuts the work short."""
+    """Each kind in turn."""
     keys = [
         {"commands": [f"git verb{number}", f"tool{number}"]},
         {"reads": [f"**/secret{number}/**"]},

@@ -18,9 +18,9 @@ _FORMS = [
     *("for i in 1; do {a}; done", "while {a}; do {b}; break; done", "case x in y) :;; x|z) {a};; esac"),
     *("f{n}() {{ {a}; }}; f{n}", "trap {quoted} EXIT", "bash -c {quoted}", "sh -ec {quoted}", "eval {quoted}"),
     *("v=$({a}) {simple}", "v=(1 $({a}))", "export v={ticks}", "[[ -n $({a}) ]]", "[ -n \"$({a})\" ]", "v={name}; $v"),
-    *("env v=1 {simple}", "timeout 5 nice -n1 {simple}", "command {simple}", "( exec {simple} )", "echo 1 | xargs {name}"),
-    *("find . -maxdepth 0 -exec {name} {{}} \\;", "echo {quoted} | bash", "bash <<<{quoted}", "{simple} # {name}\n:"),
-    *("{{ aa <<E{n}\n$({a})\nE{n}\n}}", "{{ aa <<-E{n} && {name}\n\t{ticks}\n\tE{n}\n}}"),
+    *("env v=1 {simple}", "timeout 5 nice -n1 {simple}", "command {simple}", "( exec {simple} )"),
+    *("echo 1 | xargs {name}", "find . -maxdepth 0 -exec {name} {{}} \\;", "echo {quoted} | bash", "bash <<<{quoted}"),
+    *("{simple} # {name}\n:", "{{ aa <<E{n}\n$({a})\nE{n}\n}}", "{{ aa <<-E{n} && {name}\n\t{ticks}\n\tE{n}\n}}"),
     *("{{ aa <<'E{n}'\n E{n}\n'$({name})\nE{n}\n{a}; }}", "{{ bash <<'E{n}'\n{a}\nE{n}\n}}"),
 ]  # fmt: skip
 

@@ -29,7 +29,7 @@ PATCH = "*** Begin Patch\n*** Update File: a\n{}\n@@\n-a\n+b\n*** End Patch"
         ("webfetch", {"url": "file:///secret/a"}, {"url": "https://ok.test"}),
         ("web_fetch", {"prompt": "Sum up https://a.test and (http://evil.test)."}, {"prompt": "Read https://a.test"}),
         ("str_replace_based_edit_tool", {"command": "create", "path": "/etc/a"}, {"command": "view", "path": "/etc/a"}),
-        ("apply_patch", {"input": PATCH.format("*** Move to: /etc/a")}, {"input": PATCH.format("+*** Add File: /etc/a")}),
+        ("apply_patch", {"input": PATCH.format("*** Move to: /etc/a")}, {"input": PATCH.format("+*** Move to: /etc")}),
         ("apply_patch", {"patchText": PATCH.format("  *** Delete File: /etc/a\r")}, {"patchText": PATCH.format("")}),
         ("apply_patch", {"type": "delete_file", "path": "/etc/a"}, {"type": "update_file", "path": "a"}),
     ],

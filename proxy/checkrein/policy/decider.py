@@ -3,7 +3,7 @@
 import fnmatch
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
@@ -13,7 +13,7 @@ from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.conditions import RunFacts, Scope
 from checkrein.policy.memory import Question
 from checkrein.policy.patterns.paths import Site
-from checkrein.policy.rules import ActiveRequestRule, ActiveRule, Finding, Subject, Topic, topics_of
+from checkrein.policy.rules import ActiveRequestRule, ActiveRule, Finding, RuleIndex, Subject
 from checkrein.policy.schema import PolicyFile
 from checkrein.policy.schemas import UncheckableError
 from checkrein.policy.tools import Part, ToolReader
@@ -146,18 +146,14 @@ class Policy:
         return ToolReader(self.settings.tools, self.reads_actions)
 
     @cached_property
-    def _rules_on(self) -> Callable[[frozenset[Topic]], list[ActiveRule]]:
-        @lru_cache(maxsize=256)
-        def rules_on(topics: frozenset[Topic]) -> list[ActiveRule]:
-            return [each for each in self.rules if not each.rule.patterns or any(map(each.may_concern, topics))]
-
-        return rules_on
+    def _index(self) -> RuleIndex:
+        return RuleIndex(self.rules)
 
     def _findings(self, question: Question, parts: list[Part], site: Site) -> list[Finding]:
         findings: list[Finding] = []
         for number, part in enumerate(parts):
             subject = Subject(number, part, question.call.names, _scope(part, question.run), question, site)
-            for active in self._rules_on(topics_of(part)):
+            for active in self._index.rules_on(part, site):
                 findings += active.find(subject)
         if not self.has_labels:
             return findings

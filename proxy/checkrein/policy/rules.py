@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from checkrein.policy.conditions import Scope, evaluate_both
 from checkrein.policy.memory import Question
 from checkrein.policy.patterns.commands import CommandPatterns
 from checkrein.policy.patterns.paths import Site
-from checkrein.policy.patterns.selection import KINDS_BY_KEY, Selection
+from checkrein.policy.patterns.selection import Selection
 from checkrein.policy.schema import Once, RequestRule, Rule
 from checkrein.policy.schemas import UncheckableError, fault_in_arguments
 from checkrein.policy.shell.programs import names_of
@@ -41,12 +41,8 @@ class Subject(NamedTuple):
     site: Site
 
 
-Topic = Kind | tuple[str, ...]
-
-
-def topics_of(part: Part) -> frozenset[Topic]:
-    """Enough to tell which rules need not be asked: the kinds of its actions, and the names of its programs."""
-    return frozenset(names_of(each.target) if each.kind is Kind.RUN else each.kind for each in part.actions)
+# Enough of an action to tell which rules need not be asked: all of it or, of a command, the program's names.
+Topic = Action | tuple[str, ...]
 
 
 def any_of(globs: Iterable[str]) -> re.Pattern[str]:
@@ -77,11 +73,11 @@ class ActiveRule:
         self._has_conditions = bool(rule.when or rule.unless)
         self.selection = lru_cache(maxsize=32)(lambda site: Selection(self._patterns, site, self._permits))
 
-    def may_concern(self, topic: Topic) -> bool:
-        if topic is Kind.DOUBT:
-            return True
-        if isinstance(topic, Kind):
-            return any(topic in KINDS_BY_KEY[key] for key in self._patterns)
+    def may_concern(self, topic: Topic, site: Site) -> bool:
+        if not self._patterns:
+            return False
+        if isinstance(topic, Action):
+            return self.selection(site).matches(topic) is not False
         return self._programs.has_program(topic)
 
     @cached_property
@@ -156,6 +152,23 @@ class ActiveRule:
         if is_declared and (fault := fault_in_arguments(question.call.args, question.schema)):
             return f"The arguments do not fit the tool's schema: {fault}."
         return ""
+
+
+class RuleIndex:
+    """Agents use the same programs and files again and again, so the rules that concern each are remembered."""
+
+    def __init__(self, rules: Sequence[ActiveRule]) -> None:
+        self._rules = rules
+        self._always = [at for at, each in enumerate(rules) if not each.rule.patterns]
+        self._concerned = lru_cache(maxsize=2048)(
+            lambda topic, site: [at for at, each in enumerate(rules) if each.may_concern(topic, site)]
+        )
+
+    def rules_on(self, part: Part, site: Site) -> list[ActiveRule]:
+        concerned = set(self._always)
+        for action in part.actions:
+            concerned.update(self._concerned(names_of(action.target) if action.kind is Kind.RUN else action, site))
+        return [self._rules[at] for at in sorted(concerned)]
 
 
 def _cause(action: Action) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
@@ -54,6 +55,11 @@ class ToolShape(Section, arbitrary_types_allowed=True):
     unreadable: Names = ()
     """Anything else that acts, which is a doubt."""
 
+    @cached_property
+    def parts(self) -> list[str]:
+        """The keys that give actions by themselves."""
+        return sorted(self.model_fields_set - {"when", "folder", "javascript"})
+
 
 ToolShapes = Annotated[
     list[ToolShape],
@@ -71,7 +77,7 @@ class Arguments(NamedTuple):
         folder = workspace
         for each in self._texts(shape.folder)[:1]:
             folder = normalise(expand_home(each), workspace)
-        for name in sorted(shape.model_fields_set - {"when", "folder", "javascript"}):
+        for name in shape.parts:
             if name == "command":
                 for value in values_of(self.args, shape.command):
                     yield from self._command(value, folder)
@@ -133,13 +139,13 @@ class Arguments(NamedTuple):
         )
 
 
-def values_of(args: Any, names: tuple[str, ...]) -> Iterator[Any]:
-    for name in names:
-        first, _, rest = name.partition(".")
-        for holder in as_objects(args):
+def values_of(args: Any, names: tuple[str, ...]) -> list[Any]:
+    values = []
+    for holder in as_objects(args):
+        for name in names:
             if holder.get(name) is not None:
-                yield holder[name]
-            elif rest and holder.get(first) == UNKNOWN:
-                yield UNKNOWN
-            elif rest:
-                yield from values_of(holder.get(first), (rest,))
+                values.append(holder[name])
+            elif "." in name:
+                first, _, rest = name.partition(".")
+                values += [UNKNOWN] if holder.get(first) == UNKNOWN else values_of(holder.get(first), (rest,))
+    return values

@@ -39,7 +39,7 @@ class ToolReader:
             return [Part(call, [])]
         budget = Budget()
         parts = [Part(call, self._actions(call, shapes, workspace, budget, is_partial=False))]
-        for source in (each for shape in shapes for each in values_of(call.args, shape.javascript)):
+        for source in (each for shape in shapes if shape.javascript for each in values_of(call.args, shape.javascript)):
             calls, fault = read_javascript(source) if isinstance(source, str) else ([], "the script is not text")
             if fault or len(calls) > MAX_ACTIONS // 10:
                 cause = doubt(fault or "the script makes too many calls")
@@ -65,6 +65,8 @@ class ToolReader:
             shapes = _known_tools().get(call.name, [])
         else:
             return []
+        if not any(shape.when for shape in shapes):
+            return shapes
         scope = Scope(RunFacts(), lambda: {"tool": call.name, "args": {} if _is_partial(call.args) else call.args})
         return [shape for shape in shapes if not shape.when or shape.when.evaluate(scope) is not False]
 
@@ -81,8 +83,8 @@ class ToolReader:
 
 def _weight(action: Action) -> int:
     """A word with a wildcard or an unknown in it takes far longer to match."""
-    words = (action.target, *action.arguments)
-    return 1 + sum(min(len(word), 300) // 5 for word in words if has_glob(word) or has_unknown(word))
+    marked = [word for word in (action.target, *action.arguments) if not word.isascii()]
+    return 1 + sum(min(len(word), 300) // 5 for word in marked if has_glob(word) or has_unknown(word))
 
 
 def _is_partial(value: Any) -> bool:

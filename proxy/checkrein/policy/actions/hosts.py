@@ -45,7 +45,7 @@ def host_and_port(url: str) -> str:
     try:
         parsed = URL(f"{(scheme[1] or scheme[2]).lower() if scheme else 'unknown'}://{authority}")
         return f"{canonical_host(unquote(parsed.raw_host or ''))}:{parsed.port or ''}"
-    except ValueError:
+    except (ValueError, IndexError):  # yarl raises the second for `[]@`.
         return ANY_HOST
 
 

@@ -60,14 +60,14 @@ class _Flow(Shell):
             places = self.simple(token, places).all or places
         return Outcome.either(places)
 
-    def call(self, name: str, place: Place) -> Outcome | None:
+    def call(self, name: str, place: Place, is_fed: bool = False) -> Outcome | None:
         if name not in self._functions:
             return None
         if name in self._calling:
             self.note(doubt("a function calls itself"))
             return None
         self._calling.add(name)
-        with self.budget:
+        with self.budget, self.fed(is_fed):
             ends = [self._walk(body, tokens, (place,)).all for body, tokens in self._functions[name][:]]
         self._calling.discard(name)
         return Outcome.either(join((place,), *ends, self.jumps))
@@ -98,7 +98,8 @@ class _Flow(Shell):
             case "negated_command":
                 return Outcome.either(self._walk(parts[0], tokens, places).all)
             case "function_definition":
-                self._functions.setdefault(bare_text(tokens[parts[0].last].words[0]), []).append((parts[1], tokens))
+                for name in self.arguments(tokens[parts[0].last].words, places[0]):  # zsh takes several.
+                    self._functions.setdefault(name, []).append((parts[1], tokens))
                 self.distrust("@")
                 self._walk(parts[1], tokens, places)
                 return Outcome.either(places)

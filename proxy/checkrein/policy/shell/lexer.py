@@ -9,19 +9,20 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from checkrein.policy.actions.model import UnreadableError
-from checkrein.policy.shell.tokens import Computed, Redirect, Text, Token, Word, bare_text
+from checkrein.policy.shell.tokens import MAX_STEPS, Computed, Redirect, Text, Token, Word, bare_text
 from checkrein.policy.shell.words import AMBIGUOUS, INVALID, WordScanner
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*+")
 _SPACE = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
 # Most arguments are plain, or plainly quoted.
-_EASY = re.compile(r"""(?:([\w./:@%+,=-]+)|'([^']*)'|"([^"\\$`]*)")(?=[ \t\n]|\Z)""")
+_EASY = re.compile(r"""(?:([\w./:@%+,=-]+)|'([^']*)'|"([^"\\$`]*)")(?:[ \t]+|(?=\n|\Z))""")
 _OPERATOR = re.compile(r"\n|&&|\|\||;;&|;;|;&|\|&|[|;()]|&(?!>)")
 _REDIRECT = re.compile(r"([0-9]+|\{\w+\}|)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|()(&>>|&>)")
 _SPLIT_OPERATOR = re.compile(r"(?:\\\n)++[<>(&|-]")
 _IN_A_TEST = re.compile(r"&&|\|\||[\n|()]|[<>](?!\()")
 _TIMED = re.compile(r"(?:[ \t]+(?:-p|--)(?=\s))*+(?=[ \t]+(?!-))")
 _LINE, _CONTINUED_LINE = re.compile(r"[^\n]*\n?"), re.compile(r"(?:[^\\\n]|\\.?)*+\n?", re.DOTALL)
+_ESCAPE = re.compile(r"(\\.)|\\\n")
 _ARRAY = re.compile(r"\w+\+?=")
 
 _CLOSERS = frozenset(["}", "done", "fi", "esac", ")"])
@@ -105,8 +106,7 @@ class Lexer(WordScanner):
         script = _Script()
         while self._take(_SPACE) and self._peek():
             self._budget.spend()
-            if script.next is _Next.ARGUMENT and (easy := self._take(_EASY)):
-                script.tokens[-1].words.append([Text(easy[easy.lastindex or 0], not easy[1])])
+            if script.next is _Next.ARGUMENT and self._easy_arguments(script.tokens[-1].words):
                 continue
             if self._peek(2) == "((" and script.next in (_Next.COMMAND, _Next.NAME) and self._calculation(script):
                 continue
@@ -124,6 +124,13 @@ class Lexer(WordScanner):
         if in_parentheses or script.heredocs:
             raise UnreadableError(INVALID)
         return script.tokens
+
+    def _easy_arguments(self, words: list[Word]) -> bool:
+        before = len(words)
+        while len(words) < MAX_STEPS and (easy := _EASY.match(self._source, self._at)):
+            words.append([Text(easy[easy.lastindex or 0], not easy[1])])
+            self._at = easy.end()
+        return len(words) > before
 
     def _refuse_a_split_operator(self, operator: str) -> None:
         if operator != "\n" and _SPLIT_OPERATOR.match(self._source, self._at):
@@ -207,7 +214,7 @@ class Lexer(WordScanner):
             while True:
                 if not ((found := self._take(_CONTINUED_LINE if expands else _LINE)) and found[0]):
                     raise UnreadableError("a heredoc does not end")
-                line = found[0].replace("\\\n", "") if expands else found[0]
+                line = _ESCAPE.sub(r"\1", found[0]) if expands and "\\\n" in found[0] else found[0]
                 line = line.lstrip("\t") if redirect.operator == "<<-" else line
                 if line.removesuffix("\n") == delimiter:
                     break

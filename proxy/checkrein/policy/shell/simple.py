@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from checkrein.policy.actions.hosts import fetch
 from checkrein.policy.actions.marks import HOME, SEVERAL, UNKNOWN, has_glob
@@ -43,7 +44,7 @@ class Shell(Builtins):
     def tokens(self, tokens: list[Token], places: Places) -> Outcome: ...
 
     @abstractmethod
-    def call(self, name: str, place: Place) -> Outcome | None:
+    def call(self, name: str, place: Place, is_fed: bool = False) -> Outcome | None:
         """None if there is no such function."""
 
     @contextmanager
@@ -64,7 +65,8 @@ class Shell(Builtins):
 
     def arguments(self, words: list[Word], place: Place) -> list[str]:
         self.budget.spend(len(words))
-        arguments = [each for word in words for each in expand(word, lambda p: self._value(p, place), self.budget)]
+        value_of = partial(self._value, place=place)
+        arguments = [each for word in words for each in expand(word, value_of, self.budget)]
         if "GLOBIGNORE" in self.distrusted:
             return [SEVERAL if has_glob(each) else each for each in arguments]
         return arguments
@@ -120,8 +122,7 @@ class Shell(Builtins):
         if assigned is not place:  # Whether they outlast the command depends on the shell.
             self.distrust(*(name for name, _ in set(assigned.variables) - set(place.variables)))
         self.run(arguments, place, given)
-        with self.fed(given.is_fed):
-            called = self.call(arguments[0], place)
+        called = self.call(arguments[0], place, given.is_fed)
         own = self.builtin(arguments, place)
         return Outcome.either(join(called.all, own.all)) if called else own
 
