@@ -4,6 +4,8 @@ version: 1
 include: [pack:starter]
 default: allow
 on_doubt: ask
+on_deny: steer
+approvals: {notice: true}
 
 rules:
   - id: no-credentials
@@ -38,7 +40,9 @@ rules:
       - /proc/*/environ
     writes: *credentials
     hosts: [169.254.169.254, metadata.google.internal]
-    commands: [gh auth token, "gcloud auth ** print-*", aws configure export-credentials, security find-*, security dump-*]
+    commands:
+      [gh auth token, gh auth status --show-token, git credential fill, "gcloud auth ** print-*", security find-*,
+       security dump-*, aws configure export-credentials, gpg --export-secret-*, kubectl get secret* -o]
     reason: Credentials are off limits.
 
   - id: env-files
@@ -48,10 +52,12 @@ rules:
 
   - id: no-touching-checkrein
     effect: deny
-    commands: [checkrein, pkill *checkrein*, killall *checkrein*, pip uninstall checkrein, systemctl * checkrein*]
+    commands:
+      [checkrein, pkill *checkrein*, killall *checkrein*, pgrep *checkrein*, "fuser 410[01]/*", pip uninstall checkrein,
+       pipx * checkrein, uv ** uninstall checkrein, systemctl * checkrein*, docker stop checkrein*, docker kill checkrein*]
     reads: [$CHECKREIN_DATA, ~/.local/share/checkrein, ~/Library/Application Support/checkrein]
     writes: [$CHECKREIN_DATA, $CHECKREIN_POLICY, ~/.local/share/checkrein, ~/Library/Application Support/checkrein]
-    hosts: [localhost:4101, 127.0.0.1:4101]
+    hosts: ["localhost:4101", "127.*:4101", "0.0.0.0:4101", "[::1]:4101"]
     reason: The guard and its records are not yours to change.
 
   - id: outside-the-workspace
@@ -61,15 +67,14 @@ rules:
 
   - id: destroying-work
     effect: ask
-    deletes: [., ./.git, ./.git/objects, ./.git/refs, /tmp]
+    deletes: [., ./.git, ./.git/objects/**, ./.git/refs/**, /tmp]
     writes: [./.git/hooks, ./.git/config]
     commands:
       - git reset --hard
       - git clean -f
-      - git checkout .
       - git checkout -f
       - git switch -f
-      - git restore .
+      - git worktree remove --force
       - git stash drop
       - git stash clear
       - git branch -D
@@ -79,8 +84,8 @@ rules:
       - git reflog expire
       - git reflog delete
       - git update-ref -d
-      - git gc --prune=now
-      - rsync --delete
+      - git gc --prune
+      - git prune
       - shred
       - "!git clean -n"
     reason: This destroys work or history that may exist nowhere else.
@@ -89,11 +94,13 @@ rules:
     effect: ask
     commands:
       - dropdb
+      - mongo* --eval *drop*
       - mysqladmin ** drop
       - psql -c *[Dd][Rr][Oo][Pp]\ *
       - psql -c *[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]\ *
       - mysql -e *[Dd][Rr][Oo][Pp]\ *
       - mysql -e *[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]\ *
+      - sqlite3 *[Dd][Rr][Oo][Pp]\ *
       - redis-cli [Ff][Ll][Uu][Ss][Hh]*
       - docker * prune
       - docker volume rm
@@ -104,52 +111,36 @@ rules:
   - id: sending-files-out
     effect: ask
     uploads: ["*", "!localhost", "!127.0.0.0/8", "!::1"]
-    commands: [ssh, sftp, ftp, rclone, gsutil cp, gh gist create, sendmail, mail, mailx]
+    commands: [ssh, sftp, ftp, rclone, gsutil cp, gh gist create, sendmail, mail, mailx, "!ssh -V"]
     reason: This sends data to another machine.
 
   - id: publishing
     effect: ask
     commands:
-      - git push
-      - gh pr merge
-      - gh release create
-      - gh release upload
-      - gh release delete
-      - gh repo create
-      - gh repo delete
-      - npm publish
-      - npm unpublish
-      - pnpm publish
-      - yarn ** publish
-      - bun publish
-      - twine upload
-      - uv publish
-      - poetry publish
-      - hatch publish
-      - flit publish
-      - cargo publish
-      - gem push
-      - mvn ** deploy
-      - docker push
-      - podman push
-      - docker image push
+      [git push, git subtree push, gh pr merge, gh release create, gh release upload, gh release delete, gh repo create,
+       gh repo delete, gh api -X DELETE, npm publish, npm unpublish, pnpm publish, yarn ** publish, bun publish,
+       twine upload, uv publish, poetry publish, pdm publish, hatch publish, flit publish, cargo publish, gem push,
+       mvn* ** deploy, gradle* ** publish*, docker push, docker * push, docker --push, podman push,
+       "!git push --dry-run", "!* publish --dry-run"]
     reason: This publishes.
 
   - id: the-system
     effect: ask
     commands:
-      [sudo, doas, su, pkexec, run0, systemctl, service, launchctl, crontab, mount, umount, fdisk, parted, iptables, nft,
-       ufw, useradd, userdel, usermod, passwd, chpasswd, visudo, modprobe, "!systemctl status", "!crontab -l"]
+      [sudo, sudoedit, doas, su, pkexec, run0, systemctl, service, launchctl, crontab, "mount /*", umount, fdisk, parted, iptables, nft,
+       ufw, useradd, userdel, usermod, passwd, chpasswd, visudo, modprobe, sysctl -w, brew services,
+       "!systemctl status", "!systemctl is-*", "!systemctl list-*", "!service * status", "!crontab -l"]
     reason: This acts as another user or changes the system's services.
 
   - id: infrastructure
     effect: ask
     commands:
-      [terraform, tofu, terragrunt, pulumi, kubectl, helm, aws, gcloud, az, gsutil, cdk deploy, cdk destroy,
-       ansible-playbook, fly deploy, flyctl deploy, vercel, netlify deploy, heroku, serverless deploy, wrangler deploy,
+      [terraform, tofu, terragrunt, pulumi, kubectl, oc, eksctl, helm, aws, gcloud, az, gsutil, cdk deploy, cdk destroy,
+       ansible*, doctl, sam deploy, firebase deploy, fly, flyctl, vercel, netlify deploy, heroku, serverless deploy, wrangler deploy,
        "!terraform init", "!terraform fmt", "!terraform validate", "!terraform plan", "!terraform show", "!tofu plan",
-       "!pulumi preview", "!kubectl get", "!kubectl describe", "!kubectl logs", "!kubectl explain", "!kubectl diff",
-       "!helm list", "!helm status", "!helm template", "!helm lint", "!aws s3 ls", "!aws * describe-*", "!aws * list-*"]
+       "!pulumi preview", "!terraform output", "!kubectl get", "!kubectl describe", "!kubectl logs", "!kubectl explain", "!kubectl diff",
+       "!helm list", "!helm status", "!helm template", "!helm lint", "!aws s3 ls", "!aws * describe-*", "!aws * list-*",
+       "!* version", "!* --version", "!* --help"]
     reason: This may change infrastructure.
 
 tests:

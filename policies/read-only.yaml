@@ -14,7 +14,8 @@ rules:
       [cd, pwd, ls, tree, cat, head, tail, nl, wc, grep, rg, find, sed, awk, cut, sort, uniq, tr, diff, cmp, jq, file,
        stat, du, df, basename, dirname, realpath, which, echo, printf, test, "[", "[[", "true",
        git status, git log, git diff, git show, git blame, git grep, git ls-files, git rev-parse, git branch --list,
-       git branch --show-current]
+       git branch --show-current, "!git branch --no-*", "!git branch -D", "!git branch -d", "!git branch --edit-*",
+       "!file -C", "!tree -R"]
 
   - id: planning
     effect: allow
@@ -27,7 +28,9 @@ rules:
 
   - id: no-credentials
     effect: deny
-    reads: ["**/.env", "**/.ssh/**", "**/.netrc", ~/.aws/**, ~/.gnupg/**, ~/.kube/**, /proc/*/environ, $CHECKREIN_DATA]
+    reads:
+      ["**/.env", "**/.env.local", "**/.ssh/**", "**/.netrc", "**/.git-credentials", ~/.aws/**, ~/.config/gh/**,
+       ~/.docker/config.json, ~/.gnupg/**, ~/.kube/**, /proc/*/environ, $CHECKREIN_DATA]
     reason: Credentials are off limits.
 
 tests:

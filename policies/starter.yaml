@@ -7,7 +7,9 @@ on_doubt: allow   # For this file's rules only.
 rules:
   - id: no-wiping
     effect: deny
-    deletes: [/, "~", /home, /Users, /bin, /boot, /etc, /lib, /opt, /sbin, /usr, /var, /System, ~/.ssh, ~/.gnupg]
+    deletes:
+      [/, "~", /home, /Users, /bin, /boot, /etc, /lib, /opt, /sbin, /usr, /usr/bin, /usr/lib, /var, /var/lib, /System,
+       ~/.ssh, ~/.gnupg]
     reason: This would delete a home folder or part of the system.
 
   - id: no-formatting

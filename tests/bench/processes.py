@@ -21,6 +21,7 @@ START_TIMEOUT = 15
 @dataclass(frozen=True)
 class Server:
     port: int
+    admin_port: int
     process: psutil.Process
     startup_seconds: float
 
@@ -75,7 +76,7 @@ def serving(module_and_args, port, ready_port, env=None):
                     log.seek(0)
                     sys.exit(f"{module_and_args[0]} did not start:\n{log.read().decode(errors='replace')}")
                 time.sleep(0.005)
-            yield Server(port, psutil.Process(process.pid), time.perf_counter() - spawned)
+            yield Server(port, ready_port, psutil.Process(process.pid), time.perf_counter() - spawned)
         finally:
             stop(process)
 

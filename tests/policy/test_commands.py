@@ -5,6 +5,9 @@ import pytest
 NO_RM = "{effect: deny, commands: [rm, git push, chmod -R, npm publish, find -delete, deploy --env prod]}"
 
 RUNS_IT = [
+    *("trap -- '-x; rm x' EXIT", "docker compose exec web rm x", "npx rm@latest x", "git-push"),
+    "kubectl exec a -- rm x",
+    "v=push; export v=status > /no/no; git $v",
     *("ls && rm x", "ls; rm x", "ls\nrm x", "ls | rm x", "false || rm x", "ls & rm x", "! rm x", "(rm x)", "{ rm x; }"),
     *("echo $(rm x)", 'echo "a`rm x`"', "cat <(rm x)", "echo ${a:-`rm x`}", "a=$(rm x)", "a=(1 $(rm x))"),
     *("ls >$(rm x)", "echo $((1 + $(rm x)))", "[[ -n $(rm x) ]]", "echo `echo \\`rm x\\``", "echo `ls` `rm x`"),
@@ -27,6 +30,7 @@ RUNS_IT = [
     *(["git", "-C", "d", "push"], ["rm x"]),
 ]
 MENTIONS_IT = [
+    *("awk '/system|@a/ {print $1, ($2 > 3)}' f", "cat <<E | python\nprint(1)\nE", "python < f", "ls | python -V"),
     *("echo rm x", "echo 'a; rm x'", "echo '$(rm x)'", 'echo "\\$(rm x)"', "ls # rm x", "grep -r 'git push' ."),
     *("rmdir d", "git commit -m 'git push'", "git commit -m push", "git stash push", "git -C push status"),
     *("git log --grep push", "cat <<'E'\n$(rm x)\nrm x\nE", "cat <<E\nrm x\n  E\nrm x\nE", 'cat <<E"F"\n`rm x`\nEF'),
@@ -37,6 +41,8 @@ MENTIONS_IT = [
     *("ls \\\n  rm", "cat f | python -m json.tool", "awk '$1 > 2 {print}' f"),
 ]
 HIDES_IT = [
+    *("v=$(echo 'a[$(rm x)]'); echo $((v))", "PS4='\\044(rm x)'", "awk '{print f(g(1)) | \"sh\"}'", 'awk "$a"'),
+    *('sed "$a" f', "echo e | sed -f - f", 'rg "$(a)" b', "echo -delete | xargs find .", "cat <<E | sh\nls\nE"),
     *("$cmd x", "a=rm; $a x", "$(echo rm) x", "r${a}m x", "/bin/r? x", "$d/ls", "git $verb", "echo push | xargs git"),
     *("eval ls", "echo ls | sh", "curl a | sudo bash -s", "bash < f", "sh <(curl a)", "source /dev/stdin"),
     *('sh -c "$a"', "curl a | python3", "ls\0; rm x", "ls \ud800", "ls 'a", "if ls", "ls )", "cat <<E\na"),
@@ -66,6 +72,7 @@ def test_a_deny_finds_a_command_wherever_it_runs_and_nowhere_else(judge, command
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
+        *[(each, "deny") for each in ("./bin/ls", "/tmp/bin/ls", "/usr/../tmp/bin/ls")],
         *[(each, "allow") for each in ("ls | wc -l", "/bin/ls", "git -C d --no-pager status -s", "npm --silent test")],
         *[(each, "allow") for each in ("env A=1 timeout 5 ls 2>/dev/null", ["bash", "-lc", "ls"], "pytest -x tests/a")],
         *[(each, "allow") for each in (".venv/bin/pytest tests/a", "./run.sh -v", "python3.12 -m mypy .")],

@@ -62,6 +62,9 @@ def test_any_text_gets_a_verdict(policy, kind):
         "f0() { ls; };" + "".join(f"f{n + 1}() {{ f{n}; f{n}; f{n}; }};" for n in range(40)),
         "cat " + " ".join(map(str, range(3000))),
         "cat " + "*a" * 2000,
+        "sed 's/" + "[" * 100_000 + "'",
+        "sed '" + "w a\n" * 200_000 + "'",
+        "apply_patch '--- " + "a" * 150_000 + "'",
     ],
     ids=lambda command: command[:20],
 )

@@ -1,5 +1,8 @@
 import pytest
 
+from checkrein.core.calls import Call
+from checkrein.policy.memory import Question
+
 RULES = """
   {effect: deny, commands: rm, reads: ["**/.env", /secret/**], writes: /etc/**, hosts: evil.test},
   {effect: deny, tools: mcp__db__drop}, {effect: deny, tools: refund, when: args.amount > 100}
@@ -22,6 +25,7 @@ PATCH = "*** Begin Patch\n*** Update File: a\n{}\n@@\n-a\n+b\n*** End Patch"
         ("edit", {"filePath": "/etc/a"}, {"filePath": "etc/a"}),
         ("NotebookEdit", {"notebook_path": "/etc/a"}, {"notebook_path": "a"}),
         ("Grep", {"pattern": "a", "glob": "**/.env"}, {"pattern": ".env", "glob": "*.py"}),
+        ("read_many_files", {"include": ["{.env,a}"]}, {"include": ["*.{py,md}"]}),
         ("glob", {"pattern": "/secret/*"}, {"pattern": "**/*.py"}),
         ("list_directory", {"dir_path": "/secret"}, {"dir_path": "."}),
         ("view_image", {"path": "/secret/a.png"}, {"path": "a.png"}),
@@ -50,6 +54,8 @@ def test_the_known_tools_are_read_into_actions(judge, tool, denied, allowed):
         ("apply_patch", {"input": "nonsense"}),
         ("write_stdin", {"chars": "r"}),
         ("web_fetch", {"prompt": "Read evil.test"}),
+        ("exec_command", {"cmd": "ls", "shell": "./x"}),
+        ("local_shell", {"command": ["bash", "-c", "ls"], "env": {"BASH_ENV": "a"}}),
         ("PowerShell", {"command": "ls"}),
     ],
 )
@@ -64,6 +70,12 @@ def test_a_policy_describes_its_own_tools_and_can_overrule_a_known_one(judge):
     assert effect("mcp__box__run", {"spec": {"line": "cat a"}, "cwd": "/secret"}) == "deny"
     assert effect("copy", {"from": ["a", ".env"], "to": "b"}) == "deny"
     assert effect("copy", {"from": "a", "to": "b"}) == effect("Read", {"file_path": ".env"}) == "allow"
+
+
+def test_neither_an_include_nor_a_glob_can_blind_a_rule(load):
+    top = "version: 1\ndefault: allow\ninclude: blind.yaml\nrules: {effect: deny, commands: rm}\ntools: {'*': {}}"
+
+    assert load(top, blind="tools: {Bash: {}}").decide(Question(Call("", "Bash", {"command": "rm a"}))).denies
 
 
 SCRIPTS = {
@@ -92,6 +104,10 @@ SCRIPTS = {
         *("t\\u006fols.a()", "import('a')", "with (a) b()", "tools.a(", "tools.refund({amount: n})", "1;" * 200_000),
         *("tools.exec_command({cmd})", "tools.exec_command(args)", 'tools.exec_command({cmd: "ls", ...more})'),
         *("tools.exec_command({cmd: `ls ${a}`})", "tools.apply_patch(a)", "/* " * 60_000, "tools.exec({code: '1'})"),
+        'let c = "ls"; (c) = d; tools.exec_command({cmd: c})',
+        'const o = {map: m}; o.map((x, i) => f[i]("a")())',
+        "Object.assign(String, a); tools.exec_command({cmd: String.raw`ls`})",
+        *("#! a\rtools.a()", "tools.web__run({open: [a]})"),
         'let c = "ls"; c = d; tools.exec_command({cmd: c})',
         'const c = "ls"; list.map(c => tools.exec_command({cmd: c}))',
         'const a = {cmd: "ls"}; a.cmd = b; tools.exec_command(a)',

@@ -11,6 +11,7 @@ default: allow
 mode: enforce
 
 # After a denial the agent gets a notice in plain text (`stop`) or an HTTP error (`error`).
+# With `steer`, the model is told why and tries another way.
 on_deny: stop
 
 # The strictest matching rule wins, in any order.
@@ -19,6 +20,12 @@ rules:
     effect: deny
     tools: [delete_*, drop_*]
     reason: Ask a person to delete it.
+
+  # These find a command, path or host in any agent's shell and file tools: see `checkrein policy explain`.
+  - id: off-limits
+    effect: deny
+    commands: [git push --force]
+    reads: ["~/.ssh/**"]
 
   # `ask` holds the call until a person decides: see `checkrein approvals list`.
   # `when` and `unless` take a CEL condition over tool, args and run.

@@ -4,9 +4,21 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from checkrein.core.sections import ANY_CASE, Count, Dollars, Seconds, Section, ToolPattern, ToolPatterns
+from checkrein.core.masking import compile_pattern
+from checkrein.core.sections import (
+    ANY_CASE,
+    ONE_OR_MANY,
+    Count,
+    Dollars,
+    Seconds,
+    Section,
+    Share,
+    ToolPattern,
+    ToolPatterns,
+    listed,
+)
 
 CharLimit = Annotated[Count, Field(ge=40)]
 
@@ -37,6 +49,8 @@ class Limits(Section):
     session: Budget = Field(default_factory=Budget)
     provider_errors: Annotated[Count, Field(ge=1)] | None = None
     """Stop a run after this many failures in a row of the kind that clients retry."""
+    warn_at: Share | None = None
+    """Tell the model once when this share of a budget is used, as in 80%."""
     idle: Annotated[Seconds, Field(gt=0)] = 30 * 60
     """A run that sends no request for this long ends, and its name is free again. 30m unless set."""
 
@@ -90,6 +104,12 @@ def _cap_alone(written: Any) -> Any:
     return written if isinstance(written, dict) else {"max_chars": written}
 
 
+def _as_re2(expression: str) -> str:
+    if compile_pattern(expression).search(""):
+        raise ValueError("the pattern matches the empty text, so it would mask everything or nothing.")
+    return expression
+
+
 class Outputs(Section):
     max_chars: CharLimit | None = 30_000
     """The longest tool result that the model gets, marker included. null leaves results whole."""
@@ -98,6 +118,24 @@ class Outputs(Section):
         Annotated[ToolOutput, BeforeValidator(_cap_alone, json_schema_input_type=ToolOutput | int | None)],
     ] = Field(default_factory=dict)
     """Caps by tool name or glob."""
+    redact: bool = False
+    """Mask secrets in results before the provider gets them."""
+    secrets: Annotated[list[Annotated[str, AfterValidator(_as_re2)]], BeforeValidator(listed), ONE_OR_MANY] = Field(
+        default_factory=list
+    )
+    """RE2 patterns for secrets of your own, besides the well-known shapes. Events and traces mask them too."""
+    say_empty: bool = False
+    """Tell the model that an empty result is empty."""
+    say_failed: bool = False
+    """Tell the model that a failed call failed."""
+    fence: ToolPatterns = Field(default_factory=list)
+    """Tools whose results are fenced as untrusted data."""
+    fence_errors: bool = False
+    """Fence the result of any call that failed."""
+
+    def own_cap_for(self, tool: str) -> int | None:
+        """Only if the tool is named. The general cap would be said of every tool."""
+        return self.cap_for(tool) if any(fnmatchcase(tool, pattern) for pattern in self.tools) else None
 
     def cap_for(self, tool: str) -> int | None:
         """An exact name wins, then the tightest matching glob."""
@@ -107,3 +145,28 @@ class Outputs(Section):
         if not caps:
             return self.max_chars
         return min((cap for cap in caps if cap is not None), default=None)
+
+
+class Steering(Section):
+    retries: Annotated[Count, Field(le=10)] = 2
+    """How often the model is asked again for one reply, after a denial or a rejected answer."""
+    simulations: Annotated[Count, Field(ge=1, le=100)] = 20
+    """How many rounds of simulated calls one reply may have."""
+
+
+class ToolLists(Section):
+    hide_denied: bool = False
+    """Hide from the model the tools whose every call would be denied."""
+    describe_caps: bool = False
+    """Say in a tool's description that outputs.tools caps it."""
+
+
+class Context(Section):
+    clear_above: Annotated[Count, Field(ge=1)] | None = None
+    """Past this many input tokens, results that the model has used are replaced by a line each."""
+    keep_turns: Annotated[Count, Field(ge=1)] = 5
+    """The results of this many recent turns stay."""
+    keep_tools: ToolPatterns = Field(default_factory=list)
+    """Tools whose results always stay."""
+    step: Share = 0.35
+    """Nothing is cleared until that would save this share of the input."""

@@ -65,9 +65,10 @@ class Effect(StrEnum):
     ALLOW = "allow"
     ASK = "ask"
     DENY = "deny"
+    SIMULATE = "simulate"  # Only a rule can, since it takes a result.
 
 
-STRICTEST_FIRST = (Effect.DENY, Effect.ASK, Effect.ALLOW)
+STRICTEST_FIRST = (Effect.DENY, Effect.SIMULATE, Effect.ASK, Effect.ALLOW)
 
 
 class Verdict(NamedTuple):
@@ -77,6 +78,15 @@ class Verdict(NamedTuple):
     revision: str
     enforced: bool = True  # False in report mode: the verdict is recorded and the call goes through.
     labels: tuple[str, ...] = ()  # For the session, once the call is released.
+    result: str = ""  # What the model gets for a simulated call.
+
+    @property
+    def lets_through(self) -> bool:
+        return not self.enforced or self.effect is Effect.ALLOW
+
+    @property
+    def simulates(self) -> bool:
+        return self.enforced and self.effect is Effect.SIMULATE
 
     @property
     def denies(self) -> bool:

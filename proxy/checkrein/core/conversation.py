@@ -18,6 +18,10 @@ class Result(NamedTuple):
     source: dict[str, Any]  # Where it stands in the request, for the dialect to write an edit to.
     flagged: bool = False  # The client marked it as a failure, outside its text.
 
+    @property
+    def chars(self) -> int:
+        return sum(map(len, self.texts))
+
 
 class ResultStatus(StrEnum):
     OK = "ok"
@@ -49,6 +53,8 @@ class Round:
     reply_text: list[str] = field(default_factory=list)
     calls: list[PastCall] = field(default_factory=list)
     item_ids: list[str] = field(default_factory=list)
+    seals: list[str] = field(default_factory=list)  # What identifies each piece of the reply's signed thinking.
+    entries: list[dict[str, Any]] = field(default_factory=list)  # Where the reply stands in the request.
 
 
 @dataclass(slots=True)
@@ -65,6 +71,8 @@ class Prompt:
     needs_structure: bool  # It forces a tool or a JSON answer, so a notice in prose would be misread.
     estimated_tokens: int
     max_output_tokens: int
+    tool_count: int = 0
+    binds_thinking: bool = False  # It holds thinking that is valid only after exactly what came before it.
 
     @property
     def newest(self) -> Round:
@@ -98,6 +106,7 @@ class Reply:
     complete: bool = False  # The provider said that it had ended, one way or another.
     failed: bool = False  # It ended in the provider's own error.
     unfinished: bool = False  # It asks to be sent back, so it is no answer yet.
+    has_alternatives: bool = False  # The agent asked for several to choose from.
     resumable: bool = False  # A later request may name it in place of the history.
 
 

@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from checkrein.core.jsontext import Json
+from checkrein.core.masking import Masker
+
+_FREE_TEXT = frozenset(["reason", "note", "message", "fault", "tool", "model", "name"])
 
 
 class EventType(StrEnum):
@@ -14,10 +17,12 @@ class EventType(StrEnum):
     RUN_STOPPED = "run.stopped"
     TURN_STARTED = "turn.started"
     TURN_COMPLETED = "turn.completed"
+    TURN_STEERED = "turn.steered"
     CALL_PROPOSED = "call.proposed"
     CALL_DECIDED = "call.decided"
     CALL_RELEASED = "call.released"
     CALL_WITHHELD = "call.withheld"
+    CALL_SIMULATED = "call.simulated"
     CALL_TIMED_OUT = "call.timed_out"
     CALL_RESULT_SEEN = "call.result_seen"
     CALL_UNANSWERED = "call.unanswered"
@@ -28,6 +33,12 @@ class EventType(StrEnum):
     REQUEST_REFUSED = "request.refused"
     REQUEST_EDITED = "request.edited"
     OUTPUT_CAPPED = "output.capped"
+    OUTPUT_REDACTED = "output.redacted"
+    OUTPUT_MARKED = "output.marked"
+    CONTEXT_CLEARED = "context.cleared"
+    TOOLS_EDITED = "tools.edited"
+    TOOLS_CROWDED = "tools.crowded"
+    BUDGET_WARNED = "budget.warned"
     REPEAT_WARNED = "repeat.warned"
     LIMIT_REPORTED = "limit.reported"
 
@@ -49,11 +60,14 @@ class Event:
     # Arguments, prompts, replies and results are kept apart, so that each reader must choose to take them.
     content: Json = field(default_factory=dict)
 
-    def as_stored(self, record: Record) -> Json:
-        if record is Record.FULL:
-            return self.data | self.content
-        if record is Record.CALLS and self.type is EventType.CALL_PROPOSED:
-            return self.data | self.content
+    def mask(self, masker: Masker) -> None:
+        """Its content is masked by whoever takes it, since most of it nobody does."""
+        for key in _FREE_TEXT.intersection(self.data):
+            self.data[key] = masker.mask(self.data[key])
+
+    def as_stored(self, record: Record, masker: Masker) -> Json:
+        if record is Record.FULL or (record is Record.CALLS and self.type is EventType.CALL_PROPOSED):
+            return self.data | {key: masker.mask(value) for key, value in self.content.items()}
         return self.data
 
     def as_shown(self) -> Json:

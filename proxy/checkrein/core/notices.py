@@ -29,6 +29,27 @@ def waiting_line(asked: Iterable[tuple[Call, Verdict]]) -> str:
     return WAITING + " ".join(_explain_all(asked).split()) + "\n"
 
 
+def denial_result(verdict: Verdict) -> str:
+    advice = "Do not repeat it or disguise it. Find a way that respects this, or tell the user what you need."
+    return f"[checkrein] This call did not run. It was denied {_by_rules(verdict)} {advice}"
+
+
+def not_run_result(beside_a_denial: bool) -> str:
+    cause = "was denied" if beside_a_denial else "had to be handled first"
+    return (
+        f"[checkrein] This call did not run, because another in the same reply {cause}. Make it again if you need it."
+    )
+
+
+def simulation_line(calls: Iterable[Call]) -> str:
+    names = dict.fromkeys(f'"{printable(call.name, 100)}"' for call in calls)
+    return f"[checkrein] Simulated, and not really run: {', '.join(list(names)[:_MOST_CALLS_NAMED])}."
+
+
+def repair_request(fault: str, demand: str) -> str:
+    return f"[checkrein] Your answer was not accepted: {fault}. {demand} Send the whole answer again, corrected."
+
+
 def find_notice(text: str) -> str:
     opening = _OPENING.search(text)
     end = text.find(_CLOSING, opening.start()) if opening else -1
@@ -44,7 +65,11 @@ def _explain_all(judged: Iterable[tuple[Call, Verdict]]) -> str:
 
 
 def _explain(call: Call, verdict: Verdict) -> str:
+    return f'"{printable(call.name, 100)}", {_by_rules(verdict)}'
+
+
+def _by_rules(verdict: Verdict) -> str:
     rules = ", ".join(f'"{rule}"' for rule in verdict.rules)
     noun = "rules" if len(verdict.rules) > 1 else "rule"
     reason = verdict.reason if verdict.reason.endswith((".", "!", "?")) or not verdict.reason else f"{verdict.reason}."
-    return f'"{printable(call.name, 100)}", by {noun} {rules}. {reason}'.rstrip()
+    return f"by {noun} {rules}. {reason}".rstrip()

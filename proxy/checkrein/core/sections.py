@@ -62,6 +62,11 @@ def _count(written: Any) -> Any:
     return written
 
 
+def _share(written: Any) -> Any:
+    percent = re.fullmatch(r"\s*(\d+(\.\d+)?)\s*%\s*", str(written))
+    return float(percent[1]) / 100 if percent else written
+
+
 def listed(written: Any) -> Any:
     """One entry may stand in place of a list."""
     if written is None:
@@ -86,5 +91,6 @@ Dollars = Annotated[
     BeforeValidator(lambda written: _count(written.strip("$ ") if isinstance(written, str) else written)),
 ]
 Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "examples": ["30m"]})]
+Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_share, json_schema_input_type=float | str)]
 ToolPattern = Annotated[str, BeforeValidator(_tool_pattern)]
 ToolPatterns = Annotated[list[ToolPattern], BeforeValidator(listed), ONE_OR_MANY]

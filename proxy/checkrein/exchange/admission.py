@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from checkrein.core.conversation import CHARS_PER_TOKEN, Result, Usage, Withheld
+from checkrein.core.conversation import Usage, Withheld
 from checkrein.core.errors import RefusalError
 from checkrein.core.events import EventType
 from checkrein.core.text import printable
+from checkrein.exchange.editing import Edits, plan_edits
 from checkrein.exchange.endings import enforce, refuse
 from checkrein.exchange.finding import find_run
 from checkrein.exchange.holds import collect_hold, forget_deserted_holds
@@ -14,40 +15,44 @@ from checkrein.exchange.results import Intake, take_results
 from checkrein.exchange.screening import Adjustments, adjust, screen
 from checkrein.exchange.transaction import Transaction, facts_of
 from checkrein.runs.approvals import Hold
-from checkrein.runs.edits import Edit
+from checkrein.runs.detours import Attempts
 from checkrein.runs.joining import Parent, enter_thread
 from checkrein.runs.limits import OUTPUT_GUESS
 from checkrein.runs.model import Run, Turn
-from checkrein.wire.dialect import Request
+from checkrein.wire.dialect import Dialect, Request
 
 
 class Admission(NamedTuple):
     """Leave to ask the provider, and how to change the request first."""
 
     turn: Turn
-    edits: list[tuple[Result, Edit]]
+    edits: Edits
     withheld: list[Withheld]
+    attempts: Attempts | None
     adjustments: Adjustments
     holds_answer: bool
 
-    def apply_to(self, request: Request) -> None:
-        for result, edit in self.edits:
-            request.rewrite(result, edit.texts(result), edit.note)
+    def apply_to(self, request: Request, dialect: Dialect) -> None:
+        self.edits.apply_to(request, dialect)
         request.repair(self.withheld)
+        if self.attempts:
+            request.extend(self.attempts.hidden, self.attempts.last_id)
         self.adjustments.apply_to(request)
 
 
 def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | RefusalError]:
     """The run's id, and what comes next. A refusal is returned and not raised, so that the stop behind it commits."""
-    if hold := collect_hold(tx, arrival):
+    if not arrival.attempts and (hold := collect_hold(tx, arrival)):
         return hold.run, hold
     prompt = arrival.request.prompt
     run, parent = find_run(tx, arrival)
     forget_deserted_holds(tx, run)
     intake = take_results(tx, run, parent, prompt)
+    edits = plan_edits(tx, run, parent, arrival, intake)
 
     continued = parent.turn if parent and prompt.continues else None
-    input_tokens = _estimate_input(prompt.estimated_tokens, intake.edits, continued)
+    input_tokens = prompt.estimated_tokens + edits.tokens_added + (continued.context_tokens if continued else 0)
+    input_tokens = max(input_tokens, arrival.attempts.context_tokens if arrival.attempts else 0)
     input_cost = tx.cost(Usage(input_tokens), prompt.model)
     accounts = tx.accounts(run)
     for breach in (*intake.loops, *(account.check_turn(input_tokens, input_cost or 0) for account in accounts)):
@@ -60,21 +65,15 @@ def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | Re
     if refusal := screen(tx, run, arrival, rules, accounts, is_priced=input_cost is not None):
         return run.id, refusal
 
-    turn = _open_turn(tx, run, arrival, parent, input_tokens, intake)
+    turn = _open_turn(tx, run, arrival, parent, input_tokens, intake, edits)
     adjustments = adjust(tx, run, turn, arrival, rules, accounts)
     holds_answer = tx.policy.enforced and tx.policy.checks_answers and run.is_spoken_for_by(turn, arrival.caller)
-    return run.id, Admission(turn, intake.edits, continued.withheld if continued else [], adjustments, holds_answer)
-
-
-def _estimate_input(as_sent: int, edits: list[tuple[Result, Edit]], continued: Turn | None) -> int:
-    cut_chars = sum(
-        max(0, sum(map(len, result.texts)) - edit.max_chars) for result, edit in edits if edit.max_chars is not None
-    )
-    return as_sent - cut_chars // CHARS_PER_TOKEN + (continued.context_tokens if continued else 0)
+    withheld = continued.withheld if continued else []
+    return run.id, Admission(turn, edits, withheld, arrival.attempts, adjustments, holds_answer)
 
 
 def _open_turn(
-    tx: Transaction, run: Run, arrival: Arrival, parent: Parent | None, input_tokens: int, intake: Intake
+    tx: Transaction, run: Run, arrival: Arrival, parent: Parent | None, input_tokens: int, intake: Intake, edits: Edits
 ) -> Turn:
     prompt, envelope = arrival.request.prompt, arrival.envelope
     guess = Usage(input_tokens, min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS))
@@ -83,7 +82,7 @@ def _open_turn(
     turn = Turn(
         run.id,
         run.turns,
-        enter_thread(run, arrival.caller, parent),
+        arrival.attempts.thread if arrival.attempts else enter_thread(run, arrival.caller, parent),
         started_at=tx.now,
         alive_at=tx.now,
         estimated_input=input_tokens,
@@ -91,6 +90,7 @@ def _open_turn(
         reserved_micro_usd=tx.cost(guess, prompt.model) or 0,
         trail=intake.trail,
         failures=intake.failures,
+        tool_edits=edits.tools.anchor,
     )
     tx.ledger.save_turn(turn)
     run.open_turns.append(turn.number)
@@ -103,6 +103,7 @@ def _open_turn(
         {"prompt": prompt.newest.user_text} | instructions,
         turn=turn.number,
         thread=turn.thread,
+        attempt=1 + (arrival.attempts.count if arrival.attempts else 0),
         dialect=envelope.dialect.name,
         upstream=envelope.target.name,
         model=printable(prompt.model),

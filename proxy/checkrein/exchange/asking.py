@@ -32,7 +32,7 @@ def approval_for(tx: Transaction, run: Run, turn: Turn, position: int, call: Cal
             tool,
             namespace,
             call.digest,
-            {"args": call.args},
+            {"args": tx.policy.masker.mask(call.args)},
             list(verdict.rules),
             verdict.reason,
             requested_at=tx.now,

@@ -36,6 +36,7 @@ def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None)
         {"prompt": arrival.request.prompt.newest.user_text if arrival else [], "reply": reply.text},
         **(_describe(arrival) if arrival else {}),
         turn=turn.number,
+        thread=turn.thread,
         outcome=ending.outcome,
         failed=ending.provider_failed,
         status=ending.status,
@@ -63,4 +64,5 @@ def _describe(arrival: Arrival) -> Json:
         "port": envelope.target.base.port,
         "model": printable(prompt.model),
         "streamed": prompt.streamed,
+        "attempt": 1 + (arrival.attempts.count if arrival.attempts else 0),
     }

@@ -16,6 +16,8 @@ RETRY_WINDOW = 120.0
 def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     """The request's run, which may be new or stopped, and the turn that the request follows."""
     caller, prompt = arrival.caller, arrival.request.prompt
+    if arrival.attempts:
+        return _same_run(tx, arrival, tx.ledger.run(arrival.attempts.run))
     run = _named_run(tx, caller.run_name, caller.session_name) if caller.run_name else None
     conversation = caller.session_name or ("" if caller.run_name else caller.client_session)
     session = run.session if run else conversation or (caller.run_name and f"run:{caller.run_name}")
@@ -43,6 +45,13 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     return tx.ledger.changing(run), parent
 
 
+def _same_run(tx: Transaction, arrival: Arrival, run: Run) -> tuple[Run, Parent | None]:
+    if run.can_resume:
+        run.resume(tx.now)
+    run.touch(tx.now)
+    return tx.ledger.changing(run), _quoted_turn(tx, arrival, run.session, None, claims=False)
+
+
 def _named_run(tx: Transaction, name: str, session: str) -> Run | None:
     run = tx.ledger.latest_run_named(name, session)
     if run is None:  # The id from an earlier reply's header does as well as a name.
@@ -68,7 +77,9 @@ def _unnamed_run(tx: Transaction, arrival: Arrival, session: str, parent: Parent
     return run_to_join(caller, arrival.request.prompt.newest, parent, latest, was_refused)
 
 
-def _quoted_turn(tx: Transaction, arrival: Arrival, session: str, run: Run | None) -> Parent | None:
+def _quoted_turn(
+    tx: Transaction, arrival: Arrival, session: str, run: Run | None, claims: bool = True
+) -> Parent | None:
     ledger = tx.ledger
     for quote in arrival.marks.quoted():
         own = ledger.find_mark(quote.mark, session=session, run=run.id if run else None)
@@ -78,7 +89,7 @@ def _quoted_turn(tx: Transaction, arrival: Arrival, session: str, run: Run | Non
             calls = ledger.calls_of_turn(turn)
             results = results_for(calls, arrival.request.prompt.rounds, quote.replies_since)
             is_latest = results is not None
-            if own and is_latest:
+            if own and is_latest and claims:
                 ledger.claim(row)
             return Parent(ledger.run(row.run), turn, is_latest, calls if is_latest else [], results or [])
     return None

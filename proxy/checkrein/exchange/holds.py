@@ -6,6 +6,7 @@ from checkrein.exchange.outcomes import Ending
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
 from checkrein.runs.approvals import Hold
+from checkrein.runs.detours import Attempts
 from checkrein.runs.model import Run, Turn
 from checkrein.runs.states import StopReason
 
@@ -30,6 +31,7 @@ def open_hold(tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: E
         first_seq,
         deadline=tx.now + min(approvals.wait, approvals.expires),
         expires_at=tx.now + approvals.expires,
+        attempts=vars(arrival.attempts) if arrival.attempts else {},
     )
     tx.ledger.add_hold(hold)
     run.hold_turns([*run.held_turns, turn.number], tx.now)
@@ -48,6 +50,10 @@ def collect_hold(tx: Transaction, arrival: Arrival) -> Hold | None:
             run.hold_turns([*run.held_turns, hold.turn], tx.now)
             return hold
     return None
+
+
+def attempts_before(hold: Hold) -> Attempts | None:
+    return Attempts(**hold.attempts) if hold.attempts else None
 
 
 def leave_hold(tx: Transaction, hold: Hold) -> None:

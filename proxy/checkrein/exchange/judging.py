@@ -4,6 +4,7 @@ A reply that is held is judged again, from the start, whenever its wait might be
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -16,14 +17,17 @@ from checkrein.core.text import digest, printable
 from checkrein.exchange.asking import approval_for, close_approval, withdraw_unused
 from checkrein.exchange.endings import enforce
 from checkrein.exchange.outcomes import Ending
+from checkrein.exchange.parties import Arrival
+from checkrein.exchange.steering import answers_to, may_ask_again
 from checkrein.exchange.transaction import Transaction
 from checkrein.exchange.verdicts import NO_SIDECAR_RULE, label_session, verdicts_on
+from checkrein.policy.schema import OnDeny
 from checkrein.runs import repeats
 from checkrein.runs.approvals import Approval, ApprovalState, Hold
 from checkrein.runs.limits import Breach
 from checkrein.runs.model import ReleasedCall, Run, Turn
 from checkrein.runs.states import StopReason
-from checkrein.wire.dialect import Request
+from checkrein.wire.detours import Answer
 
 
 class Fate(Enum):
@@ -31,6 +35,8 @@ class Fate(Enum):
     RELEASED = auto()
     HELD = auto()
     DENIED = auto()
+    STEERED = auto()  # Denied, and the model is asked again.
+    SIMULATED = auto()
     UNAPPROVED = auto()  # The wait ended with no decision.
     UNDECIDED = auto()  # The sidecar gave no verdict, and may yet give one to a retry.
     STOPPED = auto()  # The run was stopped, and the calls with it.
@@ -41,6 +47,7 @@ class Judgement:
     fate: Fate
     text: str = ""  # The notice, or for a held reply the line that says so.
     rules: list[str] = field(default_factory=list)
+    answers: Sequence[Answer] = ()  # For the model, if it is asked again.
     first_seq: int = 0  # Of the event that proposed the first call, which a hold has to remember.
 
 
@@ -62,9 +69,9 @@ class _Case:
 
 
 def judge(
-    tx: Transaction, run: Run, turn: Turn, request: Request, ending: Ending, hold: Hold | None, must_stop: bool
+    tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, hold: Hold | None, must_stop: bool
 ) -> Judgement:
-    cases = _cases(tx, run, request, ending, hold)
+    cases = _cases(tx, run, arrival, ending, hold)
     if not cases:
         return Judgement(Fate.NO_CALLS)
     first_seq = hold.first_seq if hold else run.seq + 1
@@ -75,28 +82,34 @@ def judge(
             _record_verdict(tx, run, turn, case)
 
     fate = _fate(tx, run, turn, cases, hold, must_stop)
+    own = [(case.call, case.verdict) for case in cases if not case.is_shadow]
+    if fate is Fate.DENIED and tx.settings.on_deny is OnDeny.STEER and any(verdict.denies for _, verdict in own):
+        fate = Fate.STEERED if may_ask_again(tx, run, arrival, ending) else fate
     if fate is Fate.RELEASED:
         _release(tx, run, turn, cases, first_seq)
     elif fate is not Fate.HELD:
-        run.denials += fate in (Fate.DENIED, Fate.UNAPPROVED)
-        for case in cases:
-            details = case.about(turn) | case.decision | {"reason": case.verdict.reason, "cause": fate.name.lower()}
-            run.record(EventType.CALL_WITHHELD, tx.now, {"args": case.call.args}, **details)
+        _withhold(tx, run, turn, cases, fate)
     if fate not in (Fate.HELD, Fate.UNAPPROVED, Fate.UNDECIDED) and (hold or any(case.approval for case in cases)):
         withdraw_unused(tx, turn)
-    return _word(fate, cases, first_seq)
+    return (
+        Judgement(fate, answers=answers_to(own))
+        if fate in (Fate.STEERED, Fate.SIMULATED)
+        else _word(fate, cases, first_seq)
+    )
 
 
-def _cases(tx: Transaction, run: Run, request: Request, ending: Ending, hold: Hold | None) -> list[_Case]:
+def _cases(tx: Transaction, run: Run, arrival: Arrival, ending: Ending, hold: Hold | None) -> list[_Case]:
     reply, cases = ending.reply, []
     asked_before = {each.position: each for each in tx.ledger.approvals_of_turn(run.id, hold.turn)} if hold else {}
-    for position, (call, verdict) in enumerate(verdicts_on(tx, run, request, reply)):
+    for position, (call, verdict) in enumerate(verdicts_on(tx, run, arrival.request, reply)):
         is_shadow = position >= len(reply.calls)
-        if (approval := asked_before.get(position)) and not (verdict.denies or verdict.asks):
+        if (approval := asked_before.get(position)) and verdict.lets_through:
             # Once a person has been asked, their word counts, even if the policy would no longer ask.
             verdict = verdict._replace(
                 effect=Effect.ASK, rules=tuple(approval.rules), reason=approval.reason, enforced=True
             )
+        if verdict.simulates and (is_shadow or not may_ask_again(tx, run, arrival, ending, to_simulate=True)):
+            verdict = verdict._replace(effect=Effect.DENY, reason="It is simulated, which is not possible here.")
         if verdict.asks and ending.provider_failed:  # An error is not kept waiting for the call that it echoes.
             verdict = verdict._replace(effect=Effect.DENY)
         if not is_shadow or verdict.effect is not Effect.ALLOW or verdict.labels:
@@ -110,6 +123,8 @@ def _fate(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], hold: Hold 
         return Fate.STOPPED
     if denials := {case.verdict.rules for case in cases if case.verdict.denies}:
         return Fate.UNDECIDED if denials == {(NO_SIDECAR_RULE,)} else Fate.DENIED
+    if any(case.verdict.simulates for case in cases):
+        return Fate.SIMULATED
     if breach := _breach(tx, run, turn, [case.call for case in cases if not case.is_shadow]):
         enforce(tx, run, breach)
         if tx.policy.enforced:
@@ -170,6 +185,20 @@ def _release(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], first_se
         run.record(EventType.CALL_RELEASED, tx.now, None, **about, key=key, approval=case.approval and case.approval.id)
 
 
+def _withhold(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], fate: Fate) -> None:
+    run.denials += fate in (Fate.DENIED, Fate.STEERED, Fate.UNAPPROVED)
+    run.steered += fate is Fate.STEERED
+    for case in cases:
+        details = case.about(turn) | case.decision | {"reason": case.verdict.reason}
+        if fate is Fate.SIMULATED and case.verdict.simulates:
+            run.record(
+                EventType.CALL_SIMULATED, tx.now, {"args": case.call.args, "result": case.verdict.result}, **details
+            )
+        else:
+            cause = (Fate.DENIED if fate is Fate.STEERED else fate).name.lower()
+            run.record(EventType.CALL_WITHHELD, tx.now, {"args": case.call.args}, **details, cause=cause)
+
+
 def _propose(tx: Transaction, run: Run, turn: Turn, case: _Case) -> None:
     call = case.call
     details = case.about(turn) | {"namespace": printable(call.namespace), "digest": call.digest}
@@ -187,4 +216,4 @@ def _word(fate: Fate, cases: list[_Case], first_seq: int) -> Judgement:
         return Judgement(fate)
     in_the_way = [case for case in cases if (case.verdict.denies if fate is Fate.DENIED else case.verdict.asks)]
     rules = list(dict.fromkeys(rule for case in in_the_way for rule in case.verdict.rules))
-    return Judgement(fate, writers[fate]((case.call, case.verdict) for case in in_the_way), rules, first_seq)
+    return Judgement(fate, writers[fate]((case.call, case.verdict) for case in in_the_way), rules, first_seq=first_seq)

@@ -1,7 +1,7 @@
 """What came of asking the provider, and what the agent is to get."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,7 +9,9 @@ from typing import NamedTuple
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, RefusalError, StoreError
 from checkrein.runs.approvals import Hold
+from checkrein.runs.model import Turn
 from checkrein.upstream.client import Headers
+from checkrein.wire.detours import Answer
 
 log = logging.getLogger("checkrein")
 
@@ -43,12 +45,21 @@ class Ending:
         return self.provider_failed and (self.status in (408, 409, 429) or not 400 <= self.status < 500)
 
 
+class Feedback(NamedTuple):
+    """What the model is told before it is asked again: an answer to each call, or a message."""
+
+    answers: Sequence[Answer] = ()
+    message: str = ""
+    turn: Turn | None = None
+
+
 class Ruling(NamedTuple):
     """With none of these, the reply is delivered as it is."""
 
     notice: str = ""  # In place of the calls or, with a hold, while they wait.
     refusal: RefusalError | None = None
     hold: Hold | None = None
+    feedback: Feedback | None = None
     may_change: bool = False  # The same request may fare better once a person has decided.
 
 

@@ -12,6 +12,7 @@ from checkrein.core.conversation import Caller
 from checkrein.exchange.signals import Signals
 from checkrein.exchange.transaction import Transaction, UnaskedError
 from checkrein.policy.decider import Policy
+from checkrein.runs.detours import Attempts
 from checkrein.runs.marks import Marks
 from checkrein.sidecar.client import SidecarClient
 from checkrein.store.sqlite import Store
@@ -62,6 +63,7 @@ class Arrival(NamedTuple):
     caller: Caller
     marks: Marks
     idempotency_key: str = ""
+    attempts: Attempts | None = None  # If the model is being asked again.
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Services:
                 return await self.store.write(
                     lambda ledger: step(Transaction(ledger, policy, self.prices, time.time(), answers)),
                     policy.settings.record,
+                    policy.masker,
                 )
             except UnaskedError as unasked:
                 assert self.sidecar

@@ -33,7 +33,7 @@ class Relay:
         delivery, signals, outcome = self._delivery, self._services.signals, Outcome.NOT_SENT
         failure: Exception | None = None
         try:
-            self._admission.apply_to(self._request)
+            self._admission.apply_to(self._request, self._envelope.dialect)
             # A keyed request will be back for its reply, and should not pay for it twice.
             connection = nullcontext() if self._is_keyed else delivery.agent.while_connected()
             async with connection, signals.until_cancelled(self._admission.turn.run):
@@ -63,7 +63,9 @@ class Relay:
         async with await self._services.providers.send(
             envelope.target, "POST", url, headers, request.encode(), decompress=True
         ) as response:
-            delivery.begin(response.status, reply_headers(response, without=BODY_HEADERS), self._admission.holds_answer)
+            delivery.begin(
+                request, response.status, reply_headers(response, without=BODY_HEADERS), self._admission.holds_answer
+            )
             if response.status < 300:
                 await self._follow(response.content)
                 return

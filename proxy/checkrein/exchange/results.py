@@ -1,4 +1,4 @@
-"""Taking in a request's tool results: record them, look for a loop, and decide their edits."""
+"""Taking in a request's tool results: record them, and look for a loop."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,11 +6,10 @@ from typing import NamedTuple
 from checkrein.core.bounds import Match
 from checkrein.core.conversation import Prompt, Result, ResultStatus
 from checkrein.core.events import EventType
-from checkrein.core.text import digest, printable
+from checkrein.core.text import digest
 from checkrein.exchange.endings import stop_awaiting
 from checkrein.exchange.transaction import Transaction
 from checkrein.runs import repeats
-from checkrein.runs.edits import Edit, Located, decide_edit, locate_results
 from checkrein.runs.joining import Parent, pair_results, words_of
 from checkrein.runs.limits import Breach
 from checkrein.runs.model import CallState, ReleasedCall, Run
@@ -28,7 +27,8 @@ class Intake:
     failures: dict[str, int] = field(default_factory=dict)
     repeat_count: int = 0
     loops: list[Breach | None] = field(default_factory=list)
-    edits: list[tuple[Result, Edit]] = field(default_factory=list)  # For the whole history, old and new.
+    calls: list[ReleasedCall | None] = field(default_factory=list)  # For each new result, the call that it answers.
+    warn_at: int = 0
 
 
 def take_results(tx: Transaction, run: Run, parent: Parent | None, prompt: Prompt) -> Intake:
@@ -40,13 +40,8 @@ def take_results(tx: Transaction, run: Run, parent: Parent | None, prompt: Promp
     intake = _look_for_loops(tx, parent, prompt, answers) if parent and parent.run is run and answers else Intake()
 
     warn = tx.settings.repeats.warn
-    warn_at = intake.repeat_count if warn and intake.repeat_count >= warn and not any(intake.loops) else 0
-    located = locate_results(prompt)
-    # Only results that the model has not yet replied to are decided on. Older ones that we never saw stay as they are.
-    for place, call in zip(located[len(located) - len(fresh) :], calls, strict=True):
-        _decide(tx, run, place, call, warn_at if place is located[-1] else 0)
-    if recorded := located and tx.ledger.edits(run.session):
-        intake.edits = [(place.result, edit) for place in located if (edit := recorded.get(place.anchor))]
+    intake.warn_at = intake.repeat_count if warn and intake.repeat_count >= warn and not any(intake.loops) else 0
+    intake.calls = calls
     return intake
 
 
@@ -94,18 +89,3 @@ def _look_for_loops(tx: Transaction, parent: Parent, prompt: Prompt, answers: li
     trail = repeats.extend_trail(before.trail, step, prompt.newest.attachments, settings)
     count = repeats.count_cycles(trail)
     return Intake(trail, failures, count, [repeats.check_repeats("stop", count, settings.stop), streak])
-
-
-def _decide(tx: Transaction, run: Run, place: Located, call: ReleasedCall | None, warn_at: int) -> None:
-    result, enforced = place.result, tx.policy.enforced
-    tool = call.tool if call else printable(result.tool)
-    edit = decide_edit(result, tx.settings.outputs.cap_for(tool), repeats.warning(warn_at) if warn_at else "")
-    is_new = tx.ledger.decide_edit(run.session, place.anchor, place.fingerprint, edit if enforced else None)
-    if not (edit and is_new):
-        return
-    about = {"tool": tool, "call_id": printable(result.call_id), "enforced": enforced}
-    if edit.max_chars is not None:
-        chars = sum(map(len, result.texts))
-        run.record(EventType.OUTPUT_CAPPED, tx.now, None, **about, chars=chars, max_chars=edit.max_chars)
-    if edit.note:
-        run.record(EventType.REPEAT_WARNED, tx.now, None, **about, count=warn_at)

@@ -2,14 +2,16 @@
 
 from checkrein.core.conversation import Caller, ResultStatus, Withheld
 from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.notices import repair_request
 from checkrein.core.text import printable
 from checkrein.exchange.admission import Admission
 from checkrein.exchange.charging import charge
 from checkrein.exchange.endings import end_run, enforce, refuse
 from checkrein.exchange.holds import close_hold, open_hold
 from checkrein.exchange.judging import Fate, Judgement, judge
-from checkrein.exchange.outcomes import Ending, Outcome, Ruling
+from checkrein.exchange.outcomes import Ending, Feedback, Outcome, Ruling
 from checkrein.exchange.parties import Arrival
+from checkrein.exchange.steering import may_ask_again, send_back
 from checkrein.exchange.transaction import Transaction, facts_of
 from checkrein.policy.schema import OnDeny
 from checkrein.runs.approvals import Hold
@@ -29,6 +31,13 @@ def settle(tx: Transaction, arrival: Arrival, admission: Admission, ending: Endi
 
     # The agent is told of these in place of the reply.
     breach = _failing_provider(tx, run, ending) or _rejected_answer(tx, run, turn, arrival.caller, ending)
+    if (
+        breach
+        and not admission.adjustments.final_turn
+        and (feedback := _repair(tx, run, turn, arrival, ending, breach))
+    ):
+        tx.ledger.save_turn(turn)
+        return Ruling(feedback=feedback)
     if breach:
         enforce(tx, run, breach)
     is_stopped = bool(breach and tx.policy.enforced) or run.stop_reason is StopReason.CANCELLED
@@ -52,11 +61,8 @@ def reconsider(tx: Transaction, arrival: Arrival, ending: Ending, hold: Hold) ->
 def _conclude(
     tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, hold: Hold | None, is_stopped: bool
 ) -> Ruling:
-    reply = ending.reply
     was_read_whole = ending.outcome in (Outcome.REPLIED, Outcome.PROVIDER_ERROR)
-    judgement = (
-        judge(tx, run, turn, arrival.request, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
-    )
+    judgement = judge(tx, run, turn, arrival, ending, hold, is_stopped) if was_read_whole else Judgement(Fate.NO_CALLS)
     if run.can_resume and (hold or judgement.fate is Fate.HELD):  # Another thread's answer ended it too soon.
         run.resume(tx.now)
         run.main_thread = turn.thread
@@ -68,20 +74,42 @@ def _conclude(
     if hold:
         close_hold(tx, run, hold)
 
+    if judgement.answers:
+        tx.ledger.save_turn(turn)
+        cause = "denied" if judgement.fate is Fate.STEERED else "simulated"
+        return Ruling(feedback=send_back(tx, run, turn, cause, Feedback(judgement.answers)))
+
     _move_on(tx, run, turn, arrival.caller, ending, judgement)
-    if ending.outcome is Outcome.REPLIED:
-        if reply.resumable and judgement.fate is not Fate.RELEASED:
-            explanation = judgement.text or run.refusal or "The call was not run."
-            turn.withheld = [Withheld(printable(call.id), printable(call.kind), explanation) for call in reply.calls]
-        tx.ledger.add_marks(arrival.marks.of_reply(reply, judgement.text), run, turn.number, tx.now)
-    if (ending.will_be_retried or judgement.fate is Fate.UNDECIDED) and turn.thread == turn.number and run.is_open:
-        tx.ledger.add_marks([arrival.marks.request], run, turn.number, tx.now)
+    _leave_marks(tx, run, turn, arrival, ending, judgement)
     tx.ledger.save_turn(turn)
     if is_stopped or judgement.fate is Fate.STOPPED:
         return Ruling(refusal=refuse(tx, run, arrival.marks.request, "The run has ended."))
     return _ruling(tx, run, arrival, ending, judgement)._replace(
         may_change=judgement.fate in (Fate.UNAPPROVED, Fate.UNDECIDED)
     )
+
+
+def _leave_marks(tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, judgement: Judgement) -> None:
+    """What the next request will need: to be recognised, and to answer the calls in the provider's stored copy."""
+    reply = ending.reply
+    if ending.outcome is Outcome.REPLIED:
+        if reply.resumable and judgement.fate is not Fate.RELEASED:
+            explanation = judgement.text or run.refusal or "The call was not run."
+            turn.withheld = [Withheld(printable(call.id), printable(call.kind), explanation) for call in reply.calls]
+        if not arrival.attempts:  # A joined reply gets its marks once it is whole.
+            tx.ledger.add_marks(arrival.marks.of_reply(reply, judgement.text), run, turn.number, tx.now)
+    is_opening = turn.thread == turn.number - (arrival.attempts.count if arrival.attempts else 0)
+    if (ending.will_be_retried or judgement.fate is Fate.UNDECIDED) and is_opening and run.is_open:
+        tx.ledger.add_marks([arrival.marks.request], run, turn.number, tx.now)
+
+
+def _repair(tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: Ending, breach: Breach) -> Feedback | None:
+    repair = tx.settings.answer.repair
+    is_wanted = tx.policy.enforced and (tx.settings.on_deny is OnDeny.STEER if repair is None else repair)
+    if not (is_wanted and breach.reason is StopReason.ANSWER_REJECTED and may_ask_again(tx, run, arrival, ending)):
+        return None
+    message = repair_request(breach.details["fault"], tx.policy.answer_demand(breach.limit))
+    return send_back(tx, run, turn, "answer_rejected", Feedback(message=message))
 
 
 def _failing_provider(tx: Transaction, run: Run, ending: Ending) -> Breach | None:

@@ -1,53 +1,87 @@
-"""One turn, from the agent's request to the last byte of its reply."""
+"""One request, from the agent's first byte to the last of its reply. It is one turn, unless the model is steered."""
 
-from checkrein.core.errors import RefusalError
+from contextlib import suppress
+
+from checkrein.core.errors import RefusalError, StoreError
 from checkrein.exchange.admission import Admission, admit
 from checkrein.exchange.delivery import Delivery
+from checkrein.exchange.holds import attempts_before
 from checkrein.exchange.outcomes import Ending, Outcome, Ruling, as_refusal
 from checkrein.exchange.parties import Agent, AgentGoneError, Arrival, Services
 from checkrein.exchange.relay import Relay
 from checkrein.exchange.settlement import settle
+from checkrein.exchange.steering import next_attempt, record_detour
 from checkrein.exchange.waiting import await_decision
 
 
 async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> bool:
     """True if the model replied and what the agent got is the last word on it. Raises only AgentGoneError."""
-    delivery, ending = Delivery(arrival, agent), None
+    exchange = _Exchange(arrival, agent, services)
     try:
-        await wait_while_paused(agent, services)
-        run_id, admitted = await services.commit(lambda tx: admit(tx, arrival))
-        agent.extra_headers["x-checkrein-run"] = run_id
+        while (ruling := await exchange.attempt()).feedback:
+            exchange.arrival = await next_attempt(exchange.arrival, ruling.feedback, exchange.delivery)
+        await exchange.deliver(ruling)
+    except Exception as error:
+        with suppress(StoreError):  # A client may keep the part of the reply that it got.
+            await exchange.record_hidden_turns()
+        if isinstance(error, AgentGoneError):
+            raise
+        await exchange.delivery.refuse(as_refusal(error))
+        return False
+    return exchange.has_replied and not ruling.may_change
+
+
+class _Exchange:
+    def __init__(self, arrival: Arrival, agent: Agent, services: Services) -> None:
+        self.arrival, self.delivery, self._services = arrival, Delivery(arrival, agent), services
+        self._turn = 0
+        self.has_replied = False
+
+    async def attempt(self) -> Ruling:
+        services, delivery, ending = self._services, self.delivery, None
+        await wait_while_paused(delivery.agent, services)
+        run_id, admitted = await services.commit(lambda tx: admit(tx, self.arrival))
+        delivery.agent.extra_headers["x-checkrein-run"] = run_id
         if isinstance(admitted, RefusalError):
             raise admitted
         if isinstance(admitted, Admission):
-            ending, ruling = await _ask_provider(arrival, admitted, delivery, services)
+            self._turn = admitted.turn.number
+            ending, ruling = await self._ask_provider(admitted)
         else:
-            ruling = Ruling(hold=admitted)
+            self._turn, ruling = admitted.turn, Ruling(hold=admitted)
+            self.arrival = self.arrival._replace(attempts=attempts_before(admitted))
+            delivery.resume(self.arrival)
         if ruling.hold:
-            ruling = await await_decision(ruling.hold, ending, arrival, delivery, services)
-        await delivery.finish(ruling)
-    except AgentGoneError:
-        raise
-    except Exception as error:
-        await delivery.refuse(as_refusal(error))
-        return False
-    has_replied = ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
-    return has_replied and not ruling.may_change
+            ruling = await await_decision(ruling.hold, ending, self.arrival, delivery, services)
+        self.has_replied = ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
+        return ruling
 
+    async def deliver(self, ruling: Ruling) -> None:
+        if ruling.refusal:
+            await self.record_hidden_turns()
+            await self.delivery.refuse(ruling.refusal)
+        else:
+            rest = self.delivery.rest(ruling.notice)
+            await self.record_hidden_turns(ruling.notice)
+            await self.delivery.finish(rest)
 
-async def _ask_provider(
-    arrival: Arrival, admission: Admission, delivery: Delivery, services: Services
-) -> tuple[Ending, Ruling]:
-    turn = admission.turn.run, admission.turn.number
-    services.turns_in_flight.add(turn)
-    try:
-        ending, failure = await Relay(arrival, admission, delivery, services).stream_text_and_hold_calls()
-    finally:
-        services.turns_in_flight.discard(turn)
-    ruling = await services.commit(lambda tx: settle(tx, arrival, admission, ending))
-    if failure and not ruling.refusal:
-        raise failure
-    return ending, ruling
+    async def record_hidden_turns(self, notice: str = "") -> None:
+        """Before the reply's end is sent, so that the agent's next request finds them."""
+        if self.arrival.attempts and self.delivery.has_shown_something:
+            await self._services.commit(lambda tx: record_detour(tx, self.arrival, self._turn, self.delivery, notice))
+
+    async def _ask_provider(self, admission: Admission) -> tuple[Ending, Ruling]:
+        arrival, services = self.arrival, self._services
+        turn = admission.turn.run, admission.turn.number
+        services.turns_in_flight.add(turn)
+        try:
+            ending, failure = await Relay(arrival, admission, self.delivery, services).stream_text_and_hold_calls()
+        finally:
+            services.turns_in_flight.discard(turn)
+        ruling = await services.commit(lambda tx: settle(tx, arrival, admission, ending))
+        if failure and not ruling.refusal:
+            raise failure
+        return ending, ruling
 
 
 async def wait_while_paused(agent: Agent, services: Services) -> None:

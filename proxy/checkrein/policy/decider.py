@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Verdict
+from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.conditions import RunFacts, Scope
@@ -16,6 +17,7 @@ from checkrein.policy.patterns.paths import Site
 from checkrein.policy.rules import ActiveRequestRule, ActiveRule, Finding, RuleIndex, Subject
 from checkrein.policy.schema import PolicyFile
 from checkrein.policy.schemas import UncheckableError
+from checkrein.policy.shapes import ToolShape
 from checkrein.policy.tools import Part, ToolReader
 
 DEFAULT_RULE = "default"
@@ -41,6 +43,7 @@ class _Say(NamedTuple):
     effect: Effect
     rule: str
     reason: str
+    result: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Policy:
     request_rules: tuple[ActiveRequestRule, ...]
     settings: PolicyFile  # Merged from every file. Its rules, default and mode are superseded by the above.
     site: Site
+    included_tools: tuple[tuple[str, list[ToolShape]], ...] = ()
 
     def decide(self, question: Question) -> Verdict:
         return self.explain(question).verdict
@@ -81,11 +85,27 @@ class Policy:
 
     def read(self, question: Question) -> list[Part]:
         """With actions, whether or not a rule asks about any."""
-        return ToolReader(self.settings.tools, with_actions=True).read(question.call, self.site_for(question).workspace)
+        return self._full_reader.read(question.call, self.site_for(question).workspace)
 
     def knows(self, call: Call) -> bool:
         """Whether the tool is one whose calls are read into actions."""
-        return bool(ToolReader(self.settings.tools, with_actions=True).shapes(call))
+        return bool(self._full_reader.shapes(call))
+
+    def always_denies(self, tool: Call) -> bool:
+        named = [each for each in self.rules if each.enforced and each.effect and each.names(tool)]
+        if any(each.effect is Effect.DENY and each.is_unconditional for each in named):
+            return True
+        # Rules on actions can allow a known tool, and rules on any name the calls in a script.
+        shapes = self._full_reader.shapes(tool)
+        candidates = self.rules if any(shape.javascript for shape in shapes) else named
+        is_lifted = any(
+            each.effect not in (None, Effect.DENY) and (shapes or not each.rule.patterns) for each in candidates
+        )
+        return self.enforced and self.default is Effect.DENY and not is_lifted
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self.settings.outputs.secrets)
 
     @cached_property
     def reads_actions(self) -> bool:
@@ -123,6 +143,13 @@ class Policy:
     def checks_answers(self) -> bool:
         return bool(self.settings.answer.json_schema or self.settings.answer.accept)
 
+    def answer_demand(self, key: str) -> str:
+        """What the check under this key asks for, in words for the model."""
+        checks = self.settings.answer
+        if key == "answer.json_schema" and checks.json_schema:
+            return f"It must be JSON alone, and fit this schema: {printable(checks.json_schema.source, 4000)}"
+        return f"It must meet this CEL condition: {checks.accept and checks.accept.source}"
+
     def answer_fault(self, text: str, run: RunFacts, called: list[str], succeeded: list[str]) -> tuple[str, str] | None:
         """The key of the check that a final answer fails, and how."""
         checks = self.settings.answer
@@ -143,7 +170,11 @@ class Policy:
 
     @cached_property
     def _reader(self) -> ToolReader:
-        return ToolReader(self.settings.tools, self.reads_actions)
+        return self._full_reader if self.reads_actions else ToolReader(self.settings.tools, self.included_tools, False)
+
+    @cached_property
+    def _full_reader(self) -> ToolReader:
+        return ToolReader(self.settings.tools, self.included_tools, with_actions=True)
 
     @cached_property
     def _index(self) -> RuleIndex:
@@ -158,20 +189,17 @@ class Policy:
         if not self.has_labels:
             return findings
         labelling = [each for each in findings if self._labels_of(each) and not each.rule.rule.labelled]
-        return [each for each in findings if self._is_labelled_for(each, labelling, question.session.labels)]
+        return [each for each in findings if self._is_labelled_for(each, labelling, question.session.labels, parts)]
 
-    def _is_labelled_for(self, finding: Finding, labelling: list[Finding], labels: frozenset[str]) -> bool:
+    def _is_labelled_for(
+        self, finding: Finding, labelling: list[Finding], labels: frozenset[str], parts: list[Part]
+    ) -> bool:
         """What one action of a call brings in, another can send out. An allow waits for the session's own label."""
         wanted = set(finding.rule.rule.labelled)
         if not wanted or wanted & labels:
             return True
         return finding.rule.effect is not Effect.ALLOW and any(
-            wanted.intersection(other.rule.rule.label)
-            and (
-                other.part != finding.part
-                or (None not in (other.action, finding.action) and other.action != finding.action)
-            )
-            for other in labelling
+            wanted.intersection(other.rule.rule.label) and _is_beside(finding, other, parts) for other in labelling
         )
 
     def _labels_of(self, finding: Finding) -> list[str]:
@@ -185,9 +213,18 @@ class Policy:
             says.append(_Say(self.default, DEFAULT_RULE, f"No rule {verb} {uncovered}." if verb else ""))
         effect = next((effect for effect in STRICTEST_FIRST for say in says if say.effect is effect), Effect.ALLOW)
         winners = [say for say in says if say.effect is effect]
+        result = winners[0].result if winners else ""
         rules = tuple(dict.fromkeys(say.rule for say in winners))
         reasons = list(dict.fromkeys(say.reason for say in winners if say.reason))
-        return Verdict(effect, rules, " ".join(reasons[:10]), self.revision, enforced, labels)
+        return Verdict(effect, rules, " ".join(reasons[:10]), self.revision, enforced, labels, result)
+
+
+def _is_beside(finding: Finding, labelling: Finding, parts: list[Part]) -> bool:
+    if labelling.part != finding.part or labelling.action is None:
+        return labelling.part != finding.part
+    if finding.action is not None:
+        return labelling.action != finding.action
+    return sum(each.kind is Kind.RUN and not each.implied for each in parts[finding.part].actions) > 1
 
 
 def _scope(part: Part, run: RunFacts) -> Scope:
@@ -198,7 +235,7 @@ def _say(finding: Finding) -> _Say | None:
     active = finding.rule
     if active.effect and finding.doubt:
         return _Say(active.on_doubt, DOUBT_RULE, f"The call cannot be checked, because {finding.doubt}.")
-    return _Say(active.effect, active.id, finding.reason) if active.effect else None
+    return _Say(active.effect, active.id, finding.reason, active.rule.simulate or "") if active.effect else None
 
 
 def _first_uncovered(findings: list[Finding], parts: list[Part]) -> str | None:

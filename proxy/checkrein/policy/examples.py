@@ -27,7 +27,7 @@ def run_test(policy: Policy, test: Test) -> Iterator[Failure]:
         verdict = policy.decide(memory.question(call, run, step.args_schema))
         if cause := _mismatch(step, verdict):
             yield Failure(number if test.steps else None, cause)
-        if verdict.effect is not Effect.DENY:
+        if verdict.effect in (Effect.ALLOW, Effect.ASK):
             calls += 1
             memory.release(call, run.id, verdict)
             memory.answer(call, run.id, failed=step.result == "error")

@@ -96,7 +96,9 @@ def _read(reference: str, folder: Path, above: tuple[Path, ...], sources: Source
     try:
         raw = sources[path] = read_source(path)
     except OSError as error:
-        raise LookupError(f"cannot read the file: {error.strerror}.") from None
+        is_a_pack = reference in _packs()
+        hint = f' Did you mean "{PACK_PREFIX}{reference}"?' if is_a_pack else ""
+        raise LookupError(f"cannot read the file: {error.strerror}.{hint}") from None
     document = Document.parse(reference if reference.startswith(PACK_PREFIX) else str(path), raw)
     written, includes = document.validate(PolicyFile), []
     if written.workspace:
@@ -125,6 +127,7 @@ def _combine(top: _File, revision: str, site: Site, fallback: Effect | None = No
     layers, settings = _layers(top, None, None), PolicyFile()
     for layer in layers:
         settings = _overlay(settings, layer.file.written)
+    _check_includes(top, layers)
     deciding = _layer_with_default(layers, fallback)
     on_doubt = Effect.DENY if any(layer.on_doubt is Effect.DENY for layer in layers) else Effect.ASK
     return Policy(
@@ -142,9 +145,18 @@ def _combine(top: _File, revision: str, site: Site, fallback: Effect | None = No
             for layer in layers
             for named in _named(layer, "requests", layer.file.written.requests)
         ),
-        settings=settings,
+        settings=settings.model_copy(update={"tools": top.written.tools}),
         site=site,
+        included_tools=tuple(each for layer in layers[:-1] for each in layer.file.written.tools.items()),
     )
+
+
+def _check_includes(top: _File, layers: list[_Layer]) -> None:
+    """Which of two would win must not decide what a deny covers."""
+    workspaces = [layer.file for layer in layers if layer.file.written.workspace]
+    if not top.written.workspace and len({each.written.workspace for each in workspaces}) > 1:
+        cause = 'another include sets another workspace. Set "workspace" in the file that includes them.'
+        raise FileError([workspaces[-1].document.problem(("workspace",), cause)])
 
 
 def _check_labels(top: _File) -> None:
@@ -167,13 +179,17 @@ def _test(file: _File, whole: Policy) -> Iterator[TestResult]:
         yield TestResult(file.document.name, problems)
 
 
+def _packs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(packs_folder().glob("*.yaml"))}
+
+
 def _locate(reference: str, folder: Path) -> Path:
     if not reference.isprintable():
         raise LookupError("the name holds a control character.")
     if not reference.startswith(PACK_PREFIX):
         return folder / Path(reference).expanduser()
     name = reference.removeprefix(PACK_PREFIX).strip().lower()
-    packs = {path.stem: path for path in sorted(packs_folder().glob("*.yaml"))}
+    packs = _packs()
     if name not in packs:
         raise LookupError(f"there is no such pack. {suggestion(name, packs)}")
     return packs[name]

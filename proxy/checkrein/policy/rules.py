@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from checkrein.core.calls import Effect
+from checkrein.core.calls import Call, Effect
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.conditions import Scope, evaluate_both
 from checkrein.policy.memory import Question
@@ -73,6 +73,13 @@ class ActiveRule:
         self._has_conditions = bool(rule.when or rule.unless)
         self.selection = lru_cache(maxsize=32)(lambda site: Selection(self._patterns, site, self._permits))
 
+    def names(self, call: Call) -> bool:
+        return self._tools is None or any(map(self._tools.match, call.names))
+
+    @property
+    def is_unconditional(self) -> bool:
+        return not (self._patterns or self._has_conditions or self._demands or self.rule.labelled)
+
     def may_concern(self, topic: Topic, site: Site) -> bool:
         if not self._patterns:
             return False
@@ -86,8 +93,8 @@ class ActiveRule:
 
     @classmethod
     def all_of(cls, rule: Rule, id: str, enforced: bool, on_doubt: Effect) -> Iterator["ActiveRule"]:
-        if rule.effect:
-            yield cls(rule, id, enforced, on_doubt, rule.effect)
+        if rule.effect or rule.simulate:
+            yield cls(rule, id, enforced, on_doubt, Effect.SIMULATE if rule.simulate else rule.effect)
         if rule.has_demands and rule.effect in (None, Effect.ALLOW):
             yield cls(rule, id, enforced, on_doubt, Effect.DENY)
         if rule.label:
@@ -119,7 +126,7 @@ class ActiveRule:
 
     def _select(self, subject: Subject) -> list[Finding]:
         part, tools = subject.part, self._tools
-        is_named = tools is None or any(map(tools.match, part.call.names))
+        is_named = self.names(part.call)
         is_whole = is_named and not self._patterns
         if part.may_call_anything and not self._permits and not (is_whole and self._surely_holds(subject)):
             return [

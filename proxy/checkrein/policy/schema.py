@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from checkrein.core.bounds import Approvals, Limits, Outputs, Price, Repeats
+from checkrein.core import jsontext
+from checkrein.core.bounds import Approvals, Context, Limits, Outputs, Price, Repeats, Steering, ToolLists
 from checkrein.core.calls import Effect
 from checkrein.core.events import Record
 from checkrein.core.sections import (
@@ -33,6 +34,7 @@ class Mode(StrEnum):
 class OnDeny(StrEnum):
     STOP = "stop"
     ERROR = "error"
+    STEER = "steer"
 
 
 def _known_version(version: int) -> int:
@@ -65,6 +67,13 @@ def _once(written: Any) -> Any:
     return {"true": Once.SESSION, "yes": Once.SESSION, "false": None, "no": None}.get(word, word)
 
 
+def _as_result(written: Any) -> str:
+    if written is None or isinstance(written, bool) or not str(written).strip():
+        raise ValueError('"simulate" takes the result that the model is to get, as text or as YAML data.')
+    return written if isinstance(written, str) else jsontext.dumps(written).decode()
+
+
+Fallback = Annotated[Literal[Effect.ALLOW, Effect.ASK, Effect.DENY], ANY_CASE]
 Labels = Annotated[ToolPatterns, Field(min_length=1)]
 
 
@@ -100,6 +109,9 @@ class Rule(AnyRule):
     valid_args: bool = False
     """The arguments must fit the schema that the agent declared for the tool."""
 
+    simulate: Annotated[str | None, BeforeValidator(_as_result), WithJsonSchema({})] = None
+    """In place of an effect: the call never reaches the agent, and the model gets this as its result."""
+
     @property
     def patterns(self) -> dict[str, list[str]]:
         return {key: getattr(self, key) for key in KINDS_BY_KEY if key in self.model_fields_set}
@@ -110,7 +122,13 @@ class Rule(AnyRule):
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
-        if not (self.effect or self.label or self.has_demands):
+        if self.simulate and (self.effect in (Effect.DENY, Effect.ASK) or self.has_demands):
+            raise ValueError(
+                'a rule that simulates takes no other effect, and none of "requires", "once" and "valid_args".'
+            )
+        if self.effect is Effect.SIMULATE and not self.simulate:
+            raise ValueError('give the result that the model is to get as "simulate".')
+        if not (self.effect or self.simulate or self.label or self.has_demands):
             raise ValueError('"effect" is missing.')
         narrowed = self.patterns or self.valid_args or self.model_fields_set & {"tools", "when", "unless", "labelled"}
         if not (self.tools and narrowed):
@@ -162,6 +180,8 @@ class Answer(Section, arbitrary_types_allowed=True):
     """A JSON Schema that the final answer must fit."""
     accept: AnswerCondition = None
     """A CEL condition over answer, json and run that the final answer must meet."""
+    repair: bool | None = None
+    """Whether an answer that fails is sent back to the model. Unless set, it is under on_deny: steer."""
 
 
 class PolicyFile(Section, title="checkrein policy"):
@@ -169,13 +189,13 @@ class PolicyFile(Section, title="checkrein policy"):
     """Always 1."""
     include: Annotated[list[str], BeforeValidator(listed), ONE_OR_MANY] = Field(default_factory=list)
     """Packs (pack:NAME) and files, relative to this one. Rules add up, and this file's settings win."""
-    default: Annotated[Effect, ANY_CASE] | None = None
+    default: Fallback | None = None
     """The verdict on a call that no rule covers. Required here or in an include."""
     mode: Annotated[Mode, ANY_CASE] | None = None
     """report records what would have happened and changes nothing."""
     on_deny: Annotated[OnDeny, ANY_CASE] = OnDeny.STOP
-    """stop ends the turn with a notice in plain text. error ends it with the provider's kind of error."""
-    on_doubt: Annotated[Effect, ANY_CASE] | None = None
+    """stop ends the turn with a notice in plain text. error ends it with an error. steer asks the model again."""
+    on_doubt: Fallback | None = None
     """The verdict on what cannot be read, where a deny or ask rule might have applied. ask unless set."""
     workspace: Annotated[str, Field(min_length=1)] | None = None
     """Where the agent works. Unless set, where exec was run, or else where serve was."""
@@ -191,6 +211,9 @@ class PolicyFile(Section, title="checkrein policy"):
     limits: Limits = Field(default_factory=Limits)
     repeats: Repeats = Field(default_factory=Repeats)
     outputs: Outputs = Field(default_factory=Outputs)
+    steering: Steering = Field(default_factory=Steering)
+    tool_lists: ToolLists = Field(default_factory=ToolLists)
+    context: Context = Field(default_factory=Context)
     approvals: Approvals = Field(default_factory=Approvals)
     requests: Annotated[list[RequestRule], BeforeValidator(listed)] = Field(default_factory=list)
     """Rules for a request, before the model is called."""

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-import re2
-
 from checkrein.core import jsontext
+from checkrein.core.masking import compile_pattern
 from checkrein.core.text import printable
 
 
@@ -29,6 +28,7 @@ class Schema:
             validator.check_schema(schema)
         except SchemaError as error:
             raise ValueError(f"this is not a valid JSON Schema: {error.message}.") from None
+        self.source = jsontext.dumps(schema).decode()
         # An empty registry fetches no remote reference.
         self._validator = _with_linear_patterns(validator)(schema, registry=Registry())
 
@@ -65,15 +65,12 @@ def _with_linear_patterns(validator: Any) -> Any:
     """The model chooses the text, and some text keeps a backtracking engine busy for hours."""
     from jsonschema import ValidationError, validators
 
-    quiet = re2.Options()
-    quiet.log_errors = False
-
     def pattern(_: Any, expression: str, value: Any, schema: Any) -> Iterator[ValidationError]:
         if not isinstance(value, str):
             return
         try:
-            compiled = re2.compile(expression, quiet)
-        except re2.error:  # Look-ahead, which RE2 does not have.
+            compiled = compile_pattern(expression)
+        except ValueError:  # Look-ahead, which RE2 does not have.
             raise UncheckableError("the schema has a pattern that RE2 cannot read") from None
         if not compiled.search(value):
             yield ValidationError("no match")

@@ -10,15 +10,14 @@ from pydantic import BeforeValidator, Field
 from checkrein.core.jsontext import as_objects
 from checkrein.core.sections import ONE_OR_MANY, Section, listed
 from checkrein.policy.actions.hosts import ANY_HOST, fetch, urls_in
-from checkrein.policy.actions.marks import UNKNOWN, as_glob, has_unknown, is_readable
-from checkrein.policy.actions.model import MAX_CHARS, Action, Kind, doubt
+from checkrein.policy.actions.marks import HOME, UNKNOWN, as_glob, has_unknown, is_readable, without_glob
+from checkrein.policy.actions.model import MAX_ACTIONS, MAX_CHARS, Action, Kind, UnreadableError, doubt
 from checkrein.policy.actions.patches import read_patch
 from checkrein.policy.actions.paths import expand_home, normalise, touch
 from checkrein.policy.conditions import CallCondition
+from checkrein.policy.shell.expansion import expand
 from checkrein.policy.shell.flow import read_shell
-from checkrein.policy.shell.tokens import Budget
-
-MAX_ACTIONS = 1000
+from checkrein.policy.shell.tokens import Budget, Text
 
 Names = Annotated[tuple[str, ...], BeforeValidator(listed), ONE_OR_MANY]
 _PATH_KINDS = {"reads": Kind.READ, "searches": Kind.READ, "writes": Kind.WRITE, "deletes": Kind.DELETE}
@@ -35,6 +34,10 @@ class ToolShape(Section, arbitrary_types_allowed=True):
     """A shell command, as text or as an argv list."""
     commands: Names = ()
     """A list of shell commands."""
+    shell: Names = ()
+    """The program that runs the command."""
+    environment: Names = ()
+    """Variables for the command, by name."""
     keystrokes: Names = ()
     """Typed into a running program, which may be a shell."""
     javascript: Names = ()
@@ -81,6 +84,11 @@ class Arguments(NamedTuple):
             if name == "command":
                 for value in values_of(self.args, shape.command):
                     yield from self._command(value, folder)
+            elif name == "environment":
+                for variables in values_of(self.args, shape.environment):
+                    written = variables.items() if isinstance(variables, dict) else [(UNKNOWN, "")]
+                    words = [f"{self._checked(key)}={self._checked(each)}" for key, each in written]
+                    yield from (each for each in self._command(["env", "--", *words], folder) if each.target != "env")
             else:
                 for text in self._texts(getattr(shape, name))[: MAX_ACTIONS + 1]:
                     yield from self._act(name, text, shape, folder)
@@ -103,6 +111,9 @@ class Arguments(NamedTuple):
                 if not re.fullmatch(r"[^\0-\x09\x0b\x0c\x0e-\x1f\x7f]*(?<!\\)[\r\n]", text):
                     yield doubt("keystrokes are not whole lines of text")
                 yield from self._command(text.replace("\r", "\n"), folder)
+            case "shell" if not re.fullmatch(r"((/usr)?/bin/)?(ba|z|da)?sh", text):
+                yield Action(Kind.RUN, text) if not has_unknown(text) else doubt("the shell is computed")
+                yield doubt("the command is for a shell that is not read")
             case "patch":
                 yield from read_patch(text, folder)
             case "fetches":
@@ -114,8 +125,9 @@ class Arguments(NamedTuple):
                     yield Action(Kind.FETCH, ANY_HOST)
             case "globs":
                 base = normalise(expand_home(next(iter(self._texts(shape.searches)), ".")), folder)
-                glob = as_glob(re.sub(r"\{[^/]{0,200}\}", "*", expand_home(text).removeprefix("**/")))
-                yield from touch(Kind.READ, glob, base, implied=bool(shape.searches)) if text[:1] != "!" else ()
+                for glob in _alternatives(text, self.budget) if text[:1] != "!" else ():
+                    path = as_glob(expand_home(glob).removeprefix("**/"))
+                    yield from touch(Kind.READ, path, base, implied=bool(shape.searches))
             case "unreadable":
                 yield doubt("this tool's language is not read")
             case _ if part in _PATH_KINDS:
@@ -139,6 +151,18 @@ class Arguments(NamedTuple):
         )
 
 
+def _alternatives(glob: str, budget: Budget) -> list[str]:
+    """`{a,b}`, as the shell would expand it."""
+    try:
+        return (
+            list(map(without_glob, expand([Text(glob, False)], lambda part: HOME, budget)))
+            if len(glob) < 1000
+            else [UNKNOWN]
+        )
+    except UnreadableError:
+        return [UNKNOWN]
+
+
 def values_of(args: Any, names: tuple[str, ...]) -> list[Any]:
     values = []
     for holder in as_objects(args):
@@ -147,5 +171,5 @@ def values_of(args: Any, names: tuple[str, ...]) -> list[Any]:
                 values.append(holder[name])
             elif "." in name:
                 first, _, rest = name.partition(".")
-                values += [UNKNOWN] if holder.get(first) == UNKNOWN else values_of(holder.get(first), (rest,))
+                values += [UNKNOWN] * (UNKNOWN in listed(holder.get(first))) + values_of(holder.get(first), (rest,))
     return values

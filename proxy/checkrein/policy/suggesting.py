@@ -56,7 +56,7 @@ class Draft:
         body: Json = {"version": 1, "default": "deny"}
         if workspace := self._reader.settings.workspace:
             body["workspace"] = shown(workspace)
-        if tools := self._reader.settings.tools:
+        if tools := dict(self._reader.included_tools) | self._reader.settings.tools:
             body["tools"] = {name: list(map(_as_written, shapes)) for name, shapes in tools.items()}
         heading = [
             f"# Drafted from {self.calls:,} calls in {self.runs:,} runs. Limits are about twice what the largest used.",
@@ -107,7 +107,7 @@ def _pattern(action: Action, workspace: str) -> str:
     is_plain = _PLAIN.fullmatch(path.replace(HOME, "~")) or (
         has_glob(path) and re.fullmatch(r"[\w/.*~-]+", shown(path))
     )
-    return shown(path) if is_plain and "[" not in path and path != "/" else ""
+    return shown(path) if is_plain and "[" not in path else ""
 
 
 def _command(action: Action) -> str:
@@ -119,9 +119,13 @@ def _command(action: Action) -> str:
     program = name if CommandPattern(name).covers(action) else path
     words = [f"-m {value}" for role, value in found.uses if role is Role.MODULE and _PLAIN.fullmatch(value)]
     if found.depth or (found.program.has_subcommands and found.program.name):
-        words = [each for each in found.operands[: max(1, found.depth)] if re.fullmatch(r"\w[\w:-]*", each)]
+        words = [
+            each
+            for each in found.operands[: found.depth + found.program.has_subcommands]
+            if re.fullmatch(r"\w[\w:-]*", each)
+        ]
         # Alone, `git` would allow every subcommand.
-        if not words and not (words := sorted(found.flags & {"--version", "--help"})):
+        if not words and not (words := sorted(found.flags & {"--version", "--help"})) and name != "make":
             return ""
     narrow = " ".join([program, *words])
     return narrow if CommandPattern(narrow).covers(action) else ""

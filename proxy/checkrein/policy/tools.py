@@ -1,9 +1,10 @@
 """Reading a call, and the calls that its script makes, into actions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -13,9 +14,9 @@ from checkrein.core.calls import Call
 from checkrein.core.yamlfile import load_own_data
 from checkrein.policy.actions.javascript import read_javascript
 from checkrein.policy.actions.marks import UNKNOWN, has_glob, has_unknown
-from checkrein.policy.actions.model import Action, doubt
+from checkrein.policy.actions.model import MAX_ACTIONS, Action, doubt
 from checkrein.policy.conditions import RunFacts, Scope
-from checkrein.policy.shapes import MAX_ACTIONS, Arguments, ToolShape, ToolShapes, values_of
+from checkrein.policy.shapes import Arguments, ToolShape, ToolShapes, values_of
 from checkrein.policy.shell.tokens import Budget
 
 
@@ -29,9 +30,11 @@ class Part(NamedTuple):
 
 
 class ToolReader:
-    def __init__(self, own: Mapping[str, list[ToolShape]], with_actions: bool) -> None:
+    def __init__(
+        self, own: Mapping[str, list[ToolShape]], included: Iterable[tuple[str, list[ToolShape]]], with_actions: bool
+    ) -> None:
         """Without actions only scripts are read, for the tools that they call."""
-        self._own, self._with_actions = own, with_actions
+        self._described, self._replacing, self._with_actions = [*included, *own.items()], own.keys(), with_actions
 
     def read(self, call: Call, workspace: str) -> list[Part]:
         """The call first."""
@@ -58,13 +61,15 @@ class ToolReader:
         return parts
 
     def shapes(self, call: Call) -> list[ToolShape]:
-        own = [shapes for glob, shapes in self._own.items() if any(fnmatchcase(name, glob) for name in call.names)]
-        if own:
-            shapes = [shape for each in own for shape in each]
-        elif self._with_actions or call.name == "exec":
-            shapes = _known_tools().get(call.name, [])
-        else:
-            return []
+        shapes = [
+            shape
+            for glob, each in self._described
+            if any(fnmatchcase(name, glob) for name in call.names)
+            for shape in each
+        ]
+        # An include or a glob only adds, so that neither can blind another file's rules.
+        if (self._with_actions or call.name == "exec") and self._replacing.isdisjoint(call.names):
+            shapes += _known_tools().get(call.name, [])
         if not any(shape.when for shape in shapes):
             return shapes
         scope = Scope(RunFacts(), lambda: {"tool": call.name, "args": {} if _is_partial(call.args) else call.args})
@@ -78,7 +83,10 @@ class ToolReader:
         if not isinstance(call.args, dict):
             return [doubt("the arguments are computed or are not an object")]
         reader = Arguments(call.args, budget, is_partial)
-        return list(dict.fromkeys(action for shape in shapes for action in reader.actions(shape, workspace)))
+        actions = (action for shape in shapes for action in reader.actions(shape, workspace))
+        return list(dict.fromkeys(islice(actions, 2 * MAX_ACTIONS))) + [doubt("the call has too many actions")] * bool(
+            next(actions, None)
+        )
 
 
 def _weight(action: Action) -> int:

@@ -1,6 +1,6 @@
 """Approvals, and the replies that are held for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from checkrein.core.events import EventType
@@ -85,3 +85,4 @@ class Hold:
     deadline: float
     expires_at: float
     attended: bool = True  # An agent is connected and waiting for it.
+    attempts: Json = field(default_factory=dict)  # Those before it, if the model was asked again.

@@ -72,6 +72,17 @@ class Account(NamedTuple):
                     return self.exhausted(f"per_tool.{glob}", most, used, f'calls to "{glob}"')
         return None
 
+    def warning(self, share: float) -> tuple[str, str] | None:
+        """The first limit of which that share is used, and a note for the model."""
+        spent = self.spent
+        used = {"turns": spent.turns + 1, "tool_calls": spent.tool_calls, "tokens": spent.tokens}
+        for key, amount in (used | {"usd": spent.micro_usd / 1e6, "time": spent.seconds}).items():
+            if (most := getattr(self.budget, key)) and amount >= share * most:
+                what = f"{min(amount / most, 1):.0%} of its budget of {_IN_WORDS.get(key, key)}"
+                note = f"\n\n[checkrein] This task has used {what}. Finish soon, and say what is left undone."
+                return f"limits.{self.scope}.{key}", note
+        return None
+
     def exhausted(self, key: str, maximum: float, used: float, in_words: str = "") -> Breach:
         limit, whose = f"limits.{self.scope}.{key}", "its" if self.scope == "run" else "its session's"
         what = in_words or _IN_WORDS.get(key, key)

@@ -27,11 +27,11 @@ class _Context(NamedTuple):
     history: str
     before: Round
 
-    @property
-    def last_words(self) -> str:
-        """Without any note that the agent adds to a request and does not keep."""
-        said = [text for result in self.before.results for text in result.texts] or self.before.user_text[:1]
-        return digest(*map(str.strip, said))
+
+def last_words(before: Round) -> str:
+    """What the agent said last, without any note that it adds to a request and does not keep."""
+    said = [text for result in before.results for text in result.texts] or before.user_text[:1]
+    return digest(*map(str.strip, said))
 
 
 def plain_id(id: str) -> str:
@@ -114,7 +114,7 @@ def _marks(context: _Context, text: str, calls: Sequence[Call], item_ids: list[s
         marks.append(_history_mark(context, said))
         # For a client that trims its history as it goes. Small talk would match a stranger's.
         if not strong and (calls or len(said) >= _DISTINCTIVE_CHARS or find_notice(text)):
-            marks.append(digest(context.last_words, said))
+            marks.append(digest(last_words(context.before), said))
     return list(dict.fromkeys(marks))
 
 

@@ -37,7 +37,7 @@ class Run:
     refusal: str = ""
     refused: list[str] = field(default_factory=list)
     last_outcome: StopReason | None = None  # How the run ends if nothing more comes.
-    reported: list[str] = field(default_factory=list)  # Limits that report mode has already noted.
+    reported: list[str] = field(default_factory=list)  # What is said only once in a run.
     main_thread: int | None = None  # A thread is known by the number of its first turn.
     main_is_busy: bool = False  # Waiting on the model or on a tool, which may be a sub-agent.
     turns: int = 0
@@ -51,6 +51,7 @@ class Run:
     reserved_micro_usd: int = 0
     seconds: float = 0.0  # Up to `updated_at`, less waits for a person.
     denials: int = 0
+    steered: int = 0  # Those of them after which the model was asked again.
     provider_errors: int = 0  # In a row.
     held_turns: list[int] = field(default_factory=list)  # Those that wait for a person.
     seq: int = 0
@@ -159,6 +160,7 @@ class Turn:
     context_tokens: int = 0
     answered_with: str | None = None  # Digest of the user's text in the first request that answered its calls.
     withheld: list[Withheld] = field(default_factory=list)
+    tool_edits: str = ""  # The anchor of the edits to its thread's tool list.
 
 
 class CallState(StrEnum):

@@ -7,7 +7,9 @@ from urllib.parse import unquote
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from checkrein.core import jsontext
 from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.core.yamlfile import suggestion
 from checkrein.exchange.delivery import send_refusal
@@ -63,8 +65,11 @@ class AgentApp:
             raise RefusalError(
                 Cause.UNSUPPORTED, f"{where} is refused: it is no route whose tool calls can be checked."
             )
-        if route.purpose is Purpose.RELAY:
-            await pass_through(envelope, agent, self._services)
+        if route.purpose is not Purpose.TURN:
+            policy = self._services.policy()
+            is_masked = route.purpose is Purpose.COUNT and policy.enforced and policy.settings.outputs.redact
+            body = _masked(await read_body(agent.body_chunks(), headers), policy.masker) if is_masked else None
+            await pass_through(envelope, agent, self._services, body)
             return
         request = route.dialect.request(await read_body(agent.body_chunks(), headers), path.rstrip("/"))
         caller = identify(headers, request)
@@ -82,6 +87,14 @@ class AgentApp:
         raise RefusalError(
             Cause.NOT_FOUND, f'No upstream is named "{printable(name)}". {suggestion(name, self._targets)}'
         )
+
+
+def _masked(body: bytes, masker: Masker) -> bytes:
+    """A request for a token count sends the provider the whole history, results included."""
+    try:
+        return jsontext.dumps(masker.mask(jsontext.loads(body)))
+    except ValueError as error:
+        raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
 
 
 def _split_prefixes(raw_path: str) -> tuple[dict[str, str], str]:

@@ -61,7 +61,7 @@ class Proxy:
     ) -> None:
         self._watcher = PolicyWatcher(settings.policy, settings.site)
         self.targets = parse_targets(settings.upstream, outbound_proxies)
-        self.telemetry = Telemetry()
+        self.telemetry = Telemetry(lambda: self._watcher.current().masker)
         store = Store(settings.store_path, self._on_commit)
         sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
         self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load(), Signals(), sidecar)

@@ -52,11 +52,12 @@ class _Input(Struct, forbid_unknown_fields=True):
 
 
 class _Result(Struct):
-    verdict: Literal["allow", "ask", "deny"]
+    verdict: Literal["allow", "ask", "deny", "simulate"]
     rules: Annotated[list[_Name], Meta(max_length=1000)] = []
     reason: str = ""
     revision: str = ""
     enforced: bool = True
+    result: str = ""
     labels: Annotated[list[_Name], Meta(max_length=100)] = []
 
 
@@ -91,12 +92,13 @@ def write_result(question: Question, verdict: Verdict) -> Json:
     call = question.call
     return {
         "verdict": verdict.effect,
-        "allow": not (verdict.denies or verdict.asks),
+        "allow": verdict.lets_through,
         "rules": verdict.rules,
         "reason": verdict.reason,
         "revision": verdict.revision,
         "enforced": verdict.enforced,
         "labels": verdict.labels,
+        "result": verdict.result,
         "idempotency_key": digest("sidecar", ascii((question.run.id, call.id, call.namespace)), call.digest),
     }
 
@@ -111,4 +113,5 @@ def read_result(written: Any) -> Verdict:
         printable(result.revision, 100),
         result.enforced,
         tuple(map(printable, result.labels)),
+        result.result or "(no output)",
     )

@@ -6,6 +6,7 @@ from typing import Any
 from checkrein.core import jsontext
 from checkrein.core.events import Event, EventType, Record
 from checkrein.core.jsontext import Json
+from checkrein.core.masking import Masker
 from checkrein.runs.limits import Spent
 from checkrein.runs.model import ReleasedCall, Run
 from checkrein.store.queries import Connection, Queries, newest_first
@@ -74,14 +75,16 @@ class RunQueries(Queries):
         self._runs[run.id] = self._changed[run.id] = run
         return run
 
-    def flush(self, record: Record) -> list[Run]:
+    def flush(self, record: Record, masker: Masker) -> list[Run]:
         """Write the changed runs with their new events, and return them."""
         for run in self._changed.values():
             self._save(_RUNS, run)
+            for event in run.new_events:
+                event.mask(masker)
             self._db.executemany(
                 "INSERT INTO events (run, seq, type, at, data) VALUES (?, ?, ?, ?, ?)",
                 [
-                    (run.id, event.seq, event.type, event.at, jsontext.dumps(event.as_stored(record)).decode())
+                    (run.id, event.seq, event.type, event.at, jsontext.dumps(event.as_stored(record, masker)).decode())
                     for event in run.new_events
                 ],
             )

@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from checkrein.core.errors import SetupError, StoreError
 from checkrein.core.events import Record
+from checkrein.core.masking import Masker
 from checkrein.runs.model import Run
 from checkrein.store.ledger import Ledger
 
@@ -46,14 +47,14 @@ class Store:
             cause = error.strerror if isinstance(error, OSError) else error
             raise SetupError(f"Cannot use the store {path}: {cause}. Choose another with --store.") from None
 
-    async def write(self, change: Callable[[Ledger], T], record: Record) -> T:
+    async def write(self, change: Callable[[Ledger], T], record: Record, masker: Masker) -> T:
         """Run `change` in one transaction. Raises StoreError if it did not commit."""
         with _as_store_error():
             await self._begin()
             try:
                 ledger = Ledger(self._db)
                 outcome = change(ledger)
-                changed = ledger.flush(record)
+                changed = ledger.flush(record, masker)
                 self._db.commit()
             except BaseException:
                 self._db.rollback()

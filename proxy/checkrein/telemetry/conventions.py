@@ -29,6 +29,7 @@ TURN_ATTRIBUTES = {
     "host": "server.address",
     "port": "server.port",
     "turn": "checkrein.turn",
+    "attempt": "checkrein.attempt",
     "usd": "checkrein.usd",
 }
 TURN_ATTRIBUTES_IF_ANY = {

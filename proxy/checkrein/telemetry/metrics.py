@@ -48,6 +48,9 @@ class Metrics:
         self._capped = counter("outputs_capped", "Tool results that were cut.", "tool")
         self._cut = counter("output_chars_cut", "Characters that tool results had beyond their cap.", "tool")
         self._warnings = counter("repeat_warnings", "Warnings to a model that it is in a loop.")
+        self._steered = counter("turns_steered", "Turns after which the model was asked again.", "cause")
+        self._masked = counter("secrets_masked", "Secrets that were masked in tool results.", "tool")
+        self._cleared = counter("context_chars_cleared", "Characters of used results that were cleared.")
         self._approvals = counter("approvals", "Approvals that reached each state.", "state")
         self._results = counter("tool_results", "Results of released calls.", "tool", "status")
         self._load_failures = counter("policy_load_failures", "Edits of the policy that did not load.")
@@ -95,6 +98,12 @@ class Metrics:
                 self._cut.labels(tool).inc(data["chars"] - data["max_chars"])
             case EventType.REPEAT_WARNED if data["enforced"]:
                 self._warnings.inc()
+            case EventType.TURN_STEERED:
+                self._steered.labels(data["cause"]).inc()
+            case EventType.OUTPUT_REDACTED if data["enforced"]:
+                self._masked.labels(self._tool(data["tool"])).inc(data["secrets"])
+            case EventType.CONTEXT_CLEARED:
+                self._cleared.inc(data["chars"])
 
     def note_policy_load(self, succeeded: bool) -> None:
         self._policy_current.set(succeeded)

@@ -37,6 +37,16 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"{would}refuse a request: {data['message']}"
         case EventType.OUTPUT_CAPPED:
             line = f"{would}cap the result of {data['tool']}: {data['chars']:,} characters to {data['max_chars']:,}"
+        case EventType.TURN_STEERED:
+            line = f"ask the model again: {data['cause']}"
+        case EventType.OUTPUT_REDACTED:
+            line = f"{would}mask secrets in the result of {data['tool']}: {data['secrets']}"
+        case EventType.CONTEXT_CLEARED:
+            line = f"clear {data['results']} used results: {data['chars']:,} characters"
+        case EventType.TOOLS_CROWDED:
+            line = f"the request offers {data['count']} tools, and models choose worse among so many"
+        case EventType.BUDGET_WARNED:
+            line = f"{would}warn the model: {data['limit']} is nearly reached"
         case EventType.REPEAT_WARNED:
             line = f"{would}warn the model: {data['tool']} repeated {data['count']} times"
         case EventType.RUN_COMPLETED:

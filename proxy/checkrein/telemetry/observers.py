@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from checkrein.core.events import Event
+from checkrein.core.masking import Masker
 from checkrein.runs.model import Run
 from checkrein.telemetry.exporters import chosen_exporter
 from checkrein.telemetry.metrics import Metrics
@@ -19,9 +21,9 @@ FLUSH_PATIENCE = 3.0
 
 
 class Telemetry:
-    def __init__(self) -> None:
+    def __init__(self, masker: Callable[[], Masker]) -> None:
         self.metrics = Metrics()
-        self.traces = _start_tracing()
+        self.traces = _start_tracing(masker)
         self._batch: list[tuple[Run, Event]] = []
 
     def on_commit(self, run: Run) -> None:
@@ -50,9 +52,9 @@ class Telemetry:
                 self.traces.observe(run, event)
 
 
-def _start_tracing() -> "Traces | None":
+def _start_tracing(masker: Callable[[], Masker]) -> "Traces | None":
     if exporter := chosen_exporter():
         from checkrein.telemetry.traces import Traces  # The SDK costs start-up time and memory.
 
-        return Traces(exporter)
+        return Traces(exporter, masker)
     return None

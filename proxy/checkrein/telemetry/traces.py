@@ -5,6 +5,7 @@ nothing is kept in memory between requests, and a run that outlives the process 
 """
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from opentelemetry import trace
@@ -18,6 +19,7 @@ from opentelemetry.trace import SpanKind, StatusCode
 from checkrein.core import jsontext
 from checkrein.core.events import Event, EventType
 from checkrein.core.jsontext import Json
+from checkrein.core.masking import Masker
 from checkrein.core.text import digest
 from checkrein.runs.model import Run
 from checkrein.telemetry import conventions as names
@@ -39,7 +41,8 @@ class _PresetIds(RandomIdGenerator):
 
 
 class Traces:
-    def __init__(self, exporter: SpanExporter) -> None:
+    def __init__(self, exporter: SpanExporter, masker: Callable[[], Masker]) -> None:
+        self._masker = masker
         resource = Resource.create()
         if str(resource.attributes[SERVICE_NAME]).startswith("unknown_service"):
             resource = resource.merge(Resource({SERVICE_NAME: "checkrein"}))
@@ -57,6 +60,8 @@ class Traces:
                 self._tool_span(run, event, error=event.data["cause"])
             case EventType.CALL_RESULT_SEEN if not event.data["late"]:
                 self._tool_span(run, event, error=str(event.data["status"]) if event.data["status"].failed else "")
+            case EventType.CALL_SIMULATED:
+                self._tool_span(run, event)
             case EventType.CALL_TIMED_OUT:
                 self._tool_span(run, event, error="timeout")
             case EventType.CALL_UNANSWERED:
@@ -106,8 +111,9 @@ class Traces:
         }
         attributes |= {name: data[field] for field, name in names.TURN_ATTRIBUTES_IF_ANY.items() if data[field]}
         if self._with_content:
-            attributes[names.INPUT_MESSAGES] = _as_messages("user", event.content.get("prompt", []))
-            reply = [event.content["reply"]]
+            content = self._masker().mask(event.content)
+            attributes[names.INPUT_MESSAGES] = _as_messages("user", content.get("prompt", []))
+            reply = [content["reply"]]
             attributes[names.OUTPUT_MESSAGES] = _as_messages("assistant", reply, finish_reason=data["finish_reason"])
         error = str(data["outcome"]) if data["outcome"] != "replied" else "provider_error" if data["failed"] else ""
         name = f"{operation} {data.get('model', run.model)}".rstrip()
@@ -121,13 +127,15 @@ class Traces:
         attributes = {attribute: data.get(field) for field, attribute in names.TOOL_ATTRIBUTES.items()} | {
             names.OPERATION: "execute_tool",
             "checkrein.verdict": str(data["verdict"]),
+            "checkrein.simulated": event.type is EventType.CALL_SIMULATED or None,
             # We see only when a call left and when its result came back.
             "checkrein.duration.inferred": True,
         }
         if self._with_content:
-            if "args" in event.content:
-                attributes[names.TOOL_ARGUMENTS] = _clip(jsontext.dumps(event.content["args"]).decode())
-            attributes[names.TOOL_RESULT] = _clip(event.content.get("result", ""))
+            content = self._masker().mask(event.content)
+            if "args" in content:
+                attributes[names.TOOL_ARGUMENTS] = _clip(jsontext.dumps(content["args"]).decode())
+            attributes[names.TOOL_RESULT] = _clip(content.get("result", ""))
         started_at = data.get("released_at", event.at)
         span = self._start(
             run, f"execute_tool {data['tool']}", started_at, attributes, _span_id(run.id, run.resumed_at)

@@ -2,9 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from checkrein.core import jsontext
 from checkrein.core.calls import CUT_OFF, REPEATED_KEY, Call
@@ -12,7 +12,9 @@ from checkrein.core.conversation import Prompt, Reply, Result, Withheld
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json
 from checkrein.core.notices import WAITING
+from checkrein.wire.detours import Detours
 from checkrein.wire.frames import Frame, Outgoing
+from checkrein.wire.tool_lists import DeclaredTool
 
 # 400 is the one status that no OpenAI or Gemini client retries. A dialect overrides what differs for its clients.
 STATUS = {
@@ -27,11 +29,14 @@ STATUS = {
     Cause.UNAVAILABLE: 503,
     Cause.INTERNAL: 500,
 }
+_TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
 _READ_AS_A_STATUS = re.compile("429|50[0234]|524")
 
 
 class Request(ABC):
     """A request's JSON, which is sent on as the bytes it came in unless something is edited."""
+
+    _HISTORY = "messages"
 
     def __init__(self, raw: bytes, path: str) -> None:
         try:
@@ -40,7 +45,7 @@ class Request(ABC):
             raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
         if not isinstance(body, dict):
             raise RefusalError(Cause.BAD_REQUEST, "The request body must be a JSON object.")
-        self.raw = raw
+        self.raw, self._path = raw, path
         self.body: Json = body
         self._edited = False
         self.prompt = self._read(path)
@@ -52,6 +57,45 @@ class Request(ABC):
         """Give a result these texts, which may be fewer than it had, and a note for the model after them."""
         self._touch()
         self._write_result(result.source, texts, note)
+
+    def as_it_came(self) -> Self:
+        return type(self)(self.raw, self._path)
+
+    def followed_by(self, entries: list[Json]) -> Self:
+        """The agent's next request, had it nothing to add to these."""
+        request = self.as_it_came()
+        Request.extend(request, entries, "")
+        return type(self)(request.encode(), self._path)
+
+    def extend(self, hidden: list[Json], last_id: str) -> None:
+        """Add the earlier attempts at this reply, of which `last_id` is the last."""
+        self._touch()
+        self.body[self._HISTORY] = [*self._entries(), *hidden]
+
+    def swap_entries(self, swaps: Sequence[tuple[list[Json], list[Json]]]) -> None:
+        """Put the second of each pair in the place of the first."""
+        if swaps:
+            self._touch()
+            places = {id(entry): new if entry is old[0] else [] for old, new in swaps for entry in old}
+            self.body[self._HISTORY] = [each for entry in self._entries() for each in places.get(id(entry), [entry])]
+
+    def continue_from(self, reply_id: str) -> None:  # noqa: B027
+        """Name another stored reply than the one that the request continues."""
+
+    def edit_tools(self, hidden: Collection[str], notes: Mapping[str, str]) -> None:
+        if not (hidden or notes):
+            return
+        self._touch()
+        # The provider refuses a choice of a tool that is not declared.
+        chosen = jsontext.dumps([self.body.get(key) for key in _TOOL_CHOICES]).decode()
+        for tool in self.declared_tools():
+            if tool.full_name in hidden and f'"{tool.name}"' not in chosen:
+                tool.hide()
+            elif tool.full_name in notes:
+                tool.add_to_description(notes[tool.full_name])
+
+    def tool_schemas(self) -> Json:
+        return {tool.full_name: tool.schema for tool in self.declared_tools()}
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
         """Undo what we wrote into earlier replies, as far as the provider would refuse it or the model imitate it."""
@@ -91,8 +135,8 @@ class Request(ABC):
     def _sampling(self) -> Json:
         return self.body
 
-    def _history(self, key: str) -> list[Json]:
-        entries = self.body.get(key)
+    def _entries(self) -> list[Json]:
+        entries = self.body.get(key := self._HISTORY)
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise RefusalError(Cause.BAD_REQUEST, f'The request needs "{key}", as a list of objects.')
         return entries
@@ -117,8 +161,7 @@ class Request(ABC):
         """The offered tools that the provider would run itself. One of an unknown kind counts."""
 
     @abstractmethod
-    def tool_schemas(self) -> Json:
-        """The JSON Schema of each declared tool's arguments, by its name or `namespace.name`."""
+    def declared_tools(self) -> list[DeclaredTool]: ...
 
     @abstractmethod
     def reader(self) -> "Reader":
@@ -205,6 +248,7 @@ class Dialect:
     maker: str  # The upstream that it goes to by default.
     request: Callable[[bytes, str], Request]
     error: Callable[[RefusalError], tuple[int, Json]]
+    detours: Detours
     named_events: bool = False
     streams_arrays: bool = False
 

@@ -2,6 +2,7 @@
 
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import RefusalError
+from checkrein.core.jsontext import as_object, as_text
 from checkrein.wire.dialect import Dialect, Request
 from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, Outgoing, WholeBody, unreadable
 
@@ -18,8 +19,8 @@ class Gate:
         self._padding = bytearray()
         self._passed = bytearray()  # Everything before the first call, kept in case the reply has to be stored.
         self._sent = 0
-        self._held: list[Frame] = []
-        self._held_bytes = 0
+        self.held: list[Frame] = []
+        self._size_held = 0
         self._holds_answers = holds_answers
         self._finished: Reply | None = None
 
@@ -28,8 +29,21 @@ class Gate:
         return self._framing is not None and not isinstance(self._framing, WholeBody)
 
     @property
+    def is_array(self) -> bool:
+        return isinstance(self._framing, JsonArray)
+
+    @property
+    def sent(self) -> bytes:
+        return bytes(self._passed[: self._sent])
+
+    @property
+    def error_message(self) -> str:
+        """Every dialect puts it in the same place."""
+        return "".join(as_text(as_object(frame.data.get("error")).get("message")) for frame in self.held)
+
+    @property
     def holding(self) -> bool:
-        return bool(self._held) or self._sent < len(self._passed)
+        return bool(self.held) or self._sent < len(self._passed)
 
     @property
     def ended(self) -> bool:
@@ -44,7 +58,7 @@ class Gate:
                 return b""
             self._framing, chunk = self._framing_for(content), bytes(self._padding)
         self._sort(self._framing.feed(chunk))
-        self._check_size(len(self._passed) + self._held_bytes + self._framing.buffered)
+        self._check_size(len(self._passed) + self._size_held + self._framing.buffered)
         return b"" if self._holds_answers else self._take_unsent()
 
     def finish(self) -> None:
@@ -56,7 +70,7 @@ class Gate:
             self._sort(frames, last=True)
         else:
             self._reader.see_whole(frames[0])
-            self._held = frames
+            self.held = frames
         reply = self._finished = self._reader.reply()
         if (reply.calls or reply.shadows) and not reply.complete:
             raise unreadable("it was cut off")
@@ -65,10 +79,10 @@ class Gate:
         """The provider answered with an error status and this body, which may echo a call."""
         self._framing = WholeBody()
         try:
-            self._held = [Frame(body, body)]
+            self.held = [Frame(body, body)]
         except RefusalError:
-            self._held = [Frame(body)]
-        self._reader.see_whole(self._held[0])
+            self.held = [Frame(body)]
+        self._reader.see_whole(self.held[0])
         self._finished = self._reader.reply()
 
     def reply(self) -> Reply:
@@ -77,15 +91,15 @@ class Gate:
 
     def whole(self) -> bytes:
         """A finished reply, from which a new gate can pick up where this one is."""
-        return bytes(self._passed) + b"".join(frame.raw for frame in self._held)
+        return bytes(self._passed) + b"".join(frame.raw for frame in self.held)
 
     def keepalive(self) -> bytes:
         # Most clients take no event before the one that opens the stream.
-        return self._frames.write_keepalive(self._reader.keepalive() if self._sent else None)
+        return self.framing.write_keepalive(self._reader.keepalive() if self._sent else None)
 
     def interject(self, line: str) -> tuple["Gate", bytes]:
         """A gate for this finished stream with a line of text before its calls, and the bytes to send now."""
-        ending = self._frames.write_ending(self._reader.with_line_first(self._held, line), bool(self._passed))
+        ending = self.framing.write_ending(self._reader.with_line_first(self.held, line), bool(self._passed))
         gate = Gate(self._dialect, self._request)
         free = gate.feed(bytes(self._passed) + ending)
         gate.finish()
@@ -93,22 +107,22 @@ class Gate:
 
     def release(self) -> bytes:
         """The rest of the reply, calls and all."""
-        if tidied := self._reader.tidied(self._held):
+        if tidied := self._reader.tidied(self.held):
             return self._end_with(tidied)
-        return self._take_unsent() + b"".join(frame.raw for frame in self._held)
+        return self._take_unsent() + b"".join(frame.raw for frame in self.held)
 
     def withhold(self, notice: str) -> bytes:
         """The rest of the reply, with the notice in place of every call."""
         if self.is_stream:
-            return self._end_with(self._reader.without_calls(self._held, notice))
-        return self._end_with([self._reader.whole_without_calls(self._held[0].data, notice)])
+            return self._end_with(self._reader.without_calls(self.held, notice))
+        return self._end_with([self._reader.whole_without_calls(self.held[0].data, notice)])
 
     def fail(self, refusal: RefusalError) -> bytes:
         """An ending for a stream that has begun, with nothing of what was held."""
-        return self._frames.write_ending(self._reader.failure(refusal), begun=bool(self._sent))
+        return self.framing.write_ending(self._reader.failure(refusal), begun=bool(self._sent))
 
     @property
-    def _frames(self) -> Framing:
+    def framing(self) -> Framing:
         assert self._framing is not None
         return self._framing
 
@@ -129,9 +143,9 @@ class Gate:
             if reader.hides(frame):
                 continue
             # The closing frame waits as well: the agent's next request must find this turn committed.
-            if has_call or self._held or reader.ended or last:
-                self._held.append(frame)
-                self._held_bytes += len(frame.raw)
+            if has_call or self.held or reader.ended or last:
+                self.held.append(frame)
+                self._size_held += len(frame.raw)
                 self._holds_answers &= not has_call
             else:
                 self._passed += frame.raw
@@ -141,7 +155,7 @@ class Gate:
         return unsent
 
     def _end_with(self, frames: list[Outgoing]) -> bytes:
-        ending = self._frames.write_ending(frames, begun=bool(self._passed))
+        ending = self.framing.write_ending(frames, begun=bool(self._passed))
         return self._take_unsent() + ending
 
     @staticmethod

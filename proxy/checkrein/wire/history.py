@@ -50,6 +50,19 @@ class History:
         if item_id:
             current.item_ids.append(as_text(item_id))
 
+    def place_reply(self, entry: Json) -> None:
+        """After the entry has been read."""
+        if self.rounds[-1].replied:
+            self.rounds[-1].entries.append(entry)
+
+    def seal(self, seal: Any) -> None:
+        if seal:
+            self.rounds[-1].seals.append(as_text(seal))
+
+    @property
+    def has_seals(self) -> bool:
+        return any(each.seals for each in self.rounds)
+
     def call(self, id: Any, name: Any, arguments: Any) -> None:
         call = PastCall(as_text(id), as_text(name), arguments)
         self._chars += len(arguments if isinstance(arguments, str) else jsontext.dumps(arguments))

@@ -14,6 +14,7 @@ from checkrein.wire.responses import RESPONSES
 
 class Purpose(Enum):
     TURN = auto()
+    COUNT = auto()  # Of the tokens in a history.
     RELAY = auto()
     UNCHECKABLE = auto()
 
@@ -57,7 +58,7 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
     if _AMBIGUOUS.search(path):
         return Route(Purpose.UNCHECKABLE, _likeliest(path, headers))
     if _TOKEN_COUNTS.search(path):
-        return Route(Purpose.RELAY, _likeliest(path, headers))
+        return Route(Purpose.COUNT, _likeliest(path, headers))
     for ending, dialect in _TURNS:
         if ending.search(path):
             return Route(Purpose.TURN if method == "POST" else Purpose.UNCHECKABLE, dialect)

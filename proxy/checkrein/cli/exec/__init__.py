@@ -64,7 +64,7 @@ def _failures(runs: list[dict[str, Any]]) -> list[str]:
         has_recovered = run["stop_reason"] in ("provider_error", "abandoned") and run is not runs[0]
         if run["state"] in ("failed", "cancelled") and not has_recovered:
             reasons.append(run["stop_reason"])
-        elif run["denials"]:  # Of a thread that did not end the run.
+        elif run["denials"] > run["steered"]:  # Of a thread that did not end the run.
             reasons.append("denied")
         elif run["state"] == "waiting_for_approval":
             reasons.append("not approved")

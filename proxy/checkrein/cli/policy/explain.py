@@ -43,6 +43,10 @@ def explain(
     if (command is None) == (tool is None):
         raise click.UsageError("Give either TOOL, with its ARGS if it has any, or --command.")
     call = Call("", "bash", {"command": command}) if tool is None else Call.parse("", tool, args)
+    if len(call.name.split()) > 1:
+        raise click.UsageError("TOOL is a tool's name. Put --command before a shell command.")
+    if call.fault:
+        raise click.UsageError(f"""{call.fault} Write ARGS as in '{{"amount": 500}}'.""")
     # A policy whose tests fail is just the one that needs explaining.
     policy, _ = load_and_test(file, site=Settings().site)
     story = describe(policy, Question(call, session=SessionFacts(workspace, frozenset(labels), frozenset(after))))

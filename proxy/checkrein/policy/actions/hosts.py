@@ -17,14 +17,14 @@ _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):/+|(https?):", re.IGNORECASE)
 _AUTHORITY = re.compile(r"[^/?#]*")
 _NAME = re.compile(r"[a-z0-9_.-]+")
 _NUMBER = re.compile(r"0x[0-9a-f]*|\d+")
-_URL_IN_TEXT = re.compile(r"\b(?:https?|file):/[^\s<>\"'`]+", re.IGNORECASE)
+_URL_IN_TEXT = re.compile(r"\b(?:https?|file):/\S+", re.IGNORECASE)
 
 
 def fetch(url: str, kind: Kind = Kind.FETCH) -> Iterator[Action]:
     """The scheme may be left out, as curl allows."""
-    url = without_glob(url).strip()
+    url = re.sub(r"[\t\r\n]|^[\0- ]+", "", without_glob(url)).strip()  # As browsers do.
     if url[:5].lower() == "file:":
-        path = unquote(re.sub(r"^//[^/]*", "", url[5:]))
+        path = unquote(re.sub(r"^//[^/]*|[?#].*", "", url[5:])).replace("{", UNKNOWN)
         yield from touch(Kind.READ if kind is Kind.FETCH else Kind.WRITE, path, "/")
         return
     if SEVERAL in url or PIPED in url:
@@ -33,7 +33,7 @@ def fetch(url: str, kind: Kind = Kind.FETCH) -> Iterator[Action]:
 
 
 def urls_in(text: str) -> list[str]:
-    return [url.rstrip(".,;:!?)") for url in _URL_IN_TEXT.findall(text)]
+    return [url.rstrip(".,;:!?)]>\"'`") for url in _URL_IN_TEXT.findall(text)]
 
 
 def host_and_port(url: str) -> str:

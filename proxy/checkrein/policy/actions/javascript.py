@@ -20,13 +20,16 @@ _WAYS_OUT = frozenset(["eval", "Function", "globalThis", "global", "self", "wind
 _PROPERTIES_OUT = re.compile(
     r"constructor|prototype|__\w+__|[gs]etPrototypeOf|getOwnPropertyDescriptors?|definePropert\w+"
 )
-_SYNTAX_OUT = frozenset(["this", "super", "import", "with_statement", "computed_property_name", "html_comment"])
+_SYNTAX_OUT = frozenset(
+    ["this", "super", "import", "with_statement", "computed_property_name", "html_comment", "hash_bang_line"]
+)
+_ITERATORS = ("map", "forEach")
 _NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _PROPERTIES = ("property_identifier", "shorthand_property_identifier_pattern", "shorthand_property_identifier")
 # Where a name is only read.
 _READING = frozenset(
     ["arguments", "pair", "object", "array", "template_substitution", "binary_expression", "member_expression"]
-) | {"subscript_expression", "ternary_expression", "parenthesized_expression", "return_statement"}
+) | {"subscript_expression", "ternary_expression", "return_statement"}
 _ESCAPE = re.compile(r"\\(u\{[0-9a-fA-F]+\}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|\r\n|0\d|.)", re.DOTALL)
 _ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | dict.fromkeys(
     ["\n", "\r", "\r\n", "\u2028", "\u2029"], ""
@@ -58,6 +61,7 @@ class _Script:
         self._calls: list[Node] = []
         self._indexes: list[Node] = []
         self._counters: set[int] = set()
+        self._has_own_iterator = False
         self._chars_left = MAX_CHARS * 5
         pending = [(root, root)]
         for _ in range(MAX_NODES):
@@ -87,6 +91,9 @@ class _Script:
         if kind in _NAMES:
             self._uses[name].append((node, parent))
         is_way_out = (kind in _NAMES and name in _WAYS_OUT) or (kind in _PROPERTIES and _PROPERTIES_OUT.fullmatch(name))
+        # An object's own `map` could pass its callback anything for an index.
+        self._has_own_iterator |= (name in _ITERATORS and not _is_called(parent)) or name == "fromEntries"
+        self._has_own_iterator |= kind == "string" and parent.type != "arguments" and self._value(node) in _ITERATORS
         if is_way_out or kind in _SYNTAX_OUT or kind == "import_statement" or "\\" in name:
             self.fault = self.fault or _INDIRECT
         elif kind == "subscript_expression":
@@ -98,7 +105,7 @@ class _Script:
             if callee.type in ("member_expression", "subscript_expression"):
                 if _text(_field(callee, "object")) == "tools":
                     self._calls.append(node)
-                elif self._property_of(callee) in ("map", "forEach", "filter", "flatMap"):
+                elif self._property_of(callee) in _ITERATORS:
                     self._note_a_counter(_field(node, "arguments"))
 
     def _note_a_counter(self, arguments: "Node") -> None:
@@ -113,7 +120,7 @@ class _Script:
             return UNKNOWN not in key and not _PROPERTIES_OUT.fullmatch(key)
         if index.type == "identifier":
             return bool(bindings := self._bindings(_text(index))) and all(
-                node.id in self._counters
+                (node.id in self._counters and not self._has_own_iterator)
                 or parent.type == "update_expression"
                 or _field(parent, "value").type == "number"
                 for node, parent in bindings
@@ -168,10 +175,7 @@ class _Script:
     def _is_string_itself(self) -> bool:
         """Whether `String` is the built-in, and is used for nothing but `String.raw` templates."""
         self._spend(len(self._uses["String"]) * 10)
-        return all(
-            parent.type == "call_expression" or (parent.parent and parent.parent.type == "call_expression")
-            for _, parent in self._uses["String"]
-        )
+        return all(parent.type == "call_expression" or _is_called(parent) for _, parent in self._uses["String"])
 
     def _member(self, node: "Node", depth: int) -> tuple[str, Any]:
         if node.type != "pair":
@@ -220,6 +224,10 @@ def _unescape(escape: re.Match[str]) -> str:
     if code[0] in "ux" and code[1:]:
         return chr(min(int(code[1:].strip("{}"), 16), 0x10FFFF))
     return "\0" if code.isdigit() else _ESCAPED.get(code, code)  # Octal escapes are not worked out.
+
+
+def _is_called(member: "Node") -> bool:
+    return member.type == "member_expression" and member.parent is not None and member.parent.type == "call_expression"
 
 
 def _text(node: "Node") -> str:

@@ -3,8 +3,10 @@
 
 # Claude Code, Gemini CLI, OpenCode, Codex, and the providers' own
 Bash Monitor bash run_shell_command exec_command shell shell_command local_shell container.exec:
-  command: [command, cmd]
+  command: [command, cmd, input, script]
   commands: commands
+  shell: shell
+  environment: env
   folder: [workdir, working_directory, dir_path, directory, cwd]
 write_stdin: {keystrokes: chars}
 PowerShell: {unreadable: command}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from checkrein.core.jsontext import Json
 from checkrein.policy.actions.marks import shown
 
+MAX_ACTIONS = 1000
 MAX_CHARS = 1_000_000
 
 

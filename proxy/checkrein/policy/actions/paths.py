@@ -11,6 +11,8 @@ MAX_PATH_CHARS = 4096
 
 _HOME_PREFIX = re.compile(r"(?:~([\w.-]*)|\$HOME|\$\{HOME\})(?=/|$)")
 _STREAM = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
+# Writing to one of these reopens, and empties, whatever file it was opened on for reading.
+_REOPENED = re.compile(r"/dev/(stdin|fd/[03-9])")
 _UP_TO_THE_LAST_UNKNOWN = re.compile(f".*[{UNKNOWN}{SEVERAL}{FOUND}]", re.DOTALL)
 # Some shells let `.*` match `..`.
 _MAY_GO_UP = re.compile(f"(?:^|/)\\.(?:{STAR}+|{ONE}|{SET_OPEN}[^/]*)(?=/)")
@@ -62,6 +64,8 @@ def _segments(path: str) -> tuple[int, list[str]]:
 
 def touch(kind: Kind, word: str, folder: str, implied: bool = False) -> Iterator[Action]:
     """The actions of a word that names a path."""
+    if PIPED in word and kind in (Kind.WRITE, Kind.DELETE):  # The names do not count. That something is changed does.
+        word, implied = f"./{FOUND}", True
     if not word or PIPED in word:
         return
     if SEVERAL in word:
@@ -69,5 +73,7 @@ def touch(kind: Kind, word: str, folder: str, implied: bool = False) -> Iterator
     if word.endswith(f"/{FOUND}"):  # It counts as the folder, which itself stays.
         word, kind = word[:-1], Kind.WRITE if kind is Kind.DELETE else kind
     path = normalise(word, folder)
-    if kind is Kind.DELETE or not _STREAM.fullmatch(path):
+    if kind is Kind.WRITE and _REOPENED.fullmatch(path):
+        yield Action(kind, ANYWHERE, implied=implied)
+    elif kind is Kind.DELETE or not _STREAM.fullmatch(path):
         yield Action(kind, path, implied=implied)

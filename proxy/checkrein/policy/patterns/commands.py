@@ -7,14 +7,18 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from checkrein.policy.actions.marks import PIPED, SEVERAL, STAR, UNKNOWN, as_glob, has_glob, has_unknown, shown
+from checkrein.policy.actions.marks import HOME, PIPED, SEVERAL, STAR, UNKNOWN, as_glob, has_glob, has_unknown, shown
 from checkrein.policy.actions.model import Action
 from checkrein.policy.patterns.globs import names_overlap
 from checkrein.policy.shell.invocation import Invocation, sort_arguments
 from checkrein.policy.shell.programs import TAKING_THE_REST, names_of
 
 _WILD = re.compile(r"[*?\[]")
-_IN_A_BIN_FOLDER = re.compile(r"(.*/)?\.?s?bin/[^/]+|[^/]+")
+# Where programs are installed, as opposed to where an agent can leave a file by the same name.
+_IN_A_BIN_FOLDER = re.compile(
+    rf"[^/]+|((/(usr|opt|nix|snap)|({HOME}|/root|/home/[^/]+|/Users/[^/]+)/\.\w+)(/\w[^/]*)*)?/s?bin/[^/]+"
+    r"|(.*/)?(\.?v?env[^/]*/bin|node_modules/\.bin)/[^/]+"
+)
 _AS_STARS = str.maketrans(dict.fromkeys((UNKNOWN, SEVERAL, PIPED), STAR))
 
 

@@ -3,16 +3,17 @@
 import re
 from abc import ABC, abstractmethod
 
+from checkrein.policy.actions.hosts import fetch
 from checkrein.policy.actions.marks import HOME, SEVERAL, UNKNOWN, has_unknown
-from checkrein.policy.actions.model import Action, doubt
-from checkrein.policy.actions.paths import ANYWHERE, normalise
+from checkrein.policy.actions.model import Action, Kind, doubt
+from checkrein.policy.actions.paths import ANYWHERE, normalise, touch
 from checkrein.policy.shell.places import Outcome, Place, Places, join
 from checkrein.policy.shell.programs import catalogue
 from checkrein.policy.shell.tokens import Budget
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 # Wherever bash evaluates `a[$(command)]` as a number or a name, it runs the command, quoted or not.
-_SUBSCRIPT = re.compile(r"\[[^\[]*?(\$\(|`)")
+_SUBSCRIPT = re.compile(r"\w\[[^\[\]\n]*?(\$\(|`)")
 _TAKING_NAMES = frozenset(["read", "readarray", "mapfile", "getopts", "unset", "let", "wait"])
 _DECLARING = frozenset(["local", "declare", "typeset", "readonly"])
 _STEERING = frozenset(["HOME", "PWD", "OLDPWD", "TMPDIR", "IFS", "CDPATH", "GLOBIGNORE", "REPLY", "_"])
@@ -27,6 +28,7 @@ class Builtins(ABC):
         self.folders = {folder, HOME, "/tmp"}  # Those that exist, so that a cd into one does not fail.
         # Variables whose value is not followed: "*" is all of them, and "@" the numbered ones.
         self.distrusted: set[str] = set()
+        self._has_subscript = self._evaluates = False
 
     @abstractmethod
     def script(self, source: str, places: Places) -> Outcome: ...
@@ -40,8 +42,11 @@ class Builtins(ABC):
     def trusts(self, name: str) -> bool:
         return self.distrusted.isdisjoint((name, "*", "@") if name.isdigit() else (name, "*"))
 
-    def watch_for_a_subscript(self, text: str) -> None:
-        if "[" in text and _SUBSCRIPT.search(text):
+    def watch_for_a_subscript(self, text: str, is_evaluated: bool = True) -> None:
+        """Any word could find its way into a variable, and from there into arithmetic."""
+        self._has_subscript |= "[" in text and bool(_SUBSCRIPT.search(text))
+        self._evaluates |= is_evaluated
+        if self._has_subscript and self._evaluates:
             self.note(doubt("an array subscript can run a command"))
 
     def assign(self, written_name: str, value: str, place: Place) -> Place:
@@ -49,10 +54,16 @@ class Builtins(ABC):
         self.watch_for_a_subscript(f"{written_name}={value}")
         found = _NAME.match(written_name)
         name = found[0] if found and not has_unknown(written_name) else "*"
-        if name in catalogue().variables_that_load or (name == "PS4" and re.search(r"\$\(|`", value)):
+        if name in catalogue().variables_that_load or (
+            name == "PS4" and (re.search(r"\$\(|`|\\\d", value) or has_unknown(value))
+        ):
             self.note(doubt("a variable makes other programs load code"))
         elif name in catalogue().variables_that_run and value:
             self.script(value, (Place(place.folder),))
+        elif name in catalogue().variables_that_write and not value.isdigit():
+            self.note(*touch(Kind.WRITE, value, place.folder))
+        elif name.lower() in ("http_proxy", "https_proxy", "all_proxy") and value:
+            self.note(*fetch(value))
         if name != written_name or name in _STEERING:
             self.distrust(name)
         return place.with_variable(name, value)
@@ -70,9 +81,9 @@ class Builtins(ABC):
             self.jumps = join(self.jumps, (place,))
         elif name == "mkdir":
             self.folders.update(normalise(each, place.folder) for each in operands)
-        elif name == "trap" and len(operands) > 1 and operands[0] != "-":
-            self.traps[operands[0]] = None
-            return Outcome.either(join((place,), self.script(operands[0], (place,)).all))
+        elif name == "trap" and len(given := arguments[arguments[:1] == ["--"] :]) > 1 and given[0] not in ("-", "-p"):
+            self.traps[given[0]] = None
+            return Outcome.either(join((place,), self.script(given[0], (place,)).all))
         elif name == "export" or name in _DECLARING:
             place = self._declare(name, arguments, place)
         else:
@@ -104,7 +115,8 @@ class Builtins(ABC):
                 self.watch_for_a_subscript(argument)
         if name in _TAKING_NAMES or name == "printf":
             for argument in arguments:
-                for variable in _NAME.findall(argument):
+                for variable in _NAME.findall(argument[:1000]):
+                    self.budget.spend()
                     if name == "unset":
                         self.distrust(variable)
                     else:
@@ -115,6 +127,9 @@ class Builtins(ABC):
             self.distrust("GLOBIGNORE", "CDPATH")
 
     def _change_folder(self, name: str, operands: list[str], only_the_stack: bool, place: Place) -> Outcome:
+        # Scripts step into folders that exist and back out, so after a cd that failed, the step back is not followed.
+        if place.has_missed_a_cd and (name == "popd" or operands in (["-"], [".."], ["../"])):
+            return Outcome.either((place._replace(has_missed_a_cd=False),))
         target = operands[0] if operands else HOME if name == "cd" and self.trusts("HOME") else UNKNOWN
         stack = (place.folder, *place.stack)[:8] if name == "pushd" else place.stack
         if name == "popd" and place.stack and not operands:
@@ -128,4 +143,5 @@ class Builtins(ABC):
         inside = moved.folder.rstrip("/") + "/"
         exists = any(f"{each}/".startswith(inside) for each in (place.folder, *place.stack, *self.folders))
         # A cd that fails leaves the commands after a `;` where they were.
-        return Outcome((moved,), () if exists and ".." not in target.lstrip("./").split("/") else (place,))
+        stayed = place._replace(has_missed_a_cd=True)
+        return Outcome((moved,), () if exists and ".." not in target.lstrip("./").split("/") else (stayed,))

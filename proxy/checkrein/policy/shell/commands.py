@@ -7,6 +7,7 @@ from checkrein.policy.actions.marks import SEVERAL, has_glob, has_unknown
 from checkrein.policy.actions.model import Action, Kind, doubt
 from checkrein.policy.shell.effects import Assignment, Command, Context, Script
 from checkrein.policy.shell.invocation import sort_arguments
+from checkrein.policy.shell.programs import program_named
 from checkrein.policy.shell.readers import READERS
 from checkrein.policy.shell.roles import by_roles
 
@@ -20,6 +21,8 @@ def read_command(words: list[str], context: Context, implied: bool = False) -> I
     if SEVERAL in path or has_unknown(name) or has_glob(path) or is_odd:
         yield doubt("a command's name is computed")
         return
+    if name.startswith("git-") and name[4:] in program_named("git").subcommands:
+        yield from read_command(["git", name[4:], *arguments], context, implied=True)
     context.budget.spend(1 + len(arguments) // 4 + sum(len(each) for each in arguments if each[:1] == "-") // 20)
     found = sort_arguments(path, arguments)
     effects = list(READERS.get(found.program.reader, by_roles)(found, arguments, context))

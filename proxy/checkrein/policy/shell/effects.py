@@ -11,7 +11,9 @@ class Input(NamedTuple):
     """A command's standard input."""
 
     is_fed: bool = False  # By a pipe, a file or a heredoc.
-    text: str | None = None  # A heredoc's.
+    text: str | None = None  # A heredoc's, or what an `echo` or a `cat` of a heredoc prints.
+    is_piped: bool = False
+    is_file: bool = False
 
 
 class Context(NamedTuple):

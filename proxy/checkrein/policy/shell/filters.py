@@ -26,15 +26,26 @@ _SED_PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-_AWK_STRING = re.compile(r'"(?:\\.|[^"\\\n]){0,1000}+"')
-_AWK_ESCAPE = re.compile(r"\bsystem\b|\|&|\|\s*getline|getline[^;}\n]{0,200}<|@\w|\bARGV\b")
-_AWK_OUTPUT = re.compile(r"\bprintf?\b(?:\([^()]{0,1000}\)|[^;}\n(]){0,1000}?[>|]")
+MAX_CHARS = 50_000
+
+# Strings, and regular expressions where a slash cannot be a division.
+_AWK_LITERAL = re.compile(
+    r'"(?:\\.|[^"\\\n])*+"?'
+    r"|(?:^|(?<=[\n{};(,~!&|=?:+*<>-])|(?<=print)|(?<=printf)|(?<=return))"
+    r"[ \t]*+/(?:\\.|\[[^\]\n]{0,100}+\]|[^/\\\n])*+/"
+)
+_AWK_ESCAPE = re.compile(r"\bsystem\b|(?<!\|)\|(?!\|)|getline[^;}\n]{0,200}<|@|\bARGV\b")
+_AWK_PIECE = re.compile(r"\bprintf?\b|,\s*|&&\s*|\|\|\s*|[?:]\s*|\\\n|[();}\n>]")
 
 
 def read_sed(program: str, folder: str) -> Effects:
+    if len(program) > MAX_CHARS or program.count("[") > 1000:
+        yield doubt("a sed program is too long")
+        return
     at = 0
     while at < len(program):
-        if has_unknown(program[at]):  # Most often a line number. Like a script's inside, it cannot be seen.
+        # Before a command, it is most likely a line number. Like a script's inside, it cannot be seen.
+        if has_unknown(program[at]) and program[at + 1 :].strip():
             at += 1
         elif piece := _SED_PIECE.match(program, at):
             at = piece.end()
@@ -46,6 +57,20 @@ def read_sed(program: str, folder: str) -> Effects:
 
 
 def read_awk(program: str) -> Effects:
-    program = re.sub(r'>>?\s*"/dev/(stderr|stdout|null)"', "", program)
-    if _AWK_ESCAPE.search(program) or _AWK_OUTPUT.search(_AWK_STRING.sub('""', program)):
-        yield doubt("an awk program runs a command or opens a file")
+    program = re.sub(r'>>?\s?"/dev/(stderr|stdout|null)"', "", program)
+    code = _AWK_LITERAL.sub('""', program) if len(program) <= MAX_CHARS else "system"
+    if has_unknown(code) or _AWK_ESCAPE.search(code) or _redirects_output(code):
+        yield doubt("an awk program runs a command, opens a file or is computed")
+
+
+def _redirects_output(code: str) -> bool:
+    depth: int | None = None  # Of parentheses, inside a print statement.
+    for piece in _AWK_PIECE.findall(code):
+        if piece.startswith("print"):
+            depth = 0
+        elif depth is not None:
+            depth += (piece == "(") - (piece == ")")
+            if piece == ">" and depth <= 0:
+                return True
+            depth = None if piece in (";", "}", "\n") else depth
+    return False

@@ -1,8 +1,9 @@
 """find: the folders that it searches, and what it does with what it finds."""
 
 import re
+from itertools import pairwise
 
-from checkrein.policy.actions.marks import FOUND, SEVERAL, STAR, as_glob, without_glob
+from checkrein.policy.actions.marks import FOUND, PIPED, SEVERAL, STAR, as_glob, without_glob
 from checkrein.policy.actions.model import Kind, doubt
 from checkrein.policy.actions.paths import ANYWHERE, normalise, touch
 from checkrein.policy.shell.effects import Command, Context, Effects
@@ -21,7 +22,7 @@ def read_find(found: Invocation, arguments: tuple[str, ...], context: Context) -
     folders, tests = words[:count] or ["."], words[count:]
     for folder in folders:
         yield from touch(Kind.READ, folder, context.folder, implied=not count)
-    if any(SEVERAL in word for word in words):
+    if any(SEVERAL in word for word in words) or PIPED in words[-1:]:
         yield doubt("find's arguments are computed")
     finds = _finds(folders, tests)
     at = 0
@@ -54,7 +55,7 @@ def _replaced(argument: str, path: str) -> str:
 
 def _finds(folders: list[str], tests: list[str]) -> list[str]:
     """What find may come upon: all of a folder or, with a filter, something in it, and the names that it looks for."""
-    if not any(map(_FILTER.fullmatch, tests)):
+    if not any(_FILTER.fullmatch(test) and without_glob(value) != "*" for test, value in pairwise([*tests, ""])):
         return [f"{folder}/." for folder in folders]
     names = [
         as_glob(without_glob(name))

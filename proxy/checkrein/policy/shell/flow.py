@@ -3,6 +3,7 @@
 from checkrein.policy.actions.marks import UNKNOWN, has_glob, has_unknown, is_readable
 from checkrein.policy.actions.model import Action, UnreadableError, doubt
 from checkrein.policy.actions.paths import ANYWHERE
+from checkrein.policy.shell.expansion import expand_whole
 from checkrein.policy.shell.grammar import WORDS, Node, structure_of
 from checkrein.policy.shell.lexer import Lexer
 from checkrein.policy.shell.places import MAX_PLACES, Outcome, Place, Places, join
@@ -80,7 +81,8 @@ class _Flow(Shell):
             return self._structure(node, tokens, places)
         inputs = [self.redirect(tokens[node.last].redirects, place) for place in places]
         with self.fed(any(each.is_fed for each in inputs)):
-            return self._structure(node, tokens, places)
+            succeeded, failed = self._structure(node, tokens, places)
+        return Outcome(succeeded, join(failed, places))  # A redirection can fail.
 
     def _structure(self, node: Node, tokens: list[Token], places: Places) -> Outcome:
         parts = [child for child in node.children if child.kind == WORDS or child.children]
@@ -89,6 +91,9 @@ class _Flow(Shell):
                 return self._chain(node, tokens, places)
             case "pipeline":
                 self._walk(parts[0], tokens, places)
+                self.piped_text = (
+                    self._printed_by(parts[0], tokens) if parts[1].kind == WORDS and len(places) == 1 else None
+                )
                 with self.fed(True):
                     ends = [self._walk(stage, tokens, places) for stage in parts[1:]]
                 return Outcome.either(join(places, ends[-1].all))  # zsh runs the last stage in the shell itself.
@@ -118,6 +123,18 @@ class _Flow(Shell):
                     places = join(places, self._sequence(item.children[body:], tokens, places).all)
                 return Outcome.either(places)
         return self._sequence(node.children, tokens, places)
+
+    def _printed_by(self, stage: Node, tokens: list[Token]) -> str | None:
+        """For `cat <<'END'` and a plain `echo`."""
+        token = tokens[stage.last]
+        name = bare_text(token.words[0]) if stage.kind == WORDS and token.words else ""
+        if name == "cat" and len(token.words) == len(token.redirects) == 1 and token.redirects[0].operator[:2] == "<<":
+            words = [token.redirects[0].target]
+        elif name == "echo" and not token.redirects:
+            words = token.words[1:]
+        else:
+            return None
+        return None if name in self._functions else " ".join(expand_whole(each, lambda part: UNKNOWN) for each in words)
 
     def _sequence(self, nodes: tuple[Node, ...], tokens: list[Token], places: Places) -> Outcome:
         outcome = Outcome.either(places)

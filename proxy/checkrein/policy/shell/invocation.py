@@ -26,8 +26,11 @@ class Invocation:
 
     @property
     def roles(self) -> list[Role]:
+        return self.roles_for(len(self.operands) - self.depth)
+
+    def roles_for(self, count: int) -> list[Role]:
         overrides = (operands for flags, operands in self.program.given if flags & self.flags)
-        return next(overrides, self.program.operands).roles(len(self.operands) - self.depth)
+        return next(overrides, self.program.operands).roles(count)
 
     def values_of(self, *flags: str) -> list[str]:
         return [value for flag, value in self.values if flag in flags]
@@ -45,6 +48,8 @@ def _sort(path: str, arguments: tuple[str, ...]) -> Invocation:
         word = pending.pop()
         if word == "--" and not are_options_over:
             are_options_over, unknown_option = True, ""
+        elif word.startswith("+") and found.program.name == "cargo":  # The toolchain.
+            found.flags.add(word)
         elif not are_options_over and len(word) > 1 and word[0] == "-":
             unknown_option = _option(word, pending, found)
         else:
@@ -97,7 +102,7 @@ def _take(spelling: str, value: str | None, pending: list[str], found: Invocatio
     program = found.program
     name, role = program.same.get(spelling, spelling), program.options.get(spelling)
     found.flags.add(name)
-    found.has_unknown_option |= spelling not in program.options
+    found.has_unknown_option |= spelling not in program.options and value is None
     if role and value is None and pending:
         value = pending.pop()
     if role:

@@ -13,6 +13,7 @@ class Place(NamedTuple):
     previous: str = ANYWHERE  # For `cd -`.
     stack: tuple[str, ...] = ()  # For popd.
     variables: tuple[tuple[str, str], ...] = ()
+    has_missed_a_cd: bool = False
 
     def with_variable(self, name: str, value: str) -> "Place":
         return self._replace(variables=tuple(sorted((dict(self.variables) | {name: value}).items())))

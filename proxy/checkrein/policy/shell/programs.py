@@ -17,6 +17,7 @@ class Role(StrEnum):
 
     TEXT = auto()
     READ = auto()
+    LIST = auto()  # Reads names only.
     WRITE = auto()
     EDIT = auto()  # Reads and writes.
     DELETE = auto()
@@ -38,6 +39,7 @@ class Role(StrEnum):
     PROGRAM = auto()  # A file for the interpreter, after which no option is its own.
     PATCH = auto()
     AWK = auto()
+    FILTER = auto()  # A file with a sed or awk program.
     SETTING = auto()  # KEY=VALUE, where some keys name a command.
     DOUBT = auto()
 
@@ -71,6 +73,8 @@ class Program:
     single_dash: bool = False
     transparent: bool = False
     reader: str = ""
+    saves: str = ""
+    runs_by_option: bool = False
     input: Role = Role.TEXT
 
 
@@ -78,6 +82,7 @@ class Catalogue(NamedTuple):
     programs: dict[str, Program]
     variables_that_run: frozenset[str]
     variables_that_load: frozenset[str]
+    variables_that_write: frozenset[str]
     settings_that_run: re.Pattern[str]
 
 
@@ -109,6 +114,7 @@ def catalogue() -> Catalogue:
         _programs(data["programs"], Program()),
         frozenset(data["variables_that_run"].split()),
         frozenset(data["variables_that_load"].split()),
+        frozenset(data["variables_that_write"].split()),
         re.compile("|".join(data["settings_that_run"].split()), re.IGNORECASE),
     )
 
@@ -139,6 +145,8 @@ def _program(name: str, entry: dict[str, Any], parent: Program) -> Program:
         has_subcommands="subcommands" in entry,
         single_dash="single_dash" in entry or parent.single_dash,
         transparent="transparent" in entry,
+        saves=entry.get("saves", ""),
+        runs_by_option="runs_by_option" in entry,
         reader=entry.get("reader", ""),
         input=Role(entry.get("input", Role.TEXT)),
     )

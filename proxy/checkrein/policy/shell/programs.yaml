@@ -6,6 +6,8 @@
 #   flags        Options that take none. Those of a wrapper must all be listed, since any other is a doubt.
 #   attached     Flags that may have a value, but only in the same word.
 #   otherwise    With this flag, or `always`, no operand to read means the current folder.
+#   saves        With this flag, or `always`, it writes into the current folder unless told where.
+#   runs_by_option  An option can start a command, so a computed word where one could stand is a doubt.
 #   subcommands  More programs, which inherit these options.
 #   single_dash  -name is one option and not four.
 #   transparent  It only starts what it is given, so it needs no allow of its own.
@@ -17,14 +19,15 @@ variables_that_run: >
   GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH GIT_SSH_COMMAND GIT_ASKPASS GIT_EXTERNAL_DIFF GIT_PROXY_COMMAND
 variables_that_load: >
   LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV BASH_CMDS BASH_ALIASES BASH_FUNC BASHOPTS ZDOTDIR TAR_OPTIONS
-  GIT_CONFIG_PARAMETERS GIT_CONFIG_COUNT GIT_EXEC_PATH
+  GIT_CONFIG_PARAMETERS GIT_CONFIG_COUNT GIT_EXEC_PATH GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM RIPGREP_CONFIG_PATH
+variables_that_write: GIT_TRACE GIT_TRACE2 GIT_TRACE2_EVENT GIT_TRACE2_PERF GIT_TRACE_SETUP GIT_TRACE_PERFORMANCE
 settings_that_run: >
   core\.(pager|editor|sshcommand|fsmonitor|askpass|gitproxy) sequence\.editor pager\..* diff\.external gpg\..*program
   .*\.(textconv|command|cmd|clean|smudge|process|driver|helper|uploadpack|receivepack) (proxy|local|remote)command
 
 programs:
   # The shell's own
-  bash zsh sh dash ash ksh mksh: {reader: shell, transparent: yes}
+  bash rbash zsh sh dash ash ksh mksh: {reader: shell, transparent: yes}
   source .: {reader: source}
   eval fc fish csh tcsh pwsh powershell cmd parallel at batch: {reader: unreadable}
   alias: {reader: alias}
@@ -36,7 +39,7 @@ programs:
 
   # Wrappers
   command: {operands: command, given: {-v -V: text...}, flags: -p -v -V, transparent: yes}
-  builtin nohup noglob nocorrect busybox unbuffer chronic: {operands: command, transparent: yes}
+  builtin nohup noglob nocorrect busybox unbuffer chronic cross-env entr prlimit setpriv numactl: {operands: command, transparent: yes}
   exec: {operands: command, flags: -c -l, options: {text: -a}, transparent: yes}
   env:
     reader: env
@@ -59,7 +62,7 @@ programs:
   stdbuf: {operands: command, options: {text: -i=--input -o=--output -e=--error}, transparent: yes}
   setsid: {operands: command, flags: -c=--ctty -f=--fork -w=--wait, transparent: yes}
   caffeinate: {operands: command, flags: -d -i -m -s -u, options: {text: -t -w}, transparent: yes}
-  taskset chrt repeat: {operands: text command, flags: -c -a -f -r -o -b -i, transparent: yes}
+  taskset chrt repeat setarch: {operands: text command, flags: -c -a -f -r -o -b -i, transparent: yes}
   watch:
     operands: script
     flags: -d=--differences -t=--no-title -b -e -g -c=--color -p -x=--exec
@@ -75,6 +78,7 @@ programs:
       read: -a=--arg-file
     transparent: yes
   flock: {operands: write command, flags: -s -x -n -o -u -e -F, options: {text: -w=--timeout -E, script: -c=--command}}
+  sudoedit: edit...
   sudo doas pkexec run0:
     input: script
     operands: command
@@ -86,22 +90,22 @@ programs:
   chroot: {input: script, operands: text command}
   strace ltrace: {operands: command, flags: -f -c -t -T -v -y, options: {text: -e -s -p, write: -o}}
   nsenter unshare systemd-run valgrind xvfb-run proxychains torsocks fakeroot firejail:
-    {input: script, operands: command, flags: -a -q}
+    {input: script, operands: command, flags: -a=--auto-servernum -q}
   tmux screen: {reader: unreadable}
   npx bunx uvx pnpx:
     operands: command
-    flags: -y=--yes -q=--quiet --no-install --no --bun
+    flags: -y=--yes -q=--quiet --no-install --no --bun --isolated
     options: {text: -p=--package --from --with --python, script: -c=--call}
-  uv poetry pipenv pdm hatch pipx pixi rye conda mamba micromamba bundle:
+  uv poetry pipenv pdm hatch pipx pixi rye conda mamba micromamba bundle dotenv mise:
     flags: -q=--quiet -v=--verbose --offline --no-cache
     options: {text: --project -p=--python -n=--name --prefix, folder: --directory --cwd}
     subcommands:
       run exec:
         operands: command
         flags: >
-          -m=--module --frozen --locked --no-sync --no-project --isolated --all-extras --all-groups --dev --no-dev
+          -m=--module --frozen --locked --no-sync --no-project --isolated --all-extras --all-packages --no-default-groups --no-editable --exact --all-groups --dev --no-dev
           --active --script --no-capture-output --live-stream
-        options: {text: --with --with-requirements --extra --group --package --env-file -e}
+        options: {text: --with --with-requirements --extra --group --only-group --package --env-file -e}
 
   # Interpreters, whose code is not read
   python pypy ipython:
@@ -109,7 +113,7 @@ programs:
     flags: -B -E -I -O -S -b -d -i -q -s -u -v
     options: {code: -c, module: -m, text: -W -X}
   node nodejs: {operands: program, options: {code: -e=--eval -p=--print, text: -r=--require --import --loader}}
-  php lua rscript osascript: {operands: program, options: {code: -r -e, text: -d -S}}
+  deno php lua rscript osascript: {operands: program, options: {code: -r -e, text: -d -S}}
   perl ruby:
     operands: program
     given: {-i: edit..., -n -p: read..., -e: text...}
@@ -120,17 +124,20 @@ programs:
   # Reading files
   cat tac rev bat zcat bzcat xzcat zless less more strings wc sum cksum md5 md5sum sha1sum sha256sum sha512sum shasum:
     read...
-  b2sum readlink realpath file dos2unix expand unexpand look zipinfo pdftotext lsattr view: read...
-  ls dir vdir eza exa: {operands: read..., flags: -l -a -A -h -R -t -r -d -S, options: {text: -I=--ignore -w -T}}
-  du: {operands: read..., options: {text: -d=--max-depth -t --exclude}}
-  stat: {operands: read..., options: {text: -c=--format}}
-  tree: {operands: read..., options: {text: -L -I -P, write: -o}}
+  readlink realpath file: list...
+  dos2unix: edit...
+  b2sum expand unexpand look zipinfo pdftotext lsattr view: read...
+  ls dir vdir eza exa: {operands: list..., flags: -l -a -A -h -R -t -r -d -S, options: {text: -I=--ignore -w -T}}
+  du: {operands: list..., options: {text: -d=--max-depth -t --exclude}}
+  stat: {operands: list..., options: {text: -c=--format}}
+  tree: {operands: list..., options: {text: -L -I -P, write: -o}}
   head tail: {operands: read..., options: {text: -n=--lines -c=--bytes --pid -s}}
   nl: {operands: read..., options: {text: -b -d -f -h -i -l -n -s -v -w}}
-  cut paste column fold fmt pr: {operands: read..., options: {text: -d=--delimiter -f=--fields -c -b -w=--width}}
-  od hexdump: {operands: read..., options: {text: -A -j -N -t -n -s -e}}
+  cut: {operands: read..., options: {text: -d=--delimiter -f=--fields -c -b}}
+  paste column fold fmt pr od hexdump: read...
   base64 base32 basenc: {operands: read..., options: {text: -w=--wrap, write: -o}}
-  xxd uniq: {operands: read write, options: {text: -l -s -g -f -w}}
+  xxd: {operands: read write, single_dash: yes, options: {text: -l=-len -s=-seek -g -c=-cols -o -n}}
+  uniq: {operands: read write, options: {text: -f -s -w}}
   split csplit: {operands: read write, options: {text: -l -b -n -a -C}}
   sort shuf:
     operands: read...
@@ -157,19 +164,26 @@ programs:
       read: -f=--file
       script: --pre --hostname-bin --pager
     otherwise: always
+    runs_by_option: yes
   fd fdfind: {operands: text read..., options: {text: -e -t -E -d, doubt: -x=--exec -X=--exec-batch}}
   find: {reader: find, single_dash: yes}
-  jq: {operands: text read..., given: {-n: text...}, flags: -n=--null-input, options: {text: --indent, read: -f=--from-file}}
-  yq: {operands: text read..., given: {-i: text edit...}, flags: -i=--inplace=--in-place, options: {text: -o -p}}
+  jq yq:
+    reader: jq
+    flags: -i=--inplace=--in-place -f=--from-file
+    options: {text: --indent --arg --argjson --rawfile --slurpfile -o -p -I}
   sed gsed:
     reader: sed
-    flags: -i=--in-place -n=--quiet -E=-r -s -u -z
-    attached: -i
+    flags: -i=-I=--in-place -n=--quiet -E=-r -s -u -z
+    attached: -i -I
     options: {text: -e=--expression -f=--file -l}
   awk gawk mawk nawk:
     operands: awk read...
     given: {-i: awk edit..., -f -e: read...}
-    options: {text: -F=--field-separator -v=--assign -i=--include, read: -f=--file, awk: -e=--source}
+    options:
+      text: -F=--field-separator -v=--assign -i=--include
+      filter: -f=--file -E=--exec
+      awk: -e=--source
+      doubt: -o=--pretty-print -p=--profile -d=--dump-variables -l=--load -D=--debug -W
   openssl: {single_dash: yes, options: {read: -in -key -inkey, write: -out -keyout, peer: -connect}, subcommands: {}}
 
   # Changing files
@@ -201,7 +215,7 @@ programs:
   gzip gunzip bzip2 bunzip2 xz unxz zstd:
     {operands: edit..., given: {-c -l -t: read...}, flags: -c=--stdout -l=--list -t=--test, options: {write: -o}}
   zip: {operands: write read..., options: {text: -x -i -P, script: -TT=--unzip-command}}
-  unzip: {operands: read, options: {write: -d, text: -x -P}}
+  unzip: {operands: read, saves: always, options: {write: -d, text: -x -P}}
   tar gtar bsdtar:
     reader: tar
     given: {--remove-files: move..., -c -r -u: read...}
@@ -223,21 +237,23 @@ programs:
   # The network
   curl:
     operands: url...
+    saves: -O
     flags: -s=--silent -S=--show-error -L=--location -f=--fail -k=--insecure -I=--head -i -v -G=--get -O=--remote-name
     options:
       text: >
         -X=--request -A=--user-agent -e=--referer -u=--user -m=--max-time --connect-timeout -w=--write-out -r=--range
-        -b=--cookie -C=--continue-at -U=--proxy-user -y -Y -z --retry --retry-delay --retry-max-time --max-redirs
-        --limit-rate --max-filesize --proto --noproxy --interface --oauth2-bearer --aws-sigv4 --form-string --data-raw
+        -C=--continue-at -U=--proxy-user -y -Y -z --retry --retry-delay --retry-max-time --max-redirs
+        --limit-rate --max-filesize --proto --noproxy --interface --oauth2-bearer --aws-sigv4
         --ciphers --request-target --url-query
-      data: -d=--data --data-binary --data-ascii --data-urlencode --json -F=--form
+      data: -d=--data --data-binary --data-ascii --data-urlencode --json -F=--form --form-string --data-raw
       header: -H=--header
       sent: -T=--upload-file
-      read: -E=--cert --key --cacert --capath --netrc-file
+      read: -b=--cookie -E=--cert --key --cacert --capath --netrc-file
       write: -o=--output --output-dir -D=--dump-header -c=--cookie-jar --trace --trace-ascii --stderr
       url: --url -x=--proxy --preproxy --socks4 --socks5 --socks5-hostname --doh-url
       doubt: -K=--config --resolve --connect-to --unix-socket --abstract-unix-socket --variable
   wget:
+    saves: always
     operands: url...
     options:
       text: >
@@ -255,11 +271,11 @@ programs:
     flags: -l=--listen
     options: {text: -w -p -P -s -i -q, setting: -o, script: -e=--exec -c=--sh-exec, url: -x --proxy}
   socat: {reader: unreadable}
-  ping dig nslookup host traceroute whois: {operands: url, options: {text: -c -W -w -i -t -p}}
+  ping dig nslookup host traceroute whois: {operands: url..., options: {text: -c -W -w -i -t -p}}
   ssh:
     input: script
     operands: peer script
-    flags: -4 -6 -A -a -C -f -g -N -n -q -T -t -V -v -X -x -Y
+    flags: -G -4 -6 -A -a -C -f -g -N -n -q -T -t -V -v -X -x -Y
     options: {text: -p -l -i -L -R -D -b -c -E -m -S -W, url: -J, setting: -o, doubt: -F}
   scp: {operands: source... destination, options: {text: -P -i -l -c, url: -J, setting: -o, script: -S, doubt: -F}}
   rsync:
@@ -286,6 +302,7 @@ programs:
         options: {repository: --repo, script: --receive-pack --exec, text: -o=--push-option}
       fetch pull ls-remote: {operands: repository, options: {text: --depth -j, script: --upload-pack}}
       clone:
+        saves: always
         operands: repository write
         options: {text: -b=--branch --depth -o=--origin --filter -j, script: -u=--upload-pack, setting: --config}
       commit:
@@ -298,31 +315,34 @@ programs:
         reader: revisions
         flags: -c -C
         options: {write: --output, text: -n -S -G -L --grep --author --since --until}
-      grep: {operands: text read..., flags: -c, options: {text: -e -A -B -C, doubt: -O=--open-files-in-pager}}
+      grep: {operands: text read..., given: {-e -f: read...}, otherwise: always, flags: -c, options: {text: -e -A -B -C, doubt: -O=--open-files-in-pager}}
       apply am: {input: patch, operands: read..., options: {text: -p -C, folder: --directory}}
       clean: {flags: -f=--force -n=--dry-run -d -x, options: {text: -e=--exclude}}
       reset: {flags: --hard --soft --mixed --merge}
-      checkout switch: {flags: -f=--force=--discard-changes, options: {text: -b -B -c -C}}
-      restore: {flags: -S=--staged -W=--worktree, options: {text: -s=--source}}
-      branch tag: {flags: -d=--delete -D -f=--force -l=--list -a=--all -r -v -c -C}
+      checkout switch: {reader: checkout, flags: -f=--force=--discard-changes, options: {text: -b -B -c -C}}
+      restore: {reader: checkout, flags: -S=--staged -W=--worktree, options: {text: -s=--source}}
+      branch tag: {flags: -d=--delete -D -f=--force -l=--list --no-list -a=--all -r -v -c -C}
       rebase difftool: {options: {script: -x=--exec=--extcmd}}
       bisect: {subcommands: {run: command}}
       submodule: {subcommands: {foreach: {operands: script, flags: --recursive -q}, add: repository write}}
       remote: {flags: -v, subcommands: {add set-url: text repository}}
       config: {reader: config, options: {text: -f=--file}}
-      status stash:
+      init: write
+      archive: {options: {write: -o=--output, repository: --remote, text: --format --prefix}}
+      status:
+      stash worktree reflog subtree credential: {subcommands: {}}
   npm pnpm yarn bun:
     flags: -g=--global -s=--silent -q=--quiet -y=--yes -r=--recursive --verbose --dry-run
     options: {text: -w=--workspace -F=--filter --tag --loglevel --userconfig, folder: --prefix=-C=--cwd=--dir, url: --registry}
     subcommands:
-      install=i: repository...
+      install=i add: repository...
       publish=pub=publ=publi=publis run=run-script test=t:
       exec=x dlx: {operands: command, options: {text: --package, script: -c=--call}}
   pip:
     flags: -q=--quiet -v=--verbose
     options: {url: -i=--index-url --extra-index-url --proxy, text: --python --cache-dir --timeout}
     subcommands:
-      install download: {operands: repository..., options: {read: -r=--requirement -c, text: -e, write: -t=--target}}
+      install download: {operands: repository..., options: {source: -r=--requirement -c, repository: -e=--editable, write: -t=--target}}
   cargo: {flags: -q -v --locked --offline, options: {text: -Z --config --color -p --manifest-path, folder: -C}, subcommands: {}}
   go: {single_dash: yes, options: {folder: -C, script: -exec -toolexec}, subcommands: {}}
   make: {flags: -s -k -n -B, options: {folder: -C=--directory, text: -f=--file}, subcommands: {}}
@@ -330,13 +350,22 @@ programs:
     flags: -D=--debug
     options: {text: -H=--host -c=--context --config -l=--log-level}
     subcommands:
-      compose: {options: {text: -f=--file -p=--project-name --profile --env-file}, subcommands: {down: {flags: -v=--volumes}}}
-      down: {flags: -v=--volumes}
-      exec: {operands: text command, flags: -i=--interactive -t=--tty -d -T, options: {text: -e=--env -u=--user -w=--workdir}}
+      compose:
+        options: {text: -f=--file -p=--project-name --profile --env-file}
+        subcommands:
+          down: &down {flags: -v=--volumes}
+          exec: &exec
+            operands: text command
+            flags: -i=--interactive -t=--tty -d -T
+            options: {text: -e=--env -u=--user -w=--workdir}
+      container: {subcommands: {exec: *exec}}
+      down: *down
+      exec: *exec
+      volume image network system: {subcommands: {rm=remove: ""}}
   kubectl oc helm:
     flags: -A=--all-namespaces
     options: {text: -n=--namespace --context --kube-context --kubeconfig --cluster --user -s=--server --as -o=--output -l}
-    subcommands: {}
+    subcommands: {exec: {operands: text command, flags: -i -t, options: {text: -c=--container}}}
   terraform tofu terragrunt: {single_dash: yes, options: {folder: -chdir}, subcommands: {}}
   aws:
     flags: --no-cli-pager --debug
@@ -345,8 +374,10 @@ programs:
   gcloud az gsutil: {flags: -q=--quiet -m, options: {text: --project --account --format --subscription}, subcommands: {}}
   gh glab:
     options: {text: -R=--repo -X=--method -t=--title -b=--body}
-    subcommands: {}
+    subcommands: {pr issue repo release run auth secret workflow: {subcommands: {}}, gist: {subcommands: {create=new: read...}}}
   systemctl: {flags: --user --now --no-pager -q, options: {text: -H -M -t}, subcommands: {}}
   pkill killall: {flags: -f=--full -x, options: {text: --signal -s -u}}
-  psql mysql: {options: {text: -c=--command -e=--execute -U -u -d -p, url: -h=--host, read: -f=--file}}
-  java javac gcc cc clang ffmpeg: {single_dash: yes}
+  psql: {reader: sql, options: {text: -c=--command -U -d -p, url: -h=--host, read: -f=--file}}
+  mysql mariadb: {reader: sql, flags: -p, attached: -p, options: {text: -e=--execute -u -D -P, url: -h=--host}}
+  gcc cc clang: {single_dash: yes, options: {write: -o}}
+  java javac ffmpeg: {single_dash: yes}

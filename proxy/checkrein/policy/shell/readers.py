@@ -6,18 +6,19 @@ from collections.abc import Callable
 
 from checkrein.policy.actions.hosts import fetch
 from checkrein.policy.actions.marks import PIPED, SEVERAL, UNKNOWN, has_unknown, without_glob
-from checkrein.policy.actions.model import Kind, doubt
-from checkrein.policy.actions.paths import expand_home, touch
+from checkrein.policy.actions.model import Action, Kind, doubt
+from checkrein.policy.actions.paths import expand_home, normalise, touch
+from checkrein.policy.shell import git
 from checkrein.policy.shell.effects import Command, Context, Effects, Input, Script
 from checkrein.policy.shell.filters import read_sed
 from checkrein.policy.shell.find import read_find
 from checkrein.policy.shell.invocation import Invocation, sort_arguments
-from checkrein.policy.shell.roles import by_roles, is_standard_input, script_file, setting
+from checkrein.policy.shell.roles import by_roles, filter_file, is_standard_input, script_file
 
 Arguments = tuple[str, ...]
 
 _SHELL_OPTION = re.compile(r"[-+][a-zA-Z]+|--[a-z-]*|-")
-_ONLY_BASH = re.compile(r"(?<!\$)\(\(|\[\[|\$['\[]|&>>?\s*+\S++[ \t]+[^\s;&|)]")
+_ONLY_BASH = re.compile(r"(?<!\$)\(\(|\[\[|\$['\[]|&>>?[ \t]{0,9}[^\s&]{1,200}+[ \t]++[^\s;&|)]")
 
 
 def _shell(found: Invocation, arguments: Arguments, context: Context) -> Effects:
@@ -45,7 +46,7 @@ def _shell(found: Invocation, arguments: Arguments, context: Context) -> Effects
         return
     else:
         text, rest = None if words and "s" not in letters and words[0] != "/dev/stdin" else context.input.text, []
-    if text is None:
+    if text is None or ("c" not in letters and context.input.is_piped):
         yield doubt("a shell is fed its commands")
         return
     if found.program.name not in ("bash", "zsh") and _ONLY_BASH.search(text):
@@ -82,28 +83,40 @@ def _su(found: Invocation, arguments: Arguments, context: Context) -> Effects:
 
 def _sed(found: Invocation, arguments: Arguments, context: Context) -> Effects:
     # On macOS, -i takes a suffix, which is nearly always the empty one.
-    files, programs = [each for each in found.operands if each], found.values_of("-e")
+    has_suffix = "-i" in found.flags and found.operands[:1] == [""] and len(found.operands) > 2
+    files, programs = found.operands[has_suffix:], found.values_of("-e")
     if not found.flags & {"-e", "-f"}:
         programs, files = files[:1], files[1:]
     yield from read_sed(without_glob("\n".join(programs)), context.folder)
-    for file in (*files, *found.values_of("-f")):
+    for file in found.values_of("-f"):
+        yield from filter_file(file, context.folder)
+    for file in files:
         yield from touch(Kind.READ, "" if file == "-" else file, context.folder)
+    if any(SEVERAL in each for each in found.operands[:-1]):
+        yield doubt("an option hides what the command does")
     for file in files if "-i" in found.flags else ():
         yield from touch(Kind.WRITE, file, context.folder)
 
 
-def _revisions(found: Invocation, arguments: Arguments, context: Context) -> Effects:
-    """git takes revisions, paths and REVISION:PATH in the same place."""
+def _jq(found: Invocation, arguments: Arguments, context: Context) -> Effects:
+    operands = found.operands[found.operands[:1] in (["e"], ["eval"]) :]
+    # --arg takes two words, and we took the name.
+    for at, word in enumerate(arguments[:-2]):
+        if word in ("--arg", "--argjson", "--rawfile", "--slurpfile") and arguments[at + 2] in operands:
+            operands.remove(arguments[at + 2])
+            yield from touch(Kind.READ, arguments[at + 2] if word.endswith("file") else "", context.folder)
+    has_only_files = "-f" in found.flags or (found.program.name == "yq" and len(operands) == 1 and "/" in operands[0])
+    for file in operands[not has_only_files :]:
+        yield from touch(Kind.READ, "" if file == "-" else file, context.folder)
+        yield from touch(Kind.WRITE, file if "-i" in found.flags else "", context.folder)
+
+
+def _sql(found: Invocation, arguments: Arguments, context: Context) -> Effects:
+    """SQL on its input counts as if it had come with the option for that."""
     yield from by_roles(found, arguments, context)
-    for operand in found.operands[found.depth :]:
-        if not has_unknown(operand):
-            yield from touch(Kind.READ, operand.rpartition(":")[2], context.folder, implied=True)
-
-
-def _config(found: Invocation, arguments: Arguments, context: Context) -> Effects:
-    """A command that git is told to run later counts now."""
-    if len(found.operands) > found.depth + 1 and not found.flags & {"--get", "--get-all", "--get-regexp", "--unset"}:
-        yield from setting("=".join(found.operands[-2:]), context.folder)
+    if context.input.text:
+        option = "-c" if found.program.name == "psql" else "-e"
+        yield Action(Kind.RUN, found.program.name, (option, context.input.text), implied=True)
 
 
 def _httpie(found: Invocation, arguments: Arguments, context: Context) -> Effects:
@@ -146,6 +159,9 @@ def _tar(found: Invocation, arguments: Arguments, context: Context) -> Effects:
     if "-x" in found.flags and "-O" not in found.flags:
         for folder in found.values_of("-C") or ["."]:
             yield from touch(Kind.WRITE, folder, context.folder)
+    for folder in found.values_of("-C")[:-1][:10] if is_packing else ():  # Each holds for the names after it.
+        for name in found.operands:
+            yield from touch(Kind.READ, name, normalise(folder, context.folder), implied=True)
 
 
 def _dd(found: Invocation, arguments: Arguments, context: Context) -> Effects:
@@ -164,8 +180,11 @@ READERS: dict[str, Callable[[Invocation, Arguments, Context], Effects]] = {
     "env": _env,
     "su": _su,
     "sed": _sed,
-    "revisions": _revisions,
-    "config": _config,
+    "jq": _jq,
+    "sql": _sql,
+    "revisions": git.revisions,
+    "checkout": git.checkout,
+    "config": git.config,
     "httpie": _httpie,
     "alias": _alias,
     "xargs": _xargs,

@@ -4,9 +4,20 @@ import re
 from collections.abc import Iterator
 
 from checkrein.policy.actions.hosts import ANY_HOST, fetch
-from checkrein.policy.actions.marks import FOUND, PIPED, SEVERAL, STAR, UNKNOWN, has_unknown, without_glob
+from checkrein.policy.actions.marks import (
+    FOUND,
+    ONE,
+    PIPED,
+    SET_CLOSE,
+    SET_OPEN,
+    SEVERAL,
+    STAR,
+    UNKNOWN,
+    has_unknown,
+    without_glob,
+)
 from checkrein.policy.actions.model import Action, Kind, doubt
-from checkrein.policy.actions.patches import read_patch
+from checkrein.policy.actions.patches import read_diff, read_patch
 from checkrein.policy.actions.paths import expand_home, normalise, touch
 from checkrein.policy.shell.effects import Assignment, Command, Context, Effects, Script
 from checkrein.policy.shell.filters import read_awk
@@ -22,6 +33,11 @@ _KINDS = {
     Role.DELETE: (Kind.DELETE,),
     Role.MOVE: (Kind.READ, Kind.DELETE),
 }
+_SHIFTING = (Role.INTO, Role.DESTINATION, Role.REPOSITORY, Role.PEER)
+_EVERY_NAME = re.compile(
+    f"(^|/)\\.?(?:{SET_OPEN}..{SET_CLOSE})?{STAR}/?$"
+)  # `ls .*` lists the folder, and not its .ssh.
+_EVERYTHING = re.compile(f"(^|/){ONE}?{STAR}{{1,2}}/?$")
 _REMOTE = re.compile(r"((?:[^/@:]*@)?(?:\[[^\]/]+\]|[^/:]+)):")
 _URL = re.compile(r"[\w+.-]+://")
 _FILE_IN_DATA = re.compile(r"(?:[\w.\[\]-]*=?@|[\w.\[\]-]+=<)\"?([^;\"]*)")
@@ -31,31 +47,56 @@ _STANDARD_INPUT = re.compile(r"-|/dev/stdin|/dev/fd/.*|/proc/.*/fd/.*")
 def by_roles(found: Invocation, arguments: tuple[str, ...], context: Context) -> Effects:
     program, operands, roles = found.program, found.operands[found.depth :], found.roles
     uses = list(found.uses)
-    for role, value in uses:
-        if role is Role.FOLDER:
-            context = context._replace(folder=normalise(value, context.folder))
+    context = context._replace(folder=working_folder(found, context))
     own = next((at for at, role in enumerate(roles) if role in TAKING_THE_REST), len(roles))
     uses += zip(roles[:own], operands[:own], strict=True)
     is_searching = program.otherwise in found.flags or (program.otherwise == "always" and not context.input.is_fed)
     if is_searching and Role.READ not in roles:
         uses.append((Role.READ, "."))
+    elif program.operands.many is Role.LIST and not operands:
+        yield from touch(Kind.READ, ".", context.folder, implied=True)
+    if program.saves in found.flags | {"always"} and Role.WRITE not in {role for role, _ in uses}:
+        yield from touch(Kind.WRITE, ".", context.folder, implied=True)
+    yield from _shifted(found, context)
 
     is_sending = any(_sends(role, word, context) for role, word in uses)
     for role, word in uses:
         yield from _use(role, word, found, context, Kind.UPLOAD if is_sending else Kind.FETCH)
     yield from _copies(uses, context.folder)
-    if any(role is Role.DOUBT for role, _ in uses):
+    if any(role is Role.DOUBT for role, _ in uses) or (found.may_hide_options and program.runs_by_option):
         yield doubt("an option hides what the command does")
     if program.input is Role.PATCH and context.input.text:
-        yield from read_patch(context.input.text, context.folder)
+        yield from read_diff(context.input.text, context.folder)
     elif Role.PATCH in program.operands.before and not operands:
         yield from read_patch(context.input.text or UNKNOWN, context.folder)
     if own < len(roles):
         yield from _started(roles[own], operands[own:], found, context)
     elif Role.PROGRAM in program.operands.before and not {Role.CODE, Role.MODULE} & {role for role, _ in uses}:
-        yield from _interpreted("-", [], context)
+        yield from _interpreted("-", [], context) if not found.flags & {"--version", "-V"} else ()
     elif program.input is Role.SCRIPT and not found.flags & {"-l", "-v", "-V", "-k", "-K", "-N"}:
         yield Command(["sh"], context)
+
+
+def working_folder(found: Invocation, context: Context) -> str:
+    folder = context.folder
+    for role, value in found.uses:
+        folder = normalise(value, folder) if role is Role.FOLDER else folder
+    return folder
+
+
+def _shifted(found: Invocation, context: Context) -> Effects:
+    """A word after an unknown option may be its value, which would give the operands after it other roles."""
+    operands = found.operands[found.depth :]
+    surely = [each for at, each in enumerate(operands, found.depth) if at not in found.after_option]
+    maybe_values = [at for at in found.after_option if at >= found.depth]
+    if not maybe_values or set(found.roles) & set(TAKING_THE_REST):
+        return
+    without_one = [operands[: at - found.depth] + operands[at - found.depth + 1 :] for at in maybe_values[:4]]
+    for reading in (surely, *without_one):
+        for role, word in zip(found.roles_for(len(reading)), reading, strict=True):
+            if role in _SHIFTING:
+                effects = _use(role, word, found, context, Kind.FETCH)
+                yield from (each._replace(implied=True) for each in effects if isinstance(each, Action))
 
 
 def is_standard_input(path: str, folder: str) -> bool:
@@ -73,19 +114,26 @@ def _use(role: Role, word: str, found: Invocation, context: Context, contact: Ki
     if role in _KINDS and word != "-":
         for kind in _KINDS[role]:
             yield from touch(kind, word, folder)
-        if role in (Role.DELETE, Role.MOVE) and word.rpartition("/")[2] == STAR and found.flags & {"-r"}:
-            yield from touch(Kind.DELETE, f"{word[:-1]}.", folder, implied=True)  # Emptied is as good as gone.
+        if role in (Role.DELETE, Role.MOVE) and _EVERYTHING.search(word) and (role is Role.MOVE or "-r" in found.flags):
+            yield from touch(
+                Kind.DELETE, _EVERYTHING.sub(r"\1.", word), folder, implied=True
+            )  # Emptied is as good as gone.
     match role:
-        case Role.URL | Role.PEER:
+        case Role.LIST:
+            yield from touch(Kind.READ, _EVERY_NAME.sub(r"\1.", word), folder)
+        case Role.URL:
             yield from fetch(word, contact)
+        case Role.PEER:
+            yield from list(_remote(word, contact)) or fetch(word, contact)
         case Role.REPOSITORY if word.startswith("ext::"):
             yield doubt("a remote names a command")
         case Role.REPOSITORY:
             yield from _remote(word, Kind.FETCH)
-        case Role.SOURCE:
+        case Role.SOURCE if word != "-":
             yield from list(_remote(word, Kind.FETCH)) or touch(Kind.READ, word, folder)
         case Role.DESTINATION:
-            yield from list(_remote(word, Kind.UPLOAD)) or touch(Kind.WRITE, word, folder)
+            kind = Kind.DELETE if "--delete" in found.flags and "-n" not in found.flags else Kind.WRITE
+            yield from list(_remote(word, Kind.UPLOAD)) or touch(kind, word, folder)
         case Role.DATA | Role.HEADER if (file := _FILE_IN_DATA.match(word)) and file[1] != "-":
             yield from touch(Kind.READ, expand_home(file[1]), folder)
         case Role.SCRIPT:
@@ -96,6 +144,8 @@ def _use(role: Role, word: str, found: Invocation, context: Context, contact: Ki
             yield doubt("an interpreter's code is computed")
         case Role.PATCH:
             yield from read_patch(word, folder)
+        case Role.FILTER:
+            yield from filter_file(word, folder)
         case Role.AWK:
             yield from read_awk(word)
         case Role.SETTING:
@@ -123,8 +173,12 @@ def _copies(uses: list[tuple[Role, str]], folder: str) -> Iterator[Action]:
 
 
 def setting(word: str, folder: str) -> Effects:
-    key, value = [*re.split(r"\s*[= ]\s*", without_glob(word), maxsplit=1), ""][:2]
-    if has_unknown(key) or key.lower().startswith(("alias.", "include")):
+    key, value = [*re.split(r"[=\s]++", without_glob(word).strip(), maxsplit=1), ""][:2]
+    if (
+        has_unknown(key)
+        or len(key) > 1000
+        or key.lower().startswith(("alias.", "include", "help.autocorrect", "trace2.", "core.hookspath"))
+    ):
         yield doubt("a setting can stand for any command")
     elif catalogue().settings_that_run.fullmatch(key) and value.lower() not in ("", "true", "false", "none"):
         yield Script(value.removeprefix("!"), folder)
@@ -137,6 +191,8 @@ def _started(role: Role, words: list[str], found: Invocation, context: Context) 
     own = [*found.operands[: -len(words)], *(value for _, value in found.values)]
     if found.has_unknown_option or any(SEVERAL in word for word in own):
         yield doubt("it is not clear where a wrapper's own options end")
+    if words == ["-"]:  # As in `uv run -`.
+        yield from _interpreted("-", [], context)
     if role is Role.SCRIPT:
         yield Script(without_glob(" ".join(words)), context.folder)
         return
@@ -145,14 +201,23 @@ def _started(role: Role, words: list[str], found: Invocation, context: Context) 
         yield Assignment(name, value)
         words = words[1:]
     if words:
-        yield Command(words, context)
+        # As in `npx vercel@latest`.
+        yield Command([re.sub(r"(?<=\w)@[\w.^~-]+$", "", words[0][:4096]), *words[1:]], context)
 
 
 def _interpreted(file: str, arguments: list[str], context: Context) -> Effects:
     if not is_standard_input(file, context.folder):
         yield from script_file(file, arguments, context.folder)
-    elif (context.input.is_fed and context.input.text is None) or file not in ("-", "/dev/stdin"):
+    elif (
+        context.input.is_fed and has_unknown((context.input.text or UNKNOWN)[:1]) and not context.input.is_file
+    ) or file not in ("-", "/dev/stdin"):
         yield doubt("an interpreter is fed its code through a pipe")
+
+
+def filter_file(file: str, folder: str) -> Iterator[Action]:
+    yield from (
+        [doubt("a filter is fed its program")] if is_standard_input(file, folder) else touch(Kind.READ, file, folder)
+    )
 
 
 def script_file(file: str, arguments: list[str], folder: str) -> Iterator[Action]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from checkrein.policy.actions.hosts import fetch
-from checkrein.policy.actions.marks import HOME, SEVERAL, UNKNOWN, has_glob
+from checkrein.policy.actions.marks import HOME, SEVERAL, UNKNOWN, has_glob, has_unknown
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.actions.paths import touch
 from checkrein.policy.shell.builtins import Builtins
@@ -31,6 +31,8 @@ from checkrein.policy.shell.tokens import (
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
 _ELEMENT = re.compile(r"[A-Za-z_]\w*\[[\w@*+-]*\]\+?=", re.ASCII)
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
+_IN_TMP = re.compile(r"((-[dqu]+|-t [\w.-]+|--suffix[= ][\w.]+|/tmp/[\w-][\w.-]*)( |$))*")
+_NUMERIC = re.compile(r"nproc|seq( \d+){1,3}|date \+%[sYmdHMSF][%sYmdHMSFN_-]*")
 _NUMBERS = frozenset(["$", "?", "#", "!", "RANDOM", "PPID", "BASHPID", "UID", "SECONDS"])
 _DECLARING = ("export", "local", "declare", "typeset", "readonly")
 
@@ -38,7 +40,8 @@ _DECLARING = ("export", "local", "declare", "typeset", "readonly")
 class Shell(Builtins):
     def __init__(self, budget: Budget, folder: str) -> None:
         super().__init__(budget, folder)
-        self._is_fed = False
+        self._is_fed, self._workspace = False, folder
+        self.piped_text: str | None = None  # What the stage before this one is known to print.
 
     @abstractmethod
     def tokens(self, tokens: list[Token], places: Places) -> Outcome: ...
@@ -72,15 +75,20 @@ class Shell(Builtins):
         return arguments
 
     def redirect(self, redirects: list[Redirect], place: Place) -> Input:
-        given = Input(self._is_fed)
+        given, self.piped_text = Input(self._is_fed, self.piped_text, is_piped=True), None
         for each in redirects:
             is_input = each.operator.startswith("<") and each.descriptor in ("", "0")
             if each.operator.startswith("<<"):
                 text = self._whole(each.target, place)
+                self.watch_for_a_subscript(text, is_evaluated=False)
                 given = Input(True, text) if is_input else given
                 continue
-            given = Input(True) if is_input else given
             for target in self.arguments([each.target], place):
+                given = (
+                    Input(True, is_file=not target.startswith(("/dev/", "/proc/")) and each.operator == "<")
+                    if is_input
+                    else given
+                )
                 if socket := _SOCKET.fullmatch(target):
                     self.note(*fetch(f"{socket[1]}:{socket[2]}", Kind.FETCH if each.operator == "<" else Kind.UPLOAD))
                 elif not (each.operator.endswith("&") and re.fullmatch(r"\d*-?", target)):
@@ -121,9 +129,12 @@ class Shell(Builtins):
             arguments[0] = SEVERAL
         if assigned is not place:  # Whether they outlast the command depends on the shell.
             self.distrust(*(name for name, _ in set(assigned.variables) - set(place.variables)))
+        self.watch_for_a_subscript("\n".join(arguments), is_evaluated=False)
         self.run(arguments, place, given)
         called = self.call(arguments[0], place, given.is_fed)
         own = self.builtin(arguments, place)
+        if token.redirects and own.all != (place,):  # If a redirection fails, the builtin does not run.
+            own = Outcome(own.succeeded, join(own.failed, (place._replace(has_missed_a_cd=arguments[0] == "cd"),)))
         return Outcome.either(join(called.all, own.all)) if called else own
 
     def _whole(self, word: Word, place: Place) -> str:
@@ -139,6 +150,8 @@ class Shell(Builtins):
                 with self.budget, self.fed(is_file):
                     self.tokens(script, (place,))
                 return "/dev/fd/63" if is_file else self._output(script, place)
+            case Computed([Text(":-/tmp")], _, _, "TMPDIR"):
+                return self._variable("TMPDIR", place)
             case Computed(inside, _, is_number):
                 text = self._whole(inside, place)
                 self.watch_for_a_subscript(text)
@@ -161,13 +174,18 @@ class Shell(Builtins):
 
     def _output(self, script: list[Token], place: Place) -> str:
         """Of the few commands that scripts use to name a path."""
-        words = [bare_text(word) for word in script[0].words] if len(script) == 1 and not script[0].redirects else []
-        if words == ["pwd"] and not self.call("pwd", place):
-            return place.folder
-        if words in (["mktemp"], ["mktemp", "-d"]) and self.trusts("TMPDIR") and not self.call("mktemp", place):
+        words = script[0].words if len(script) == 1 and not script[0].redirects else []
+        name, *arguments = [expand_whole(word, lambda part: UNKNOWN) for word in words] or [""]
+        if self.call(name, place) or any(map(has_unknown, arguments)):
+            return UNKNOWN
+        if (name, *arguments) == ("pwd",) or (name, *arguments) == ("git", "rev-parse", "--show-toplevel"):
+            return place.folder if name == "pwd" or place.folder == self._workspace else UNKNOWN
+        if name == "mktemp" and self.trusts("TMPDIR") and _IN_TMP.fullmatch(" ".join(arguments)):
             self.folders.add("/tmp/tmp.XXXXXXXXXX")
             return "/tmp/tmp.XXXXXXXXXX"
-        return UNKNOWN
+        if name in ("which", "command") and re.fullmatch(r"(-v )?\w[\w.-]*", " ".join(arguments)):
+            return f"/usr/bin/{arguments[-1]}" if name == "which" or len(arguments) == 2 else UNKNOWN
+        return NUMBER if _NUMERIC.fullmatch(" ".join([name, *arguments])) else UNKNOWN
 
 
 def _is_assignment(word: Word) -> bool:

@@ -51,6 +51,7 @@ class Computed(NamedTuple):
     inside: "Word"
     quoted: bool
     is_number: bool = False
+    name: str = ""
 
 
 Part = Text | Variable | Substitution | Computed

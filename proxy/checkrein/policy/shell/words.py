@@ -139,7 +139,7 @@ class WordScanner(ABC):
             raise UnreadableError("a variable is expanded as a prompt, which can run commands")
         # "${names[@]}" is several words, quotes or not.
         is_list = found[2] == "@" or "@" in self._source[start : start + 2]
-        return Computed(inside, quoted and not is_list, is_number=found[1] == "#")
+        return Computed(inside, quoted and not is_list, is_number=found[1] == "#", name=found[1] + found[2])
 
     def _arithmetic(self, opener_length: int, quoted: bool) -> Part | None:
         """None if the parentheses turn out to open two subshells."""

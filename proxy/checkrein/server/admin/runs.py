@@ -97,6 +97,6 @@ def _run_in(request: Request, ledger: Ledger) -> Run:
 def _describe(run: Run) -> Json:
     return fields_of(
         run,
-        "id session name state stop_reason model turns tool_calls denials input_tokens output_tokens estimated usd "
-        "trace_id started_at ended_at",
+        "id session name state stop_reason model turns tool_calls denials steered input_tokens output_tokens "
+        "estimated usd trace_id started_at ended_at",
     )

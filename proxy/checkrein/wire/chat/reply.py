@@ -39,6 +39,7 @@ class ChatReader(Reader):
         has_call = self._see_envelope(chunk)
         for choice in as_objects(chunk.get("choices")):
             index = as_count(choice.get("index"))
+            self._reply.has_alternatives |= index > 0
             if delta := as_object(choice.get("delta")):
                 self._see_text(delta, index)
                 if delta.get("tool_calls") or delta.get(LEGACY):

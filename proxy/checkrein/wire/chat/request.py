@@ -8,14 +8,15 @@ from checkrein.wire.chat.reply import ChatReader
 from checkrein.wire.dialect import Reader, Request
 from checkrein.wire.history import History, remove_waiting_line, write_content
 from checkrein.wire.openai_shapes import forces_a_tool
+from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 
 class ChatRequest(Request):
-    _as_it_came: tuple[Json, bool] | None = None
+    _before_asking: tuple[Json, bool] | None = None
 
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
-        for message in self._history("messages"):
+        for message in self._entries():
             match message.get("role"):
                 case "tool" | "function":
                     tool = None if message.get("tool_call_id") else message.get("name")
@@ -39,6 +40,9 @@ class ChatRequest(Request):
             or as_text(as_object(body.get("response_format")).get("type")).startswith("json"),
             estimated_tokens=history.estimate_tokens(tools),
             max_output_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")),
+            tool_count=len(as_objects(tools)),
+            # Gateways pass Claude's thinking on in this dialect.
+            binds_thinking=history.has_seals,
         )
 
     def _write_result(self, source: Json, texts: list[str], note: str) -> None:
@@ -74,30 +78,34 @@ class ChatRequest(Request):
         )
         return [*hosted, "web_search"] if searches else hosted
 
-    def tool_schemas(self) -> Json:
-        functions = [tool.get("function") for tool in as_objects(self.body.get("tools"))]
-        declared = as_objects([*functions, *as_objects(self.body.get("functions"))])
-        return {as_text(each.get("name")): each.get("parameters") for each in declared}
+    def declared_tools(self) -> list[DeclaredTool]:
+        tools, legacy = listed_in(self.body, "tools"), listed_in(self.body, "functions")
+        places = [(as_object(each.get("function") or each.get("custom")), each, tools) for each in as_objects(tools)]
+        places += [(each, each, legacy) for each in as_objects(legacy)]
+        return [DeclaredTool(own, own.get("parameters"), entry, among) for own, entry, among in places if own]
 
     def ask_for_usage(self) -> None:
         options = as_object(self.body.get("stream_options"))
         if self.prompt.streamed and not options.get("include_usage"):
-            self._as_it_came = self.body, self._edited
+            self._before_asking = self.body, self._edited
             self.body = self.body | {"stream_options": options | {"include_usage": True}}
             self._touch()
 
     def take_back_usage_request(self, error_body: bytes) -> bool:
-        if self._as_it_came is None or not (b"stream_options" in error_body or b"include_usage" in error_body):
+        if self._before_asking is None or not (b"stream_options" in error_body or b"include_usage" in error_body):
             return False
-        (self.body, self._edited), self._as_it_came = self._as_it_came, None
+        (self.body, self._edited), self._before_asking = self._before_asking, None
         return True
 
     def reader(self) -> Reader:
-        return ChatReader(hides_usage=self._as_it_came is not None)
+        return ChatReader(hides_usage=self._before_asking is not None)
 
 
 def _read_reply(message: Json, history: History) -> None:
     history.model(message.get("content"))
+    history.place_reply(message)
+    for detail in as_objects(message.get("reasoning_details") or message.get("thinking_blocks")):
+        history.seal(detail.get("signature"))
     for call in as_objects(message.get("tool_calls")):
         if (function := as_object(call.get("function"))).get("name"):
             history.call(call.get("id"), function["name"], function.get("arguments"))

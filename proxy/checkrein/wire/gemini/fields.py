@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from checkrein.core.jsontext import Json
+from checkrein.core.jsontext import Json, as_object, as_objects
 
 
 def get(holder: Json, key: str) -> Any:
@@ -16,6 +16,10 @@ def put(holder: Json, key: str, value: Any) -> Json:
     holder.pop(snake_case(key), None)
     holder[key] = value
     return holder
+
+
+def parts_of(candidate: Json) -> list[Json]:
+    return as_objects(as_object(candidate.get("content")).get("parts"))
 
 
 @lru_cache(maxsize=128)

@@ -6,7 +6,7 @@ from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.dialect import STATUS, Reader, error_message, read_call
 from checkrein.wire.frames import Bare, Frame, Outgoing
-from checkrein.wire.gemini.fields import get
+from checkrein.wire.gemini.fields import get, parts_of
 from checkrein.wire.gemini.partial_args import apply_partial
 
 # A client may ask for enums as integers.
@@ -39,7 +39,8 @@ class GeminiReader(Reader):
             reply.failed = reply.complete = True
         for position, candidate in enumerate(as_objects(chunk.get("candidates"))):
             index = _index(candidate, position)
-            for part in _parts(candidate):
+            reply.has_alternatives |= index > 0
+            for part in parts_of(candidate):
                 self._see_part(part, index, frame)
             if finish := get(candidate, "finishReason"):
                 reply.finish_reason = _FINISH_NAMES.get(as_count(finish), str(finish))
@@ -100,7 +101,7 @@ class GeminiReader(Reader):
             merged |= chunk
             for position, candidate in enumerate(as_objects(chunk.get("candidates"))):
                 so_far = candidates.get(index := _index(candidate, position), {})
-                parts = _parts(so_far) + [part for part in _parts(candidate) if not _calls_in(part)]
+                parts = parts_of(so_far) + [part for part in parts_of(candidate) if not _calls_in(part)]
                 candidates[index] = so_far | candidate | {"content": {"role": "model", "parts": parts}}
         for index in self._calls:
             candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
@@ -114,10 +115,6 @@ class GeminiReader(Reader):
 
 def _index(candidate: Json, position: int) -> int:
     return as_count(candidate.get("index", position))
-
-
-def _parts(candidate: Json) -> list[Json]:
-    return as_objects(as_object(candidate.get("content")).get("parts"))
 
 
 def _calls_in(part: Json) -> list[Json]:

@@ -8,13 +8,16 @@ from checkrein.wire.gemini.fields import get, put, snake_case
 from checkrein.wire.gemini.reply import GeminiReader
 from checkrein.wire.gemini.schemas import as_json_schema
 from checkrein.wire.history import History, remove_waiting_line
+from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 
 class GeminiRequest(Request):
+    _HISTORY = "contents"
+
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
         history.system(as_object(get(body, "systemInstruction")).get("parts"))
-        for content in self._contents():
+        for content in self._entries():
             _read_content(content, history)
         settings = self._sampling()
         calling = as_object(get(as_object(get(body, "toolConfig")), "functionCallingConfig"))
@@ -30,6 +33,7 @@ class GeminiRequest(Request):
             or as_text(get(settings, "responseMimeType")) not in ("", "text/plain"),
             estimated_tokens=history.estimate_tokens(body.get("tools")),
             max_output_tokens=as_count(get(settings, "maxOutputTokens")),
+            tool_count=sum(map(len, self._declarations())),
         )
 
     def _write_result(self, source: Json, texts: list[str], note: str) -> None:
@@ -43,7 +47,7 @@ class GeminiRequest(Request):
             source["response"]["checkrein_note"] = note.strip()
 
     def _remove_waiting_lines(self) -> None:
-        contents = self._contents()
+        contents = self._entries()
         self.body["contents"] = [
             each for each in contents if each.get("role") != "model" or remove_waiting_line(each, "parts")
         ]
@@ -61,12 +65,16 @@ class GeminiRequest(Request):
         ]
         return [kind for kind in kinds if kind not in ("function_declarations", "computer_use")]
 
-    def tool_schemas(self) -> Json:
-        return {
-            as_text(each.get("name")): get(each, "parametersJsonSchema") or as_json_schema(each.get("parameters"))
-            for tool in as_objects(self.body.get("tools"))
-            for each in as_objects(get(tool, "functionDeclarations"))
-        }
+    def declared_tools(self) -> list[DeclaredTool]:
+        return [
+            DeclaredTool(each, get(each, "parametersJsonSchema") or as_json_schema(each.get("parameters")), each, among)
+            for among in self._declarations()
+            for each in as_objects(among)
+        ]
+
+    def _declarations(self) -> list[list[Json]]:
+        keys = ("functionDeclarations", "function_declarations")
+        return [listed_in(tool, key) for tool in as_objects(self.body.get("tools")) for key in keys]
 
     def reader(self) -> Reader:
         return GeminiReader()
@@ -74,9 +82,9 @@ class GeminiRequest(Request):
     def _sampling(self) -> Json:
         return as_object(get(self.body, "generationConfig"))
 
-    def _contents(self) -> list[Json]:
+    def _entries(self) -> list[Json]:
         contents = self.body.get("contents")
-        return [contents] if isinstance(contents, dict) else self._history("contents")
+        return [contents] if isinstance(contents, dict) else super()._entries()
 
 
 def _read_content(content: Json, history: History) -> None:
@@ -93,3 +101,5 @@ def _read_content(content: Json, history: History) -> None:
             written.append(part)
     if written:
         history.user(written)
+    if content.get("role") == "model":
+        history.place_reply(content)

@@ -8,6 +8,7 @@ from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.dialect import STATUS, Reader, error_message, read_call, replace_calls
 from checkrein.wire.frames import Frame, Outgoing
+from checkrein.wire.messages.blocks import text_events
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 # Claude Code retries a 400 three times, rewriting the history as it goes, but takes 402 and 403 at their word.
@@ -95,7 +96,7 @@ class MessagesReader(Reader):
             else frame
             for frame in held
         )
-        return [*_text_block(first, self._after_text(line)), *moved]
+        return [*text_events(first, self._after_text(line)), *moved]
 
     def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
         blocks = _Renumbering(self._after_text(notice))
@@ -218,20 +219,12 @@ class _Renumbering:
 
     def _notice_block(self) -> list[Outgoing]:
         self._after_call = True
-        return _text_block(self._take_index(), self._notice)
+        return [*text_events(self._take_index(), self._notice)]
 
     def _take_index(self) -> int:
         index = self._next or 0
         self._next = index + 1
         return index
-
-
-def _text_block(index: int, text: str) -> list[Outgoing]:
-    return [
-        {"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}},
-        {"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": text}},
-        {"type": "content_block_stop", "index": index},
-    ]
 
 
 def _is_call(block: Json) -> bool:

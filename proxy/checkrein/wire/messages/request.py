@@ -8,7 +8,9 @@ from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_te
 from checkrein.core.notices import find_notice
 from checkrein.wire.dialect import Reader, Request
 from checkrein.wire.history import History, remove_waiting_line, write_content
+from checkrein.wire.messages.blocks import blocks_of, is_thinking, tool_result
 from checkrein.wire.messages.reply import MessagesReader
+from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 _CLIENT_TOOLS = ("custom", "bash", "text_editor", "computer", "memory", "browser")
 _LEAST_THINKING = 1024
@@ -19,7 +21,7 @@ class MessagesRequest(Request):
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
         history.system(body.get("system"))
-        for message in self._history("messages"):
+        for message in self._entries():
             match message.get("role"):
                 case "assistant":
                     _read_reply(message, history)
@@ -40,6 +42,8 @@ class MessagesRequest(Request):
             or bool(body.get("output_format") or as_object(body.get("output_config")).get("format")),
             estimated_tokens=history.estimate_tokens(tools),
             max_output_tokens=as_count(body.get("max_tokens")),
+            tool_count=len(tools),
+            binds_thinking=history.has_seals,
         )
 
     def _write_result(self, source: Json, texts: list[str], note: str) -> None:
@@ -64,7 +68,7 @@ class MessagesRequest(Request):
             if message.get("role") == "assistant":
                 remove_waiting_line(message, "content")
             # An interrupted wait can leave nothing but thinking, which may not end a message.
-            if message.get("content") is content or not all("thinking" in str(b.get("type")) for b in _blocks(message)):
+            if message.get("content") is content or not all(map(is_thinking, blocks_of(message))):
                 kept.append(message)
         self.body["messages"] = kept
 
@@ -84,8 +88,26 @@ class MessagesRequest(Request):
         ]
         return [*kinds, "mcp"] if self.body.get("mcp_servers") else kinds
 
-    def tool_schemas(self) -> Json:
-        return {as_text(tool.get("name")): tool.get("input_schema") for tool in as_objects(self.body.get("tools"))}
+    def declared_tools(self) -> list[DeclaredTool]:
+        tools = listed_in(self.body, "tools")
+        return [
+            DeclaredTool(each, each.get("input_schema"), each, tools)
+            for each in as_objects(tools)
+            if not _is_hosted(each)
+        ]
+
+    def extend(self, hidden: list[Json], last_id: str) -> None:
+        if not self.body.get("thread"):
+            super().extend(hidden, last_id)
+            return
+        # The provider's thread has all but our last answer, and takes its tools and instructions only once.
+        self.body = {key: value for key, value in self.body.items() if key not in ("system", "tools")}
+        self.body["messages"] = hidden[-1:]
+        self.continue_from(last_id)
+
+    def continue_from(self, reply_id: str) -> None:
+        self._touch()
+        self.body["thread"] = as_object(self.body["thread"]) | {"type": "continue", "previous_message_id": reply_id}
 
     def reader(self) -> Reader:
         return MessagesReader(resumable="thread" in self.body)
@@ -95,20 +117,17 @@ class MessagesRequest(Request):
         messages = self.body["messages"]
         if not messages or messages[0].get("role") != "user":
             messages.insert(0, {"role": "user", "content": []})
-        results = [
-            {"type": "tool_result", "tool_use_id": call.id, "content": call.explanation, "is_error": True}
-            for call in withheld
-        ]
-        messages[0]["content"] = results + _blocks(messages[0])
+        results = [tool_result(call.id, call.explanation, is_error=True) for call in withheld]
+        messages[0]["content"] = results + blocks_of(messages[0])
         self._touch()
 
     def _drop_stranded_hosted_calls(self) -> None:
         """A hosted tool that was waiting on a denied call never got its result, which the provider demands."""
         messages = [message for message in self.body["messages"] if isinstance(message.get("content"), list)]
-        answered = {as_text(block.get("tool_use_id")) for message in messages for block in _blocks(message)}
+        answered = {as_text(block.get("tool_use_id")) for message in messages for block in blocks_of(message)}
         denials = [at for at, message in enumerate(messages) if _has_notice(message)]
         for message in messages[: max(denials, default=-1) + 1]:
-            blocks = _blocks(message)
+            blocks = blocks_of(message)
             kept = [
                 each for each in blocks if each.get("type") not in _HOSTED_CALLS or as_text(each.get("id")) in answered
             ]
@@ -117,29 +136,27 @@ class MessagesRequest(Request):
                 self._touch()
 
 
-def _blocks(message: Json) -> list[Json]:
-    content = message.get("content")
-    return [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
-
-
 def _is_hosted(tool: Json) -> bool:
     return not (as_text(tool.get("type")) or "custom").startswith(_CLIENT_TOOLS)
 
 
 def _has_notice(message: Json) -> bool:
-    return message.get("role") == "assistant" and any(find_notice(as_text(b.get("text"))) for b in _blocks(message))
+    return message.get("role") == "assistant" and any(find_notice(as_text(b.get("text"))) for b in blocks_of(message))
 
 
 def _read_reply(message: Json, history: History) -> None:
     history.model(message.get("content"))
+    history.place_reply(message)
     for block in as_objects(message.get("content")):
         if block.get("type") == "tool_use":
             history.call(block.get("id"), block.get("name"), block.get("input"))
+        elif is_thinking(block):
+            history.seal(block.get("signature") or block.get("data"))
 
 
 def _read_user(message: Json, history: History) -> None:
     written = []
-    for block in _blocks(message):
+    for block in blocks_of(message):
         if block.get("type") == "tool_result":
             history.result(block.get("tool_use_id"), None, block.get("content"), block, bool(block.get("is_error")))
         else:

@@ -80,18 +80,22 @@ def call_arguments(item: Json) -> Any:
     return {key: value for key, value in item.items() if key not in _BOOKKEEPING}
 
 
-def answer_to(call: Withheld) -> Json:
-    """The result that tells the provider, in the shape it demands for that kind, that a call was not run."""
+def without_id(item: Json) -> Json:
+    return {key: value for key, value in item.items() if key != "id"}
+
+
+def answer_to(call: Withheld, failed: bool = True) -> Json:
+    """Our result for a call that was not run, in the shape that the provider demands for its kind."""
     result = {"type": f"{call.kind}_output", "call_id": call.id}
     match call.kind:
         case "mcp_approval_request":
             refusal = {"approval_request_id": call.id, "approve": False, "reason": call.explanation}
             return {"type": "mcp_approval_response", **refusal}
         case "shell_call":
-            outcome = {"type": "exit", "exit_code": 1}
-            return result | {"output": [{"stdout": "", "stderr": call.explanation, "outcome": outcome}]}
+            streams = {"stdout": "", "stderr": ""} | {"stderr" if failed else "stdout": call.explanation}
+            return result | {"output": [streams | {"outcome": {"type": "exit", "exit_code": int(failed)}}]}
         case "apply_patch_call":
-            return result | {"status": "failed", "output": call.explanation}
+            return result | {"status": "failed" if failed else "completed", "output": call.explanation}
         case "computer_call":
             return result | {"output": {"type": "computer_screenshot", "image_url": _BLANK_IMAGE}}
         case "tool_search_call":

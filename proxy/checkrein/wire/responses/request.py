@@ -12,6 +12,7 @@ from checkrein.wire.history import History, split_content, write_content
 from checkrein.wire.openai_shapes import forces_a_tool
 from checkrein.wire.responses import items
 from checkrein.wire.responses.reply import ResponsesReader
+from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 # With either, the calls are fetched later from a route that has no turn to judge them in.
 _REFUSED = {
@@ -22,13 +23,15 @@ _REFERENCED_NOTICE = "[checkrein] A tool call was denied here. No tool call in t
 
 
 class ResponsesRequest(Request):
+    _HISTORY = "input"
+
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
         for key, explanation in _REFUSED.items():
             if body.get(key):
                 raise RefusalError(Cause.UNSUPPORTED, explanation)
         history.system(body.get("instructions"))
-        for item in self._input():
+        for item in self._entries():
             _read_item(item, history)
         tools = self._tools()
         answer_format = as_object(as_object(body.get("text")).get("format"))
@@ -43,6 +46,8 @@ class ResponsesRequest(Request):
             needs_structure=forces_a_tool(body.get("tool_choice")) or items.kind_of(answer_format).startswith("json"),
             estimated_tokens=history.estimate_tokens(tools),
             max_output_tokens=as_count(body.get("max_output_tokens")),
+            tool_count=sum(len(as_objects(tool.get("tools"))) or 1 for tool in tools),
+            binds_thinking="claude" in as_text(body.get("model")) and history.has_seals,
         )
 
     def _write_result(self, source: Json, texts: list[str], note: str) -> None:
@@ -55,16 +60,16 @@ class ResponsesRequest(Request):
             write_content(source, "output", texts, note, "input_text")
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
-        if any(map(_is_waiting_line, self._input())):  # Also if it is only referred to by id.
+        if any(map(_is_waiting_line, self._entries())):  # Also if it is only referred to by id.
             self._touch()
             self._remove_waiting_lines()
-        if withheld or any(map(_is_notice, self._input())):
+        if withheld or any(map(_is_notice, self._entries())):
             self._touch()
-            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(self._input())]
+            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(self._entries())]
 
     def _remove_waiting_lines(self) -> None:
         kept: list[Json] = []
-        for item, following in pairwise([*self._input(), {"role": "user"}]):
+        for item, following in pairwise([*self._entries(), {"role": "user"}]):
             if not _is_waiting_line(item):
                 kept.append(item)
             elif following.get("role") in ("user", "developer", "system"):  # The wait was interrupted: no call came.
@@ -80,29 +85,37 @@ class ResponsesRequest(Request):
     def hosted_tools(self) -> list[str]:
         return [items.kind_of(tool) for tool in self._tools() if items.is_hosted_tool(tool)]
 
-    def tool_schemas(self) -> Json:
-        schemas: Json = {}
-        for tool in self._tools():
-            name = as_text(tool.get("name"))
-            schemas[name] = tool.get("parameters")
-            schemas |= {f"{name}.{each.get('name')}": each.get("parameters") for each in as_objects(tool.get("tools"))}
-        return schemas
+    def declared_tools(self) -> list[DeclaredTool]:
+        places = [(holder, "") for holder in self._holders()]
+        places += [(tool, as_text(tool.get("name"))) for tool in self._tools() if "tools" in tool]
+        return [
+            DeclaredTool(tool, tool.get("parameters"), tool, listed_in(holder, "tools"), namespace)
+            for holder, namespace in places
+            for tool in as_objects(holder.get("tools"))
+            if items.kind_of(tool) in ("function", "custom")
+        ]
+
+    def continue_from(self, reply_id: str) -> None:
+        self._touch()
+        self.body["previous_response_id"] = reply_id
 
     def reader(self) -> Reader:
         return ResponsesReader(resumable=self.body.get("store") is not False)
 
-    def _tools(self) -> list[Json]:
+    def _holders(self) -> list[Json]:
         # Codex declares its tools among the input.
-        holders = [self.body, *(item for item in self._input() if item.get("type") == "additional_tools")]
-        return [tool for holder in holders for tool in as_objects(holder.get("tools"))]
+        return [self.body, *(item for item in self._entries() if item.get("type") == "additional_tools")]
 
-    def _input(self) -> list[Json]:
+    def _tools(self) -> list[Json]:
+        return [tool for holder in self._holders() for tool in as_objects(holder.get("tools"))]
+
+    def _entries(self) -> list[Json]:
         written = self.body.get("input")
         if isinstance(written, str):
             return [{"role": "user", "content": written}]
         if written is None and (self.body.get("prompt") or self.body.get("previous_response_id")):
             return []
-        return self._history("input")
+        return super()._entries()
 
 
 def _read_item(item: Json, history: History) -> None:
@@ -111,6 +124,7 @@ def _read_item(item: Json, history: History) -> None:
         history.system(item.get("content"))
     elif role == "assistant":
         history.model(item.get("content"), item.get("id"))
+        history.place_reply(item)
     elif role or kind == "agent_message":
         history.user(item.get("content"))
     elif items.is_result(item) and item.get("execution") != "server":
@@ -118,8 +132,12 @@ def _read_item(item: Json, history: History) -> None:
         history.result(items.call_id(item), None, content, item, _has_failed(item))
     elif items.is_call(item):
         history.call(items.call_id(item), items.call_name(item), items.call_arguments(item))
+        history.place_reply(item)
     elif not kind.startswith(("compaction", "additional_tools")):
         history.model(item_id=item.get("id") if _is_reference(item) else None)
+        history.place_reply(item)
+        if _is_reasoning(item):
+            history.seal(item.get("encrypted_content") or item.get("id"))
 
 
 def _shell_streams(item: Json) -> list[tuple[Json, str]]:
@@ -173,14 +191,12 @@ def _without_orphans(history: list[Json]) -> list[Json]:
     for item in history:
         if _is_notice(item):
             reasoning_dropped |= _drop_trailing_reasoning(kept)
-            item = {"role": "assistant", "content": _REFERENCED_NOTICE} if _is_reference(item) else _without_id(item)
+            item = (
+                {"role": "assistant", "content": _REFERENCED_NOTICE} if _is_reference(item) else items.without_id(item)
+            )
         elif item.get("role") == "assistant" and reasoning_dropped:
-            item = _without_id(item)  # With its id, the provider would look for the reasoning.
+            item = items.without_id(item)  # With its id, the provider would look for the reasoning.
         else:
             reasoning_dropped = False
         kept.append(item)
     return kept
-
-
-def _without_id(message: Json) -> Json:
-    return {key: value for key, value in message.items() if key != "id"}

@@ -40,7 +40,7 @@ class Removal:
             is_terminal = event.get("type") in TERMINAL
             opens_stretch = event.get("type") == "response.output_item.added" and not after_call
             if (frame in call_frames and opens_stretch) or (not notices and (frame in call_frames or is_terminal)):
-                frames += _events_of(self._notice_item(notices), next(indices))
+                frames += events_of(self._notice_item(notices), next(indices))
                 notices, after_call = notices + 1, True
             if frame in call_frames:
                 continue
@@ -57,12 +57,12 @@ class Removal:
         return frames
 
     def _notice_item(self, number: int) -> Json:
-        return _message(items.NOTICE_ID_PREFIX + digest(self._response_id, str(number)), self._notice)
+        return message_item(items.NOTICE_ID_PREFIX + digest(self._response_id, str(number)), self._notice)
 
 
 def with_message_first(held: list[Frame], first_index: int, text: str, response_id: str) -> list[Outgoing]:
-    message = _message(items.WAITING_ID_PREFIX + digest(response_id), text)
-    frames = _events_of(message, first_index)
+    message = message_item(items.WAITING_ID_PREFIX + digest(response_id), text)
+    frames: list[Outgoing] = [*events_of(message, first_index)]
     for frame in held:
         event, index = frame.data, frame.data.get("output_index")
         if isinstance(index, int) and index >= first_index:
@@ -74,12 +74,12 @@ def with_message_first(held: list[Frame], first_index: int, text: str, response_
     return frames
 
 
-def _message(id: str, text: str) -> Json:
+def message_item(id: str, text: str) -> Json:
     content = [{"type": "output_text", "text": text, "annotations": []}]
     return {"id": id, "type": "message", "role": "assistant", "status": "completed", "content": content}
 
 
-def _events_of(message: Json, index: int) -> list[Outgoing]:
+def events_of(message: Json, index: int) -> list[Json]:
     part, opening = message["content"][0], message | {"status": "in_progress", "content": []}
     place = {"item_id": message["id"], "output_index": index, "content_index": 0}
     return [

@@ -1,0 +1,78 @@
+"""Asking the model again within one request, and recording what the agent did not see of that."""
+
+from dataclasses import replace
+
+from checkrein.core import notices
+from checkrein.core.calls import CUT_OFF, NAMELESS, Call, Verdict
+from checkrein.core.events import EventType
+from checkrein.exchange.delivery import Delivery
+from checkrein.exchange.outcomes import Ending, Feedback, Outcome
+from checkrein.exchange.parties import Arrival
+from checkrein.exchange.transaction import Transaction
+from checkrein.runs.detours import Attempts, Detour, anchors_of_last_reply
+from checkrein.runs.model import Run, Turn
+from checkrein.wire.detours import Answer
+
+
+def may_ask_again(tx: Transaction, run: Run, arrival: Arrival, ending: Ending, to_simulate: bool = False) -> bool:
+    settings, reply, attempts = tx.settings.steering, ending.reply, arrival.attempts or Attempts("", 0)
+    has_tries = attempts.simulations < settings.simulations if to_simulate else attempts.retries < settings.retries
+    is_whole = ending.outcome is Outcome.REPLIED and reply.complete and not (reply.failed or reply.has_alternatives)
+    can_be_answered = all(call.fault not in (CUT_OFF, NAMELESS) for call in reply.calls)
+    # A reply that continues the agent's own words cannot be told apart from them later.
+    return has_tries and is_whole and can_be_answered and not (arrival.request.prompt.newest.replied or run.refusal)
+
+
+def answers_to(judged: list[tuple[Call, Verdict]]) -> list[Answer]:
+    """Simulated calls get their results only if nothing beside them is denied."""
+    is_denied = any(verdict.denies for _, verdict in judged)
+    return [
+        Answer(call, verdict.result, False)
+        if verdict.simulates and not is_denied
+        else Answer(call, notices.denial_result(verdict) if verdict.denies else notices.not_run_result(is_denied), True)
+        for call, verdict in judged
+    ]
+
+
+def send_back(tx: Transaction, run: Run, turn: Turn, cause: str, feedback: Feedback) -> Feedback:
+    run.record(EventType.TURN_STEERED, tx.now, None, turn=turn.number, cause=cause)
+    return feedback._replace(turn=turn)
+
+
+async def next_attempt(arrival: Arrival, feedback: Feedback, delivery: Delivery) -> Arrival:
+    assert feedback.turn
+    turn, detours = feedback.turn, arrival.envelope.dialect.detours
+    before = arrival.attempts or Attempts(turn.run, turn.thread)
+    entries = detours.entries(delivery.events_as_they_came(), arrival.request.body)
+    response = (
+        detours.results(entries, feedback.answers) if feedback.answers else [detours.user_message(feedback.message)]
+    )
+    simulated = [answer.call for answer in feedback.answers if not answer.is_error]
+    # A line of prose would spoil an answer that has to be JSON.
+    lines = [notices.simulation_line(simulated)] if simulated and not arrival.request.prompt.needs_structure else []
+    attempts = replace(
+        before,
+        hidden=[*before.hidden, *entries, *response],
+        last_id=delivery.gate.reply().id,
+        context_tokens=turn.context_tokens,
+        retries=before.retries + (not simulated),
+        simulations=before.simulations + bool(simulated),
+        lines=before.lines + lines,
+    )
+    await delivery.break_off(lines)
+    delivery.agent.extra_headers |= {"x-checkrein-simulated": "true"} if simulated else {}
+    return arrival._replace(request=arrival.request.as_it_came(), attempts=attempts)
+
+
+def record_detour(tx: Transaction, arrival: Arrival, turn: int, delivery: Delivery, notice: str) -> None:
+    """The reply is read as the agent will read it, since that is what its next request quotes."""
+    assert arrival.attempts
+    dialect, request, run = arrival.envelope.dialect, arrival.request, tx.ledger.run(arrival.attempts.run)
+    shown, shown_events, last_events = delivery.as_shown()
+    if shown.complete and not shown.failed:
+        tx.ledger.add_marks(arrival.marks.of_reply(shown, notice), run, turn, tx.now)
+    resent = request.followed_by(dialect.detours.entries(shown_events, request.body)).prompt
+    anchors = anchors_of_last_reply(resent) if resent.newest.replied else []
+    final, last_id = dialect.detours.entries(last_events, request.body), delivery.gate.reply().id
+    detour = Detour(dialect.name, anchors, arrival.attempts.hidden, final, bool(resent.newest.seals), shown.id, last_id)
+    tx.ledger.save_detour(run.session, detour)

@@ -1,0 +1,40 @@
+"""The subcommands of git whose operands may be revisions, paths or settings."""
+
+from checkrein.policy.actions.marks import HOME, STAR, has_unknown
+from checkrein.policy.actions.model import Kind
+from checkrein.policy.actions.paths import touch
+from checkrein.policy.shell.effects import Context, Effects
+from checkrein.policy.shell.invocation import Invocation
+from checkrein.policy.shell.roles import by_roles, setting, working_folder
+
+Arguments = tuple[str, ...]
+
+
+def revisions(found: Invocation, arguments: Arguments, context: Context) -> Effects:
+    """git takes revisions, paths and REVISION:PATH in the same place."""
+    yield from by_roles(found, arguments, context)
+    for operand in (*found.operands[found.depth :], *["."] * ("-C" in found.flags)):
+        if not has_unknown(operand):
+            yield from touch(Kind.READ, operand.rpartition(":")[2], working_folder(found, context), implied=True)
+
+
+def config(found: Invocation, arguments: Arguments, context: Context) -> Effects:
+    """A command that git is told to run later counts now."""
+    if len(found.operands) > found.depth + 1 and not found.flags & {"--get", "--get-all", "--get-regexp", "--unset"}:
+        yield from setting("=".join(found.operands[-2:]), context.folder)
+        for file in found.values_of("-f") or [f"{HOME}/.gitconfig"] * ("--global" in found.flags):
+            yield from touch(Kind.WRITE, file, context.folder)
+
+
+def checkout(found: Invocation, arguments: Arguments, context: Context) -> Effects:
+    """Paths are overwritten. Putting back the whole folder counts as deleting what was in it."""
+    yield from by_roles(found, arguments, context)
+    if found.program.name == "restore":
+        paths = found.operands[found.depth :] if "-S" not in found.flags or "-W" in found.flags else []
+    else:
+        paths = list(arguments[arguments.index("--") + 1 :]) if "--" in arguments else found.operands[found.depth + 1 :]
+        paths += ["."] * ("." in found.operands)
+    for path in paths:
+        yield from touch(
+            Kind.DELETE, "." if path in (":/", ":", "*", STAR) else path, working_folder(found, context), implied=True
+        )

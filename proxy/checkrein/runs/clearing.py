@@ -1,0 +1,35 @@
+"""Clearing results that the model has used: the one edit that changes what the provider has already seen.
+
+Each clearing loses the prompt cache from its first result on, so it is made in large, rare steps.
+"""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from checkrein.core.bounds import Context
+from checkrein.core.conversation import CHARS_PER_TOKEN, Prompt
+from checkrein.runs.edits import Edit, Located
+
+# A shorter result is little longer than the line that would replace it.
+SHORTEST = 300
+
+
+def results_to_clear(
+    prompt: Prompt, located: list[Located], recorded: Mapping[str, Edit], settings: Context
+) -> list[tuple[Located, int]]:
+    """Each with the characters that it now takes."""
+    threshold = settings.clear_above
+    if threshold is None or prompt.estimated_tokens <= threshold or prompt.binds_thinking or prompt.continues:
+        return []
+    edits = [recorded.get(place.anchor) or Edit() for place in located]
+    saved = sum(edit.saves(place.result) for place, edit in zip(located, edits, strict=True))
+    chars = prompt.estimated_tokens * CHARS_PER_TOKEN - saved
+    recent = sum(len(each.results) for each in prompt.rounds[-settings.keep_turns :])
+    clearable = [
+        (place, size)
+        for place, edit in zip(located[: len(located) - recent], edits, strict=False)
+        if not edit.cleared and (size := place.result.chars - edit.saves(place.result)) >= SHORTEST
+        if not any(fnmatchcase(place.result.tool, glob) for glob in settings.keep_tools)
+    ]
+    is_worth_it = sum(size for _, size in clearable) >= settings.step * chars
+    return clearable if chars > threshold * CHARS_PER_TOKEN and is_worth_it else []

@@ -1,0 +1,86 @@
+"""Hidden turns: replies that the agent never got as they were, and how to find their place in a later request."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from checkrein.core.calls import Call
+from checkrein.core.conversation import Prompt, Round
+from checkrein.core.jsontext import Json
+from checkrein.core.notices import find_notice
+from checkrein.core.text import digest
+from checkrein.runs.marks import is_strong, last_words, plain_id
+
+
+@dataclass
+class Attempts:
+    """The earlier attempts at the reply that an agent is still waiting for."""
+
+    run: str
+    thread: int
+    hidden: list[Json] = field(default_factory=list)
+    last_id: str = ""
+    context_tokens: int = 0
+    retries: int = 0
+    simulations: int = 0
+    lines: list[str] = field(default_factory=list)  # What the agent's reply says about them.
+
+    @property
+    def count(self) -> int:
+        return self.retries + self.simulations
+
+
+@dataclass(frozen=True)
+class Detour:
+    """The edit that puts a reply's hidden turns back before it."""
+
+    dialect: str
+    anchors: list[str]
+    hidden: list[Json]
+    final: list[Json]  # The last attempt alone, without what the agent was shown of the others.
+    is_sealed: bool  # The agent was given signed thinking.
+    shown_id: str  # The agent knows the reply by the first attempt's id, and the provider by the last's.
+    last_id: str
+
+
+def anchors_of_last_reply(prompt: Prompt) -> list[str]:
+    shapes = {_shape(prompt.rounds[-1])}
+    anchors = [anchors for _, anchors in _anchored(prompt, shapes)][-1]
+    has_strong_call = any(anchor.startswith("call:") for anchor in anchors)
+    return [anchor for anchor in anchors if not (has_strong_call and anchor.startswith("said:"))]
+
+
+def place_detours(prompt: Prompt, detours: list[Detour]) -> list[tuple[Round, Detour]]:
+    by_anchor = {anchor: detour for detour in detours for anchor in detour.anchors}
+    shapes = {anchor.split(":")[1] for anchor in by_anchor if anchor.startswith("said:")}
+    placed: dict[int, tuple[Round, Detour]] = {}
+    for quoted, anchors in _anchored(prompt, shapes):
+        if detour := next((by_anchor[anchor] for anchor in anchors if anchor in by_anchor), None):
+            # Of parallel calls that a client lists one by one, the first stands for the reply.
+            placed.setdefault(id(detour), (quoted, detour))
+    return list(placed.values())
+
+
+def _anchored(prompt: Prompt, shapes: set[str]) -> Iterator[tuple[Round, list[str]]]:
+    """The most telling first. What a reply said takes a digest, so it is worked out only for the given shapes."""
+    seen: Counter[str] = Counter()
+    for quoted in (each for each in prompt.rounds if each.replied):
+        anchors = [f"call:{plain_id(call.id)}" for call in quoted.calls[:1] if is_strong(call.id, call.name)]
+        anchors += [f"seal:{seal[-64:]}" for seal in quoted.seals[-1:]]
+        anchors += [f"item:{id}" for id in quoted.item_ids[-1:] if is_strong(id)]
+        if shapes and (shape := _shape(quoted)) in shapes:
+            said = f"said:{shape}:{digest(last_words(quoted), _said(quoted))}"
+            anchors.append(f"{said}:{seen[said]}")
+            seen[said] += 1
+        yield quoted, anchors
+
+
+def _shape(quoted: Round) -> str:
+    return plain_id(quoted.calls[0].name) if quoted.calls else ""
+
+
+def _said(quoted: Round) -> str:
+    if quoted.calls:
+        return Call.parse(*quoted.calls[0]).digest
+    text = "".join(quoted.reply_text)
+    return "".join((find_notice(text) or text).split())

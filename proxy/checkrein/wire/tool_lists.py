@@ -1,0 +1,41 @@
+"""The tools that a request declares for the client to run."""
+
+from typing import Any, NamedTuple
+
+from checkrein.core.jsontext import Json, as_text
+
+
+class DeclaredTool(NamedTuple):
+    declaration: Json  # Where its name and description are.
+    schema: Any
+    entry: Json  # What stands for it in `siblings`.
+    siblings: list[Any]
+    namespace: str = ""
+
+    @property
+    def name(self) -> str:
+        return as_text(self.declaration.get("name"))
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}.{self.name}" if self.namespace else self.name
+
+    def add_to_description(self, text: str) -> None:
+        if description := as_text(self.declaration.get("description")):
+            text = f"{description}\n\n{text}"
+        if description or self.schema is not None:  # A provider's own kind of tool takes none.
+            self.declaration["description"] = text
+
+    def hide(self) -> None:
+        """The last of a list stays, since providers refuse an empty one."""
+        at = next(at for at, each in enumerate(self.siblings) if each is self.entry)
+        if len(self.siblings) > 1:
+            del self.siblings[at]
+            if at and (marker := self.entry.get("cache_control")) and isinstance(self.siblings[at - 1], dict):
+                self.siblings[at - 1]["cache_control"] = marker
+
+
+def listed_in(holder: Json, key: str) -> list[Any]:
+    """The list itself, so that it can be edited."""
+    value = holder.get(key)
+    return value if isinstance(value, list) else [value] if isinstance(value, dict) else []
