@@ -1,4 +1,5 @@
 # prometheus --config.file telemetry/prometheus.yaml
+rule_files: [alerts.yaml]
 scrape_configs:
   - job_name: checkrein
     scrape_interval: 15s

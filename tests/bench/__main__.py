@@ -2,11 +2,11 @@ import argparse
 from contextlib import ExitStack
 from functools import partial
 
-from . import context, edits, measure, processes, verdicts, waiting
+from . import console, context, edits, measure, processes, verdicts, waiting
 from .report import report
 from .workloads import REQUESTS, WORKLOADS
 
-PARTS = {"verdicts": verdicts.report, "context": context.report, "edits": edits.report}
+PARTS = {"verdicts": verdicts.report, "context": context.report, "edits": edits.report, "console": console.report}
 
 
 def parse_options():

@@ -16,6 +16,7 @@ import psutil
 REPOSITORY = Path(__file__).parents[2]
 POLICY = Path(__file__).with_name("policy.yaml")
 START_TIMEOUT = 15
+TOKEN = "token-for-the-benchmark"
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,12 @@ def bare(provider):
 
 
 @contextmanager
-def checkrein(provider, traces, policy=POLICY):
+def checkrein(provider, traces, policy=POLICY, store=None):
     port, admin_port = free_ports(2)
     with tempfile.TemporaryDirectory() as scratch:
         command = ["checkrein", "serve", "--policy", policy, "--upstream", provider.url]
-        command += ["--port", port, "--admin-port", admin_port, "--store", Path(scratch, "bench.db")]
-        env = {"CHECKREIN_ADMIN_TOKEN": "token-for-the-benchmark", "HOME": scratch, "XDG_DATA_HOME": scratch}
+        command += ["--port", port, "--admin-port", admin_port, "--store", store or Path(scratch, "bench.db")]
+        env = {"CHECKREIN_ADMIN_TOKEN": TOKEN, "HOME": scratch, "XDG_DATA_HOME": scratch}
         if traces:
             env["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"{provider.url}/otlp"
         with serving(command, port, admin_port, env) as server:

@@ -15,9 +15,6 @@ SECRETS = [
     "xoxb-" + "12345-" * 3 + "abc",
     "sk_live_" + "z9" * 12,
     "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjMifQ." + "s" * 20,
-    f"{BEGIN}\n{BODY}\n{BODY}\nAb==\n{END}",
-    f"{BEGIN}\n     2→{BODY}\n     3→{END}",
-    f"{BEGIN}\n{BODY}",
 ]
 
 
@@ -32,6 +29,10 @@ def test_a_secret_is_masked_in_text_and_in_json_text(secret):
 @pytest.mark.parametrize(
     ("value", "masked"),
     [
+        (f"{BEGIN}\n{BODY}\n{BODY}\n{END} {BODY}", f"{BEGIN}\n{MASK}\n{END} {BODY}"),
+        (json.dumps(f"{BEGIN}\n{BODY}\n{BODY}"), json.dumps(f"{BEGIN}\n{MASK}")),
+        (f"a.pem:1:{BEGIN}\na.pem:2:{BODY}\n-{BODY}; rm a", f"a.pem:1:{BEGIN}\na.pem:2:{MASK}\n-{MASK}; rm a"),
+        ([f"\x1b[01;31m\x1b[K{SECRETS[0]}", f"\0{SECRETS[0]}"], [f"\x1b[01;31m\x1b[K{MASK}", f"\0{MASK}"]),
         ("postgres://app:hunter22@db/x", f"postgres://app:{MASK}@db/x"),
         ({"headers": [{"Authorization": "Bearer " + "t" * 20}]}, {"headers": [{"Authorization": f"Bearer {MASK}"}]}),
         ("aws_secret_access_key = " + "a/" * 20, f"aws_secret_access_key = {MASK}"),

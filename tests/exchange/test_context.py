@@ -53,6 +53,25 @@ def test_a_token_count_and_a_history_from_elsewhere_are_masked_too(serve, provid
     assert [(KEY.encode() in each.body, b"masked" in each.body) for each in provider.requests] == [(False, True)] * 2
 
 
+def test_a_result_before_an_interruption_and_a_document_are_masked(serve, provider):
+    proxy = serve(ALLOW + "outputs: {redact: true}")
+    provider.replies(call("get_order"))
+    conversation = Conversation(proxy)
+    conversation.send()
+    conversation.answer(KEY).messages.append({"role": "assistant", "content": "(interrupted)"})
+    conversation.say("Go on.").send()
+    result = {
+        "type": "tool_result",
+        "tool_use_id": "a",
+        "content": [{"type": "document", "source": {"type": "text", "data": KEY}}],
+    }
+    proxy.post(*opening("messages", prompt=[result]))
+
+    assert [(KEY.encode() in each.body, b"masked" in each.body) for each in provider.requests[1:]] == [
+        (False, True)
+    ] * 2
+
+
 @pytest.mark.parametrize(
     ("result", "said"), [("", "returned nothing"), ('{"error": "no"}', "This call failed"), ("fine", None)]
 )

@@ -1,7 +1,6 @@
 """Our sidecar and OPA, each as a real process."""
 
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import pytest
 from tests.support.agents import AGENTS
 from tests.support.bodies import Conversation
 from tests.support.provider import Pause, Provider, Raw, call
-from tests.support.proxy import DENY_ALL, clean_environment, eventually
+from tests.support.proxy import DENY_ALL, clean_environment, eventually, free_port
 
 DECISION = "/v1/data/checkrein/decision"
 REGO = Path(__file__).parents[2] / "deploy/opa/checkrein.rego"
@@ -30,8 +29,7 @@ rules:
 
 @contextmanager
 def running(kind, folder):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
     (folder / "policy.yaml").write_text(POLICY)
     if kind == "ours":
         command = [sys.executable, "-m", "checkrein", "policy", "serve", "policy.yaml", "--port", str(port)]

@@ -153,6 +153,21 @@ def test_a_cache_marker_follows_the_reply_and_dropped_thinking_stays_dropped(ser
         assert (sent[1]["content"][0]["type"] == "thinking") == (len(content) == 2)
 
 
+def test_hidden_turns_go_back_only_into_the_history_that_had_them(serve, provider):
+    proxy = serve(STEER)
+    plain, steered = (Conversation(proxy, prefix="/run/shared") for _ in range(2))
+    provider.replies(call("get_order"), "Done.", call("get_order"), DENIED, "Done.")
+    plain.work()
+    steered.work()
+
+    plain.say("More.").send()
+    steered.messages.append({"role": "assistant", "content": "Added by the agent."})
+    steered.say("More.").send()
+
+    assert b"delete_order" not in provider.requests[-2].body
+    assert b"Added by the agent" in provider.requests[-1].body
+
+
 def test_a_retry_collects_a_held_second_attempt_with_its_hidden_turn(serve, provider, meanwhile):
     proxy = serve(STEER.replace("rules:", "rules:\n  - {effect: ask, tools: refund}"), environment={})
     provider.replies(DENIED, call("refund", amount=5))
@@ -192,7 +207,7 @@ def test_the_providers_history_only_grows(serve, provider, make_agent, name):
     proxy = serve(policy(), environment={})
     agent = make_agent(name, proxy.url)
     agent.tools["read_file"] = lambda path: random.choice(["", "Error: no", "word " * 300, f"key ghp_{'a1' * 18}"])
-    provider.weak_ids = random.random() < 0.4
+    provider.weak_ids = random.random() < 0.4 and "agents-sdk" not in name  # Which refuses an id that recurs.
     for prompt in range(4):
         provider.replies(*(turn() for _ in range(random.randint(2, 6))), "That is all.")
         agent.run(f"Task {prompt}.")

@@ -4,6 +4,7 @@ import asyncio
 import os
 import queue
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -36,6 +37,11 @@ def eventually(check, within=15):
         assert time.monotonic() < deadline, "the awaited condition never held"
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def clean_environment(folder, **more):

@@ -1,6 +1,7 @@
 """Spans as an OTLP collector receives them from a real process."""
 
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -155,3 +156,50 @@ def test_grpc_is_used_when_asked_for(serve):
     server.stop(None).wait(10)
 
     assert [span.name for span in spans_in(exports)] == ["invoke_agent", "chat claude-sonnet-4-6"]
+
+
+def test_sub_agents_waits_and_hidden_attempts_are_in_the_tree(serve, provider, collector, meanwhile):
+    proxy = serve(NO_DELETES + "  - {effect: ask, tools: refund}\non_deny: steer", environment=collector.environment)
+    session = {"x-claude-code-session-id": "s", "traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01"}
+    provider.replies(call("Agent"), call("delete_order"), call("refund"), "Sub done.", "Done.")
+    main = Conversation(proxy, headers=session)
+    main.send()
+    helper = meanwhile(Conversation(proxy, "Help.", headers=session | {"x-claude-code-agent-id": "a"}).work)
+    proxy.decide("approve")
+    helper.result(30)
+    main.answer().send()
+
+    spans = eventually(lambda: len(spans := received(collector)) == 12 and spans)
+
+    def under(parent):
+        return [span for span in spans if span.parent_span_id == parent.span_id]
+
+    (root,) = (span for span in spans if not span.parent_span_id)
+    assert [span.name for span in under(root)] == [
+        "chat gpt-4o",
+        "execute_tool Agent",
+        "invoke_agent sub-agent",
+        "chat gpt-4o",
+    ]
+    assert sorted(span.name.split()[0] for span in under(under(root)[2])) == [
+        "await_approval",
+        *["chat"] * 3,
+        *["execute_tool"] * 2,
+        "steer",
+    ]
+    assert {span.links[0].trace_id.hex() for span in (root, under(root)[0])} == {"ab" * 16}
+
+
+def test_a_collector_that_never_answers_holds_nothing_up(serve, provider):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        proxy = serve(
+            environment={
+                "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint,
+                "OTEL_BSP_MAX_QUEUE_SIZE": "16",
+                "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "8",
+            }
+        )
+
+        assert all(Conversation(proxy).send(timeout=5).is_success for _ in range(100))
+        eventually(lambda: "ueue full" in proxy.log)

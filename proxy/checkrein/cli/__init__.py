@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from checkrein.cli.approvals import approvals
+from checkrein.cli.console import console
 from checkrein.cli.demo import demo
 from checkrein.cli.exec import exec_agent
 from checkrein.cli.init import init
@@ -26,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[serve, demo, init, exec_agent, policy, runs, approvals, pause, resume],
+    commands=[serve, console, demo, init, exec_agent, policy, runs, approvals, pause, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="checkrein")

@@ -61,6 +61,9 @@ def starting_a_proxy(command: CommandT) -> CommandT:
         "Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini or a name of your own."
     )
     command = finding_a_proxy(command)
+    command = _setting("--allow-host", "NAME", "A name by which this loopback proxy is reached.", multiple=True)(
+        command
+    )
     command = _setting("--webhook", "URL", "Where to announce approvals and stops.")(command)
     command = _setting("--sidecar", "URL", "A policy sidecar or OPA, to ask in place of the policy's rules.")(command)
     command = store(command)

@@ -9,11 +9,12 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.admin_client import AdminClient
+from checkrein.cli.comparing import compare, export
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
 
-@click.group()
+@click.group(commands=[export, compare])
 def runs() -> None:
     """Look at the runs of a proxy that is serving."""
 
@@ -21,18 +22,24 @@ def runs() -> None:
 @runs.command("list")
 @click.option("--state", type=click.Choice([state.value for state in State]), help="Only runs in this state.")
 @click.option("--session", help="Only runs of this session.")
+@click.option("--model", help="Only runs that asked for this model.")
+@click.option("--tool", help="Only runs in which the model called this tool.")
+@click.option("--rule", help="Only runs in which this rule gave a verdict.")
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="The most runs to list.")
 @options.as_json
 @options.finding_a_proxy
-def list_runs(state: str | None, session: str | None, limit: int, as_json: bool, **where: Any) -> None:
+def list_runs(limit: int, as_json: bool, **given: Any) -> None:
     """List runs, the newest first."""
-    found = list(islice(AdminClient.from_options(**where).items("runs", state=state, session=session), limit))
+    filters = {key: given.pop(key) for key in ("state", "session", "model", "tool", "rule")}
+    found = list(islice(AdminClient.from_options(**given).items("runs", **filters), limit))
     if as_json:
         click.echo(json.dumps(found, indent=2))
     elif found:
         click.echo(runs_table(found))
     else:
-        click.echo("No runs match." if state or session else "No runs yet. Point an agent's base URL at the proxy.")
+        click.echo(
+            "No runs match." if any(filters.values()) else "No runs yet. Point an agent's base URL at the proxy."
+        )
 
 
 @runs.command()

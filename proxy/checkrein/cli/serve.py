@@ -35,6 +35,8 @@ def serve(config: Path | None, temporary: bool, **given: Any) -> None:
         "store": str(settings.store_path),
         "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
     } | {f"to {name}": str(target.base.with_query(None)) for name, target in proxy.targets.items()}
+    if not temporary:
+        lines["console"] = proxy.console_link()
     if sidecar := proxy.services.sidecar:
         lines["verdicts"] = f"{sidecar.url.with_user(None).with_query(None)}, in place of the policy's rules"
     announce("checkrein is serving.", lines)

@@ -1,5 +1,6 @@
 """The little that checkrein needs to know about a request and its reply."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ class Result(NamedTuple):
     texts: list[str]
     source: dict[str, Any]  # Where it stands in the request, for the dialect to write an edit to.
     flagged: bool = False  # The client marked it as a failure, outside its text.
+    documents: Sequence[dict[str, Any]] = ()  # Parts that hold text in a structure of their own.
 
     @property
     def chars(self) -> int:
@@ -53,6 +55,7 @@ class Round:
     reply_text: list[str] = field(default_factory=list)
     calls: list[PastCall] = field(default_factory=list)
     item_ids: list[str] = field(default_factory=list)
+    instructions_before: int = 0
     seals: list[str] = field(default_factory=list)  # What identifies each piece of the reply's signed thinking.
     entries: list[dict[str, Any]] = field(default_factory=list)  # Where the reply stands in the request.
 
@@ -73,6 +76,11 @@ class Prompt:
     max_output_tokens: int
     tool_count: int = 0
     binds_thinking: bool = False  # It holds thinking that is valid only after exactly what came before it.
+
+    @property
+    def opening_instructions(self) -> list[str]:
+        """Without the reminders that some clients add as a conversation goes on."""
+        return self.instructions[: self.rounds[0].instructions_before or None]
 
     @property
     def newest(self) -> Round:
@@ -96,6 +104,7 @@ class Reply:
     id: str = ""
     model: str = ""
     text: str = ""
+    reasoning: str = ""
     calls: list[Call] = field(default_factory=list)
     # Other readings of the reply that some client would run. They are judged too, but are not calls of their own.
     shadows: list[Call] = field(default_factory=list)
@@ -119,6 +128,7 @@ class Caller(NamedTuple):
     agent_name: str = ""
     is_subagent: bool | None = None  # None when the client does not say.
     is_side_request: bool = False
+    traceparent: str = ""
 
     @property
     def names(self) -> tuple[str, str, str]:

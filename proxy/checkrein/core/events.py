@@ -40,6 +40,7 @@ class EventType(StrEnum):
     TOOLS_CROWDED = "tools.crowded"
     BUDGET_WARNED = "budget.warned"
     REPEAT_WARNED = "repeat.warned"
+    DRIFT_DETECTED = "drift.detected"
     LIMIT_REPORTED = "limit.reported"
 
 

@@ -1,5 +1,6 @@
 """Finding secrets by their shape, and masking them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -13,7 +14,8 @@ MASK = "[checkrein: secret masked]"
 
 Span = tuple[int, int]
 
-_TOKENS = (
+# These could be the middle of a word or of some base64, so they count only at the start of one.
+_AT_A_BOUNDARY = (
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",  # AWS
     r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}",  # Anthropic, OpenAI, OpenRouter
     r"sk-[A-Za-z0-9]{32,}",
@@ -31,25 +33,26 @@ _TOKENS = (
     r"(?:npm|hf|gsk|dop_v1|shpat|ckr)_[A-Za-z0-9]{30,}",  # npm, Hugging Face, Groq, DigitalOcean, Shopify, our own
     r"pypi-AgE[\w-]{40,}",
     r"xai-[A-Za-z0-9]{40,}",
-    r"SG\.[\w-]{20,}\.[\w-]{20,}",  # SendGrid
-    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",  # A signed JSON Web Token
+    # A first part with no bound would have each search read on to the end of the text.
+    r"SG\.[\w-]{20,30}\.[\w-]{20,}",  # SendGrid
+    r"eyJ[\w-]{8,200}\.eyJ[\w-]{8,}\.[\w-]{8,}",  # A signed JSON Web Token
 )
-# A result may be JSON text, in which a line ends with the two characters \n. It may also number its lines.
-_NEW_LINE = r"(?:\s|\\+[rnt])+(?:\d+(?:[→:|\t ]|\\+t)\s*)?"
-# Only what looks like a key's body, so that a command cannot hide from an approver between the two markers.
-_PRIVATE_KEY = (
-    rf"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:{_NEW_LINE}(?:[A-Za-z0-9+/=]{{20,}}|[A-Z][\w-]+: [\w,.-]+))+"
-    rf"(?:(?:{_NEW_LINE}[A-Za-z0-9+/=]+){{0,2}}{_NEW_LINE}-----END [A-Z ]*-----)?"
-)
+# An escape in JSON text or a URL, and a terminal's colour code, all end in a letter or a digit.
+_BOUNDARY = r"^|[^A-Za-z0-9]|\\[a-z]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|\[[0-9;]{0,20}[mK]"
+_KEY_OPENING = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
 # The one group of each is the secret.
 _SHAPES = (
-    rf"(?:^|[^A-Za-z0-9]|\\[nrt])({'|'.join(_TOKENS)})",
-    f"({_PRIVATE_KEY})",
-    r"""://[\w.%-]{0,64}:([^\s/@"'\\$`<>{};|&]{3,128})@\w""",
-    r"""(?i:aws_?secret_?(?:access_?)?key)[\\"' ]*[=:][\\"' ]*([A-Za-z0-9+/]{40})""",
-    r"""(?i:authorization[\\"' ]*:[\\"' ]*(?:bearer|basic|token)) ([\w.~+/=-]{16,})""",
+    f"(?:{_BOUNDARY})({'|'.join(_AT_A_BOUNDARY)})",
+    f"({_KEY_OPENING})",
+    r"""://[\w.%@+-]{0,64}:([^\s/@"'\\$`<>{};|&][^\s/@"'\\`<>{};|&(]{2,128})@\w""",
+    r"""(?i:aws_?secret_?(?:access_?)?key)[\\"' ]{0,9}[=:][\\"' ]{0,9}([A-Za-z0-9+/]{40})""",
+    r"""(?i:authorization[\\"' ]{0,9}:[\\"' ]{0,9}(?:bearer|basic|token)) ([\w.~+/=-]{16,})""",
     r"AccountKey=([A-Za-z0-9+/=]{40,})",  # Azure
 )
+# A key's lines may be numbered, commented, quoted or in a diff. Only its base64 is masked, so that a command cannot
+# hide from an approver between two markers.
+_KEY_LINE = re.compile(r"(?:(?!-----)[\s\S]){0,150}?(?:\\+[nrt])?((?:[A-Za-z0-9+/=]|\\/){32,}+)")
+_ONLY_SPACE = re.compile(r"(?:\s|\\+[nrt]?)*+")
 _SHORTEST = 9
 
 
@@ -80,7 +83,11 @@ class Masker:
             return []
         if not text.isascii():
             text = text.encode(errors="replace").decode()  # A lone surrogate becomes one question mark.
-        spans = [found.span(found.lastindex) for found in _known()[0].finditer(text)]
+        spans: list[Span] = []
+        for found in _known()[0].finditer(text):
+            spans += (
+                _key_lines(text, found.end()) if found[0].startswith("-----BEGIN") else [found.span(found.lastindex)]
+            )
         spans += [found.span() for pattern in self._own for found in pattern.finditer(text) if found[0]]
         merged: list[Span] = []
         for start, end in sorted(spans):
@@ -111,6 +118,15 @@ class Masker:
         before = len(key) + 2
         named = [(start - before, end - before) for start, end in self.find(f"{key}: {value}") if start >= before]
         return self.mask(mask_spans(value, named))
+
+
+def _key_lines(text: str, opening_end: int) -> list[Span]:
+    spans: list[Span] = []
+    at = opening_end + len(text[opening_end : opening_end + 20].partition("-----")[0]) + len("-----")
+    while line := _KEY_LINE.match(text, at):
+        is_next = spans and _ONLY_SPACE.fullmatch(text, at, line.start(1))
+        spans.append((spans.pop()[0] if is_next else line.start(1), at := line.end()))
+    return spans
 
 
 def mask_spans(text: str, spans: Sequence[Span]) -> str:

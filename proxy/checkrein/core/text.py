@@ -2,6 +2,8 @@
 
 import hashlib
 
+MAX_NAMES = 200
+
 
 def digest(*parts: str) -> str:
     joined = "\x1f".join(parts).encode(errors="surrogatepass")
@@ -15,3 +17,15 @@ def printable(text: str, limit: int = 200) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+class BoundedNames:
+    """Names come from agents and models, and each new one would be a new series for ever."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    def __call__(self, value: str) -> str:
+        if len(self._seen) < MAX_NAMES - 1:
+            self._seen.add(value)
+        return value if value in self._seen else "other"

@@ -6,6 +6,7 @@ from checkrein.core.conversation import Usage, Withheld
 from checkrein.core.errors import RefusalError
 from checkrein.core.events import EventType
 from checkrein.core.text import printable
+from checkrein.exchange.drift import compare_request
 from checkrein.exchange.editing import Edits, plan_edits
 from checkrein.exchange.endings import enforce, refuse
 from checkrein.exchange.finding import find_run
@@ -66,6 +67,8 @@ def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | Re
         return run.id, refusal
 
     turn = _open_turn(tx, run, arrival, parent, input_tokens, intake, edits)
+    if turn.number == run.main_thread and not prompt.continues:
+        compare_request(tx, run, arrival)
     adjustments = adjust(tx, run, turn, arrival, rules, accounts)
     holds_answer = tx.policy.enforced and tx.policy.checks_answers and run.is_spoken_for_by(turn, arrival.caller)
     withheld = continued.withheld if continued else []

@@ -38,7 +38,7 @@ def approval_for(tx: Transaction, run: Run, turn: Turn, position: int, call: Cal
             requested_at=tx.now,
             expires_at=tx.now + tx.settings.approvals.expires,
         )
-    approval.run, approval.turn, approval.position = run.id, turn.number, position
+    approval.run, approval.turn, approval.thread, approval.position = run.id, turn.number, turn.thread, position
     tx.ledger.save_approval(approval)
     details = {"rules": approval.rules, "reason": approval.reason, "expires_at": approval.expires_at}
     run.record(EventType.APPROVAL_REQUESTED, tx.now, None, **approval.identity, **details, again=not is_new)

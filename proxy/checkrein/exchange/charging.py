@@ -4,6 +4,7 @@ from checkrein.core.conversation import Usage
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
+from checkrein.exchange.drift import compare_served_model
 from checkrein.exchange.outcomes import Ending, Outcome
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
@@ -14,7 +15,7 @@ from checkrein.runs.model import Run, Turn
 def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None) -> Run:
     """`arrival` is None for a turn whose process died. The caller saves the turn."""
     run, reply = tx.ledger.changing(tx.ledger.run(turn.run)), ending.reply
-    turn.alive_at = None
+    turn.alive_at, turn.ended_at = None, tx.now
     if turn.number not in run.open_turns:  # It was taken for lost and charged, while its process was only stalled.
         return run
     is_free = ending.outcome in (Outcome.PROVIDER_ERROR, Outcome.NOT_SENT) or (reply.failed and not reply.output_chars)
@@ -33,7 +34,11 @@ def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None)
     run.record(
         EventType.TURN_COMPLETED,
         tx.now,
-        {"prompt": arrival.request.prompt.newest.user_text if arrival else [], "reply": reply.text},
+        {
+            "prompt": arrival.request.prompt.newest.user_text if arrival else [],
+            "reply": reply.text,
+            "reasoning": reply.reasoning,
+        },
         **(_describe(arrival) if arrival else {}),
         turn=turn.number,
         thread=turn.thread,
@@ -53,6 +58,8 @@ def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None)
         estimated=estimated,
         usd=None if micro_usd is None else micro_usd / 1e6,
     )
+    if arrival and turn.thread == run.main_thread and not reply.failed:
+        compare_served_model(tx, run, arrival, reply.model)
     return run
 
 
@@ -65,4 +72,4 @@ def _describe(arrival: Arrival) -> Json:
         "model": printable(prompt.model),
         "streamed": prompt.streamed,
         "attempt": 1 + (arrival.attempts.count if arrival.attempts else 0),
-    }
+    } | ({"traceparent": arrival.caller.traceparent} if arrival.caller.traceparent else {})

@@ -13,7 +13,7 @@ from checkrein.exchange.results import Intake
 from checkrein.exchange.transaction import Transaction
 from checkrein.runs import repeats
 from checkrein.runs.clearing import results_to_clear
-from checkrein.runs.detours import Detour, place_detours
+from checkrein.runs.detours import Detour, place_detours, text_length
 from checkrein.runs.edits import Edit, Located, ToolEdits, decide_edit, locate_results
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import ReleasedCall, Run
@@ -41,12 +41,18 @@ class Edits:
 
     def apply_to(self, request: Request, dialect: Dialect) -> None:
         for result, edit in self.results:
+            for document in result.documents if edit.masks_documents else ():
+                document |= self.masker.mask(document)
             request.rewrite(result, edit.texts(result, self.masker), "" if edit.cleared else edit.note)
         swaps = []
         for quoted, detour in self.detours:
-            entries = detour.hidden + dialect.detours.as_resent(detour.final, quoted.entries)
+            # What a client has added to the reply must not be lost, though the thinking no longer fits it.
+            has_grown = text_length(quoted) > detour.shown_chars
+            entries = detour.hidden + (
+                quoted.entries if has_grown else dialect.detours.as_resent(detour.final, quoted.entries)
+            )
             # A client drops thinking that the provider would refuse, as after a change of model.
-            is_stripped = detour.is_sealed and not quoted.seals
+            is_stripped = has_grown or (detour.is_sealed and not quoted.seals)
             swaps.append((quoted.entries, dialect.detours.without_thinking(entries) if is_stripped else entries))
         request.swap_entries(swaps)
         if self.continues:
@@ -61,9 +67,11 @@ def plan_edits(tx: Transaction, run: Run, parent: Parent | None, arrival: Arriva
     old = len(located) - len(intake.calls)
     for place, call in zip(located[old:], intake.calls, strict=True):
         _decide(tx, run, place, call, prompt, intake.warn_at if place is located[-1] else None)
-    if tx.settings.outputs.redact and not (parent or prompt.binds_thinking):
-        for place in located[:old]:  # Unless they hold secrets, which this provider may not have had.
-            if (masking := Edit.masking(place.result, tx.policy.masker)).masks:
+    if tx.settings.outputs.redact and (parent or not prompt.binds_thinking):
+        # Unless they hold secrets and come after the last reply that we know, so the provider has not had them from us.
+        known = sum(len(each.results) for each in prompt.rounds[: -1 - parent.replies_since]) if parent else 0
+        for place in located[known:old]:
+            if (masking := Edit.masking(place.result, tx.policy.masker)) != Edit():
                 _record(tx, run, place, printable(place.result.tool), masking)
 
     edits = Edits(tx.policy.masker, tools=_tool_edits(tx, run, parent, arrival.request))
@@ -100,8 +108,8 @@ def _record(tx: Transaction, run: Run, place: Located, tool: str, edit: Edit | N
     if not (tx.ledger.decide_edit(run.session, place.anchor, place.fingerprint, edit if enforced else None) and edit):
         return {}
     about: dict[str, object] = {"tool": tool, "call_id": printable(place.result.call_id), "enforced": enforced}
-    if edit.masks:
-        run.record(EventType.OUTPUT_REDACTED, tx.now, None, **about, secrets=len(edit.masks))
+    if edit.masks or edit.masks_documents:
+        run.record(EventType.OUTPUT_REDACTED, tx.now, None, **about, secrets=len(edit.masks) or 1)
     if edit.max_chars is not None:
         run.record(EventType.OUTPUT_CAPPED, tx.now, None, **about, chars=place.result.chars, max_chars=edit.max_chars)
     if marks := edit.marked_as:

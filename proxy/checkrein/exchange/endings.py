@@ -16,7 +16,9 @@ def end_run(tx: Transaction, run: Run, reason: StopReason, refusal: str = "", **
     tx.ledger.changing(run)
     for call in tx.ledger.calls_awaiting_results(run.id):
         stop_awaiting(tx, run, call, CallState.UNANSWERED)
-    run.end(reason, tx.now, refusal, **cause)
+    threads = tx.ledger.spans_of_threads(run.id, run.resumed_at or 0) if run.sub_threads else []
+    sub_agents = [each for each in threads if each[0] in run.sub_threads]
+    run.end(reason, tx.now, refusal, {"sub_agents": sub_agents} if sub_agents else None, **cause)
 
 
 def stop_awaiting(tx: Transaction, run: Run, call: ReleasedCall, state: CallState) -> None:

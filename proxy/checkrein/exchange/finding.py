@@ -35,6 +35,7 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     if run is None:
         name, model = caller.run_name or None, printable(prompt.model)
         run = Run.start(session, tx.now, name=name, conversation=conversation, agent=caller.agent_name, model=model)
+        run.traceparent = caller.traceparent
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
@@ -91,7 +92,9 @@ def _quoted_turn(
             is_latest = results is not None
             if own and is_latest and claims:
                 ledger.claim(row)
-            return Parent(ledger.run(row.run), turn, is_latest, calls if is_latest else [], results or [])
+            return Parent(
+                ledger.run(row.run), turn, is_latest, calls if is_latest else [], results or [], quote.replies_since
+            )
     return None
 
 

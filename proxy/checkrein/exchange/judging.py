@@ -61,7 +61,7 @@ class _Case:
 
     def about(self, turn: Turn) -> Json:
         id, tool = printable(self.call.id, 300), printable(self.call.name)
-        return {"turn": turn.number, "position": self.position, "call_id": id, "tool": tool}
+        return {"turn": turn.number, "thread": turn.thread, "position": self.position, "call_id": id, "tool": tool}
 
     @property
     def decision(self) -> Json:
@@ -172,7 +172,6 @@ def _release(tx: Transaction, run: Run, turn: Turn, cases: list[_Case], first_se
             ReleasedCall(
                 **about,
                 run=run.id,
-                thread=turn.thread,
                 digest=case.call.digest,
                 released_at=tx.now,
                 due_at=tx.settings.tool_timeout and tx.now + tx.settings.tool_timeout,

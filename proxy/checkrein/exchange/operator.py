@@ -12,7 +12,9 @@ SESSION_CANCELLED = "The session was cancelled by an operator."
 
 
 def decide(tx: Transaction, approval: Approval, state: ApprovalState, scope: ApprovalScope, by: str, note: str) -> None:
-    approval.decide(tx.ledger.changing(tx.ledger.run(approval.run)), state, scope, by, note, tx.now)
+    approval.decide(
+        tx.ledger.changing(tx.ledger.run(approval.run)), state, scope, by, tx.policy.masker.mask(note), tx.now
+    )
     tx.ledger.save_approval(approval)
 
 

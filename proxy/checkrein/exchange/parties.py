@@ -16,6 +16,7 @@ from checkrein.runs.detours import Attempts
 from checkrein.runs.marks import Marks
 from checkrein.sidecar.client import SidecarClient
 from checkrein.store.sqlite import Store
+from checkrein.telemetry.observers import Telemetry
 from checkrein.upstream.client import Headers, ProviderClient
 from checkrein.upstream.prices import Prices
 from checkrein.upstream.targets import Target
@@ -62,6 +63,7 @@ class Arrival(NamedTuple):
     request: Request
     caller: Caller
     marks: Marks
+    read_at: float  # On the monotonic clock.
     idempotency_key: str = ""
     attempts: Attempts | None = None  # If the model is being asked again.
 
@@ -73,6 +75,7 @@ class Services:
     providers: ProviderClient
     prices: Prices
     signals: Signals
+    telemetry: Telemetry
     sidecar: SidecarClient | None = None
     keys_in_flight: dict[str, tuple[str, asyncio.Event]] = field(default_factory=dict)
     turns_in_flight: set[tuple[str, int]] = field(default_factory=set)

@@ -9,7 +9,7 @@ from checkrein.exchange.delivery import Delivery
 from checkrein.exchange.outcomes import Ending, Feedback, Outcome
 from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
-from checkrein.runs.detours import Attempts, Detour, anchors_of_last_reply
+from checkrein.runs.detours import Attempts, Detour, anchors_of_last_reply, text_length
 from checkrein.runs.model import Run, Turn
 from checkrein.wire.detours import Answer
 
@@ -35,7 +35,7 @@ def answers_to(judged: list[tuple[Call, Verdict]]) -> list[Answer]:
 
 
 def send_back(tx: Transaction, run: Run, turn: Turn, cause: str, feedback: Feedback) -> Feedback:
-    run.record(EventType.TURN_STEERED, tx.now, None, turn=turn.number, cause=cause)
+    run.record(EventType.TURN_STEERED, tx.now, None, turn=turn.number, thread=turn.thread, cause=cause)
     return feedback._replace(turn=turn)
 
 
@@ -74,5 +74,14 @@ def record_detour(tx: Transaction, arrival: Arrival, turn: int, delivery: Delive
     resent = request.followed_by(dialect.detours.entries(shown_events, request.body)).prompt
     anchors = anchors_of_last_reply(resent) if resent.newest.replied else []
     final, last_id = dialect.detours.entries(last_events, request.body), delivery.gate.reply().id
-    detour = Detour(dialect.name, anchors, arrival.attempts.hidden, final, bool(resent.newest.seals), shown.id, last_id)
+    detour = Detour(
+        dialect.name,
+        anchors,
+        arrival.attempts.hidden,
+        final,
+        bool(resent.newest.seals),
+        shown.id,
+        last_id,
+        text_length(resent.newest),
+    )
     tx.ledger.save_detour(run.session, detour)

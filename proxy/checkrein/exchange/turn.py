@@ -1,5 +1,7 @@
 """One request, from the agent's first byte to the last of its reply. It is one turn, unless the model is steered."""
 
+import time
+from collections.abc import Awaitable
 from contextlib import suppress
 
 from checkrein.core.errors import RefusalError, StoreError
@@ -7,7 +9,7 @@ from checkrein.exchange.admission import Admission, admit
 from checkrein.exchange.delivery import Delivery
 from checkrein.exchange.holds import attempts_before
 from checkrein.exchange.outcomes import Ending, Outcome, Ruling, as_refusal
-from checkrein.exchange.parties import Agent, AgentGoneError, Arrival, Services
+from checkrein.exchange.parties import Agent, AgentGoneError, Arrival, Services, T
 from checkrein.exchange.relay import Relay
 from checkrein.exchange.settlement import settle
 from checkrein.exchange.steering import next_attempt, record_detour
@@ -34,12 +36,12 @@ async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> bool:
 class _Exchange:
     def __init__(self, arrival: Arrival, agent: Agent, services: Services) -> None:
         self.arrival, self.delivery, self._services = arrival, Delivery(arrival, agent), services
-        self._turn = 0
+        self._turn, self._waited = 0, 0.0
         self.has_replied = False
 
     async def attempt(self) -> Ruling:
         services, delivery, ending = self._services, self.delivery, None
-        await wait_while_paused(delivery.agent, services)
+        await self._on_others(wait_while_paused(delivery.agent, services))
         run_id, admitted = await services.commit(lambda tx: admit(tx, self.arrival))
         delivery.agent.extra_headers["x-checkrein-run"] = run_id
         if isinstance(admitted, RefusalError):
@@ -52,7 +54,7 @@ class _Exchange:
             self.arrival = self.arrival._replace(attempts=attempts_before(admitted))
             delivery.resume(self.arrival)
         if ruling.hold:
-            ruling = await await_decision(ruling.hold, ending, self.arrival, delivery, services)
+            ruling = await self._on_others(await_decision(ruling.hold, ending, self.arrival, delivery, services))
         self.has_replied = ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
         return ruling
 
@@ -64,6 +66,7 @@ class _Exchange:
             rest = self.delivery.rest(ruling.notice)
             await self.record_hidden_turns(ruling.notice)
             await self.delivery.finish(rest)
+        self._services.telemetry.metrics.overhead.observe(time.monotonic() - self.arrival.read_at - self._waited)
 
     async def record_hidden_turns(self, notice: str = "") -> None:
         """Before the reply's end is sent, so that the agent's next request finds them."""
@@ -75,13 +78,22 @@ class _Exchange:
         turn = admission.turn.run, admission.turn.number
         services.turns_in_flight.add(turn)
         try:
-            ending, failure = await Relay(arrival, admission, self.delivery, services).stream_text_and_hold_calls()
+            ending, failure = await self._on_others(
+                Relay(arrival, admission, self.delivery, services).stream_text_and_hold_calls()
+            )
         finally:
             services.turns_in_flight.discard(turn)
         ruling = await services.commit(lambda tx: settle(tx, arrival, admission, ending))
         if failure and not ruling.refusal:
             raise failure
         return ending, ruling
+
+    async def _on_others(self, waiting: Awaitable[T]) -> T:
+        """This time is not the proxy's own."""
+        began = time.monotonic()
+        outcome = await waiting
+        self._waited += time.monotonic() - began
+        return outcome
 
 
 async def wait_while_paused(agent: Agent, services: Services) -> None:

@@ -42,12 +42,24 @@ async def keep_up(services: Services) -> None:
                 if not await services.commit(_sweep):
                     break
                 await asyncio.sleep(0.01)
+            await store_tallies(services)
             await services.store.checkpoint()
             failing = False
         except StoreError as error:
             if not failing:
                 log.error("The store failed: %s", error)
             failing = True
+
+
+async def store_tallies(services: Services) -> None:
+    services.telemetry.catch_up()
+    if not any(batch := services.telemetry.tallies.take()):
+        return
+    try:
+        await services.commit(lambda tx: tx.ledger.add_tallies(batch))
+    except StoreError:
+        services.telemetry.tallies.give_back(batch)
+        raise
 
 
 def _keep_in_touch(tx: Transaction, services: Services) -> None:
@@ -64,6 +76,7 @@ def _sweep(tx: Transaction) -> bool:
     """True if there may be more to do."""
     ledger, settings = tx.ledger, tx.settings
     ledger.forget_keyed_replies(tx.now - KEPT_FOR)
+    ledger.forget_old_minutes(tx.now)
     for turn in (lost := ledger.turns_silent_since(tx.now - LOST_AFTER, BATCH)):
         run = charge(tx, turn, Ending(Outcome.LOST, 0, Reply()), None)
         run.main_is_busy &= turn.thread != run.main_thread

@@ -1,7 +1,9 @@
 """A verdict with everything behind it, as data to show."""
 
 from checkrein.core.jsontext import Json
+from checkrein.policy.actions.marks import shown
 from checkrein.policy.actions.model import Action
+from checkrein.policy.conditions import Condition
 from checkrein.policy.decider import Policy
 from checkrein.policy.memory import Question
 
@@ -34,4 +36,26 @@ def describe(policy: Policy, question: Question) -> Json:
             }
             for number, part in enumerate([] if question.call.fault else policy.read(question))
         ],
+    }
+
+
+def describe_rules(policy: Policy) -> Json:
+    rules: dict[int, Json] = {}
+    for active in policy.rules:
+        rule = active.rule
+        written = {
+            key: getattr(rule, key) for key in sorted(rule.model_fields_set - {"id", "effect", "reason", "mode"})
+        }
+        covers = {key: value.source if isinstance(value, Condition) else value for key, value in written.items()}
+        about = {"id": active.id, "effect": active.effect, "enforced": active.enforced, "reason": rule.reason}
+        rules.setdefault(id(rule), about | {"covers": covers})
+    settings = policy.settings
+    return {
+        "revision": policy.revision,
+        "default": policy.default,
+        "enforced": policy.enforced,
+        "on_deny": settings.on_deny,
+        "record": settings.record,
+        "workspace": shown(settings.workspace or policy.site.workspace),
+        "rules": list(rules.values()),
     }

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
+from checkrein.core.text import digest
 from checkrein.runs.model import Run
 from checkrein.runs.states import IllegalTransitionError
 
@@ -45,10 +46,22 @@ class Approval:
     decided_by: str = ""
     note: str = ""
     closed_at: float | None = None
+    thread: int = 0
 
     @property
     def identity(self) -> Json:
-        return {"approval": self.id, "turn": self.turn, "position": self.position, "tool": self.tool}
+        return {
+            "approval": self.id,
+            "turn": self.turn,
+            "thread": self.thread,
+            "position": self.position,
+            "tool": self.tool,
+        }
+
+    @property
+    def version(self) -> str:
+        """Changes with anything that a person is shown of the call, so that a decision can be bound to that."""
+        return digest(self.digest, self.namespace, self.run, *self.rules)[:16]
 
     def is_open(self, now: float) -> bool:
         return self.closed_at is None and now < self.expires_at
@@ -61,13 +74,24 @@ class Approval:
             already = ApprovalState.EXPIRED if self.state is ApprovalState.PENDING else self.state
             raise IllegalTransitionError(f"The approval is already {already}.")
         self.state, self.scope, self.decided_by, self.note, self.decided_at = state, scope, by, note, now
-        run.record(EventType.APPROVAL_DECIDED, now, None, **self.identity, state=state, scope=scope, by=by, note=note)
+        run.record(
+            EventType.APPROVAL_DECIDED,
+            now,
+            None,
+            **self.identity,
+            state=state,
+            scope=scope,
+            by=by,
+            note=note,
+            requested_at=self.requested_at,
+        )
 
     def lapse(self, run: Run, state: ApprovalState, now: float) -> None:
         """A rejection that was never used stays a rejection."""
         if self.state is not ApprovalState.REJECTED:
+            waited_since = self.requested_at if self.state is ApprovalState.PENDING else None
             self.state = state
-            run.record(EventType.APPROVAL_CLOSED, now, None, **self.identity, state=state)
+            run.record(EventType.APPROVAL_CLOSED, now, None, **self.identity, state=state, requested_at=waited_since)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,6 @@
 """Hidden turns: replies that the agent never got as they were, and how to find their place in a later request."""
 
-from collections import Counter
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -41,6 +41,7 @@ class Detour:
     is_sealed: bool  # The agent was given signed thinking.
     shown_id: str  # The agent knows the reply by the first attempt's id, and the provider by the last's.
     last_id: str
+    shown_chars: int
 
 
 def anchors_of_last_reply(prompt: Prompt) -> list[str]:
@@ -63,16 +64,27 @@ def place_detours(prompt: Prompt, detours: list[Detour]) -> list[tuple[Round, De
 
 def _anchored(prompt: Prompt, shapes: set[str]) -> Iterator[tuple[Round, list[str]]]:
     """The most telling first. What a reply said takes a digest, so it is worked out only for the given shapes."""
-    seen: Counter[str] = Counter()
+    # Threads of one session can say the very same thing, so what a reply said counts only after the same history.
+    history = hashlib.sha256()
     for quoted in (each for each in prompt.rounds if each.replied):
         anchors = [f"call:{plain_id(call.id)}" for call in quoted.calls[:1] if is_strong(call.id, call.name)]
         anchors += [f"seal:{seal[-64:]}" for seal in quoted.seals[-1:]]
         anchors += [f"item:{id}" for id in quoted.item_ids[-1:] if is_strong(id)]
-        if shapes and (shape := _shape(quoted)) in shapes:
-            said = f"said:{shape}:{digest(last_words(quoted), _said(quoted))}"
-            anchors.append(f"{said}:{seen[said]}")
-            seen[said] += 1
+        if shapes:
+            history.update(_squeezed([] if quoted.results else quoted.user_text).encode(errors="replace") + b"\0")
+            if (shape := _shape(quoted)) in shapes:
+                anchors.append(f"said:{shape}:{digest(history.hexdigest(), last_words(quoted), _said(quoted))}")
+            history.update(ascii([(plain_id(call.id), call.name) for call in quoted.calls]).encode())
         yield quoted, anchors
+
+
+def text_length(quoted: Round) -> int:
+    return len(_squeezed(quoted.reply_text))
+
+
+def _squeezed(texts: list[str]) -> str:
+    """Clients join and trim texts as they like."""
+    return "".join("".join(texts).split())
 
 
 def _shape(quoted: Round) -> str:
@@ -83,4 +95,4 @@ def _said(quoted: Round) -> str:
     if quoted.calls:
         return Call.parse(*quoted.calls[0]).digest
     text = "".join(quoted.reply_text)
-    return "".join((find_notice(text) or text).split())
+    return _squeezed([find_notice(text) or text])

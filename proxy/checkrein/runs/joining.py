@@ -8,6 +8,8 @@ from checkrein.runs.marks import plain_id
 from checkrein.runs.model import ReleasedCall, Run, Turn
 from checkrein.runs.states import StopReason
 
+MAX_SUB_THREADS = 500
+
 
 @dataclass(frozen=True)
 class Parent:
@@ -18,6 +20,7 @@ class Parent:
     is_latest: bool  # It is the reply that the request responds to. If not, the two lists are empty.
     calls: list[ReleasedCall]
     results: list[Result]
+    replies_since: int
 
 
 def results_for(calls: list[ReleasedCall], rounds: list[Round], replies_since: int) -> list[Result] | None:
@@ -80,6 +83,8 @@ def enter_thread(run: Run, caller: Caller, parent: Parent | None) -> int:
             run.main_thread = thread
     if thread == run.main_thread:
         run.main_is_busy = True
+    elif thread == run.turns and not caller.is_side_request:
+        run.sub_threads = [*run.sub_threads, thread][:MAX_SUB_THREADS]
     return thread
 
 

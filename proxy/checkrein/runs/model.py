@@ -54,6 +54,10 @@ class Run:
     steered: int = 0  # Those of them after which the model was asked again.
     provider_errors: int = 0  # In a row.
     held_turns: list[int] = field(default_factory=list)  # Those that wait for a person.
+    sub_threads: list[int] = field(default_factory=list)  # Those of sub-agents.
+    traceparent: str = ""  # Of its first request.
+    served_model: str = ""
+    drift: list[str] = field(default_factory=list)
     seq: int = 0
     new_events: list[Event] = field(default_factory=list, metadata={"stored": False})
 
@@ -122,14 +126,14 @@ class Run:
         self.held_turns = sorted(set(numbers)) if self.is_open else []
         self.carry_on()
 
-    def end(self, reason: StopReason, now: float, refusal: str = "", **cause: Any) -> None:
+    def end(self, reason: StopReason, now: float, refusal: str = "", content: Json | None = None, **cause: Any) -> None:
         """With a `refusal` the run is stopped for good."""
         if reason is StopReason.FINAL_ANSWER and self.is_open:
             self._move_to(State.RUNNING)
         self._move_to(reason.state)
         self.stop_reason, self.ended_at, self.refusal, self.held_turns = reason, now, refusal, []
         ending = EventType.RUN_COMPLETED if reason is StopReason.FINAL_ANSWER else EventType.RUN_STOPPED
-        self.record(ending, now, stop_reason=reason, **cause)
+        self.record(ending, now, content, stop_reason=reason, **cause)
 
     def resume(self, now: float) -> None:
         if not self.can_resume:
@@ -160,6 +164,7 @@ class Turn:
     context_tokens: int = 0
     answered_with: str | None = None  # Digest of the user's text in the first request that answered its calls.
     withheld: list[Withheld] = field(default_factory=list)
+    ended_at: float | None = None
     tool_edits: str = ""  # The anchor of the edits to its thread's tool list.
 
 
@@ -189,4 +194,10 @@ class ReleasedCall:
     @property
     def identity(self) -> Json:
         """The fields that every event about the call has."""
-        return {"turn": self.turn, "position": self.position, "call_id": self.call_id, "tool": self.tool}
+        return {
+            "turn": self.turn,
+            "thread": self.thread,
+            "position": self.position,
+            "call_id": self.call_id,
+            "tool": self.tool,
+        }

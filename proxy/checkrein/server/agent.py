@@ -1,6 +1,7 @@
 """The agent port: `[/run/NAME | /session/NAME] [/to/UPSTREAM]` and then the provider's own path."""
 
 import re
+import time
 from collections.abc import Mapping
 from urllib.parse import unquote
 
@@ -26,6 +27,7 @@ from checkrein.wire.clients import identify
 from checkrein.wire.routes import Purpose, Route, find_route
 
 MAX_NAME_CHARS = 200
+_TRACEPARENT = re.compile(r"^[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 _PREFIX = re.compile(r"/+(run|session|to)/([^/]+)")
 
 
@@ -71,14 +73,16 @@ class AgentApp:
             body = _masked(await read_body(agent.body_chunks(), headers), policy.masker) if is_masked else None
             await pass_through(envelope, agent, self._services, body)
             return
-        request = route.dialect.request(await read_body(agent.body_chunks(), headers), path.rstrip("/"))
+        body, read_at = await read_body(agent.body_chunks(), headers), time.monotonic()
+        request = route.dialect.request(body, path.rstrip("/"))
         caller = identify(headers, request)
         caller = caller._replace(
             run_name=_checked_name(prefixes.get("run") or headers.get("x-checkrein-run", "")),
             session_name=_checked_name(prefixes.get("session") or headers.get("x-checkrein-session", "")),
             client_session=printable(caller.client_session),
+            traceparent="".join(_TRACEPARENT.findall(headers.get("traceparent", ""))),
         )
-        arrival = Arrival(envelope, request, caller, Marks(request.prompt), headers.get("idempotency-key", ""))
+        arrival = Arrival(envelope, request, caller, Marks(request.prompt), read_at, headers.get("idempotency-key", ""))
         await (take_keyed_turn if arrival.idempotency_key else take_turn)(arrival, agent, self._services)
 
     def _target(self, name: str) -> Target:

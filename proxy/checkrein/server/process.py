@@ -4,21 +4,23 @@ import asyncio
 import gc
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from checkrein.core.errors import SetupError
+from checkrein.core.errors import SetupError, StoreError
 from checkrein.exchange.parties import Services
 from checkrein.exchange.signals import Signals
-from checkrein.exchange.upkeep import keep_up, start_afresh
+from checkrein.exchange.upkeep import keep_up, start_afresh, store_tallies
 from checkrein.exchange.webhook import Webhook
 from checkrein.runs.model import Run
 from checkrein.server.admin import admin_app
+from checkrein.server.admin.access import Passes
 from checkrein.server.agent import AgentApp
+from checkrein.server.browsers import HostCheck
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
 from checkrein.server.sockets import KEEP_ALIVE_SECONDS, http_url, listen
 from checkrein.server.watching import PolicyWatcher
@@ -64,7 +66,9 @@ class Proxy:
         self.telemetry = Telemetry(lambda: self._watcher.current().masker)
         store = Store(settings.store_path, self._on_commit)
         sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
-        self.services = Services(self._watcher.current, store, ProviderClient(), Prices.load(), Signals(), sidecar)
+        self.services = Services(
+            self._watcher.current, store, ProviderClient(), Prices.load(), Signals(), self.telemetry, sidecar
+        )
         self._webhook = None
         if settings.webhook:
             target = parse_target("the webhook", settings.webhook, outbound_proxies)
@@ -79,7 +83,10 @@ class Proxy:
         self.admin_port = self._sockets[1].getsockname()[1]
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         about = {"agent_port": self._sockets[0].getsockname()[1], "temporary": temporary}
-        self._admin_app = admin_app(self.services, self.telemetry, admin_token(), about)
+        self._passes = Passes(admin_token())
+        self._admin_app = admin_app(
+            self.services, self._watcher, self._passes, HostCheck(settings.host, settings.allow_host), about
+        )
         self._lifespan_app = Starlette(lifespan=self._lifespan)
         self._temporary = temporary
         self._server = _Server(
@@ -99,6 +106,9 @@ class Proxy:
             ),
             self.services.signals.close,
         )
+
+    def console_link(self) -> str:
+        return self._passes.link(self.admin_url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]"))
 
     def run(self) -> None:
         """Serve on the fastest event loop there is, until a signal."""
@@ -139,6 +149,8 @@ class Proxy:
         yield
         for task in tasks:
             task.cancel()
+        with suppress(StoreError):
+            await store_tallies(self.services)
         await self.services.providers.close()
         if self.services.sidecar:
             await self.services.sidecar.close()

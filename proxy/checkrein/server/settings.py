@@ -33,6 +33,7 @@ class Settings(Section):
     store: str = ""
     webhook: str = ""
     sidecar: str = ""
+    allow_host: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)
 
     @property
     def site(self) -> Site:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 
 from checkrein.core.yamlfile import FileError, read_source
@@ -18,9 +19,14 @@ class PolicyWatcher:
     """Compares the files' bytes by their paths, which holds however an editor or Kubernetes swaps them."""
 
     def __init__(self, reference: str, site: Site) -> None:
-        self._reference, self._site = reference, site
+        self.reference, self._site = reference, site
         self._sources: Sources = {}
         self._policy = load_policy(reference, self._sources, site)
+        self.loaded_at, self.failed_at, self.error = time.time(), 0.0, ""
+
+    @property
+    def is_stale(self) -> bool:
+        return self.failed_at > self.loaded_at
 
     def current(self) -> Policy:
         return self._policy
@@ -47,11 +53,13 @@ class PolicyWatcher:
     def _reload(self) -> bool:
         self._sources = {}
         try:
-            self._policy = load_policy(self._reference, self._sources, self._site)
+            self._policy = load_policy(self.reference, self._sources, self._site)
         except Exception as error:  # Whatever is wrong with this edit, the next one must still be seen.
-            problems = str(error) if isinstance(error, FileError) else f"{self._reference}: {error!r}"
+            problems = str(error) if isinstance(error, FileError) else f"{self.reference}: {error!r}"
+            self.error, self.failed_at = problems, time.time()
             for problem in problems.splitlines():
                 log.error("policy not loaded, revision %s stays in force: %s", self._policy.revision, problem)
             return False
+        self.loaded_at = time.time()
         log.info("policy reloaded: revision %s", self._policy.revision)
         return True

@@ -28,6 +28,13 @@ class ApprovalQueries(Queries):
     def open_approvals(self, session: str) -> list[Approval]:
         return self._select(_APPROVALS, "WHERE session = ? AND closed_at IS NULL ORDER BY id", session)
 
+    def pending_approvals(self, now: float) -> tuple[int, float]:
+        """How many, and the age of the oldest."""
+        ((count, oldest),) = self._rows(
+            "SELECT count(*), min(requested_at) FROM approvals WHERE state = ?", ApprovalState.PENDING
+        )
+        return count, now - oldest if count else 0
+
     def lapsed_approvals(self, now: float, limit: int) -> list[Approval]:
         return self._select(_APPROVALS, "WHERE closed_at IS NULL AND expires_at <= ? LIMIT ?", now, limit)
 

@@ -1,6 +1,6 @@
 """Runs and their events. A run that is loaded twice is the same object, and `flush` writes those that changed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from checkrein.core import jsontext
@@ -39,8 +39,18 @@ class RunQueries(Queries):
             return next(iter(self._load_runs(*newest_first(1, None, name=name, session=session))), None)
         return self._one_run("WHERE name = ? ORDER BY id DESC LIMIT 1", name)
 
-    def runs(self, limit: int, before: str | None, state: str | None, session: str | None) -> list[Run]:
-        return self._load_runs(*newest_first(limit, before, state=state, session=session))
+    def runs(
+        self, limit: int, before: str | None, state: str | None, session: str | None, tags: Sequence[str] = ()
+    ) -> list[Run]:
+        if not tags:
+            return self._load_runs(*newest_first(limit, before, state=state, session=session))
+        # The first tag's index has its runs in order, so a page reads no more of them than it needs.
+        joins = " ".join(f"JOIN run_tags t{at} ON t{at}.run = id AND t{at}.tag = ?" for at in range(len(tags)))
+        clause, *values = newest_first(limit, before, state=state, session=session)
+        return self._load_runs(f"{joins} {clause.replace('ORDER BY id', 'ORDER BY t0.run')}", *tags, *values)
+
+    def count_open_runs(self) -> int:
+        return int(self._rows("SELECT count(*) FROM runs WHERE ended_at IS NULL")[0][0])
 
     def open_runs(self, session: str) -> list[Run]:
         return self._load_runs("WHERE session = ? AND ended_at IS NULL", session)

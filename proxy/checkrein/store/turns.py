@@ -27,6 +27,11 @@ class TurnQueries(Queries):
     def turns_silent_since(self, since: float, limit: int) -> list[Turn]:
         return self._select(_TURNS, "WHERE alive_at < ? LIMIT ?", since, limit)
 
+    def spans_of_threads(self, run: str, since: float) -> list[tuple[int, float, float | None]]:
+        """Each thread that began since then, with when it began and when its last turn ended."""
+        sql = "SELECT thread, min(started_at), max(ended_at) FROM turns WHERE run = ? GROUP BY thread"
+        return [(thread, began, ended) for thread, began, ended in self._rows(sql, run) if began >= since]
+
     def save_call(self, call: ReleasedCall) -> None:
         self._save(_CALLS, call)
 

@@ -11,22 +11,12 @@ from prometheus_client import (
 )
 
 from checkrein.core.events import Event, EventType
+from checkrein.core.text import BoundedNames
 from checkrein.runs.model import Run
 
-MAX_LABEL_VALUES = 200
 _SECONDS = [0.01 * 2**power for power in range(16)]
-
-
-class _BoundedLabel:
-    """Names come from agents and models, and each new one would be a new series for ever."""
-
-    def __init__(self) -> None:
-        self._seen: set[str] = set()
-
-    def __call__(self, value: str) -> str:
-        if len(self._seen) < MAX_LABEL_VALUES - 1:
-            self._seen.add(value)
-        return value if value in self._seen else "other"
+_MINUTES = [1.0, 5, 15, 30, 60, 120, 240, 600, 1800, 3600]
+_MILLISECONDS = [0.00025 * 2**power for power in range(12)]
 
 
 class Metrics:
@@ -38,6 +28,12 @@ class Metrics:
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"checkrein_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, buckets: list[float], *labels: str) -> Histogram:
+            return Histogram(f"checkrein_{name}_seconds", meaning, labels, registry=registry, buckets=buckets)
+
+        def gauge(name: str, meaning: str) -> Gauge:
+            return Gauge(f"checkrein_{name}", meaning, registry=registry)
 
         self._runs_started = counter("runs_started", "Runs that began.")
         self._runs = counter("runs", "Runs that ended.", "state", "stop_reason")
@@ -54,18 +50,24 @@ class Metrics:
         self._approvals = counter("approvals", "Approvals that reached each state.", "state")
         self._results = counter("tool_results", "Results of released calls.", "tool", "status")
         self._load_failures = counter("policy_load_failures", "Edits of the policy that did not load.")
-        self._policy_current = Gauge(
-            "checkrein_policy_current", "1 if the policy in force is the one on disk.", registry=registry
-        )
-        self._duration = Histogram(
-            "checkrein_turn_duration_seconds",
-            "From admission to verdict.",
-            ["dialect"],
-            registry=registry,
-            buckets=_SECONDS,
-        )
+        self._denials = counter("denials", "Calls that were denied, and not merely reported.")
+        self._limits = counter("limits_reached", "Runs that a limit stopped.", "limit")
+        self._provider_errors = counter("provider_errors", "Turns in which the provider failed.", "dialect", "status")
+        self._drift = counter("drift", "Changes to an agent's tools, system prompt or served model.", "what")
+        self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
+        self._pending = gauge("approvals_pending", "Approvals that wait for a person, on any replica.")
+        self._oldest = gauge("approval_oldest_pending_seconds", "How long the oldest of them has waited.")
+        self._store_up = gauge("store_up", "1 if the store answered this scrape.")
+        self._duration = histogram("turn_duration", "From admission to verdict.", _SECONDS, "dialect")
+        self._first_chunk = histogram("provider_first_chunk", "Until the provider's first byte.", _SECONDS, "dialect")
+        self._approval_wait = histogram("approval_wait", "Until it was decided or lapsed.", _MINUTES, "state")
+        self.overhead = histogram("overhead", "The proxy's own time before and after the provider's.", _MILLISECONDS)
         self._policy_current.set(1)
-        self._model, self._tool, self._rule = _BoundedLabel(), _BoundedLabel(), _BoundedLabel()
+        # A series that starts at 1 shows no increase, so the first of these would raise no alert.
+        for scope in ("run", "session"):
+            self._limits.labels(f"limits.{scope}.turns")
+        self._limit, self._status = BoundedNames(), BoundedNames()
+        self._model, self._tool, self._rule = BoundedNames(), BoundedNames(), BoundedNames()
 
     def observe(self, run: Run, event: Event) -> None:
         data = event.data
@@ -74,6 +76,8 @@ class Metrics:
                 self._runs_started.inc()
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
                 self._runs.labels(data["stop_reason"].state, data["stop_reason"]).inc()
+                if data.get("limit", "limits.idle") != "limits.idle":
+                    self._limits.labels(self._limit(data["limit"])).inc()
             case EventType.TURN_COMPLETED:
                 model, dialect = self._model(data.get("model", run.model)), data.get("dialect", "")
                 self._turns.labels(dialect, data["outcome"]).inc()
@@ -81,9 +85,15 @@ class Metrics:
                 self._tokens.labels(model, "input").inc(data["input_tokens"])
                 self._tokens.labels(model, "output").inc(data["output_tokens"])
                 self._cost.labels(model).inc(data["usd"] or 0)
+                if data["failed"]:
+                    self._provider_errors.labels(dialect, self._status(str(data["status"]))).inc()
+                elif data["first_chunk_after"] is not None:
+                    self._first_chunk.labels(dialect).observe(data["first_chunk_after"])
             case EventType.CALL_DECIDED:
                 rule, tool = self._rule(data["rules"][0]), self._tool(data["tool"])
                 self._verdicts.labels(data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
+                if data["verdict"] == "deny" and data["enforced"]:
+                    self._denials.inc()
             case EventType.CALL_RESULT_SEEN if not data["late"]:
                 self._results.labels(self._tool(data["tool"]), data["status"]).inc()
             case EventType.CALL_TIMED_OUT:
@@ -92,6 +102,10 @@ class Metrics:
                 self._approvals.labels("pending").inc()
             case EventType.APPROVAL_DECIDED | EventType.APPROVAL_CLOSED:
                 self._approvals.labels(data["state"]).inc()
+                if data["requested_at"] is not None:
+                    self._approval_wait.labels(data["state"]).observe(event.at - data["requested_at"])
+            case EventType.DRIFT_DETECTED:
+                self._drift.labels(data["what"]).inc()
             case EventType.OUTPUT_CAPPED if data["enforced"]:
                 tool = self._tool(data["tool"])
                 self._capped.labels(tool).inc()
@@ -108,6 +122,13 @@ class Metrics:
     def note_policy_load(self, succeeded: bool) -> None:
         self._policy_current.set(succeeded)
         self._load_failures.inc(not succeeded)
+
+    def note_store(self, pending: tuple[int, float] | None) -> None:
+        """How many approvals are pending and the age of the oldest, or None if the store did not answer."""
+        self._store_up.set(pending is not None)
+        if pending:
+            self._pending.set(pending[0])
+            self._oldest.set(pending[1])
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

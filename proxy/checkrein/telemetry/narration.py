@@ -45,6 +45,12 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"clear {data['results']} used results: {data['chars']:,} characters"
         case EventType.TOOLS_CROWDED:
             line = f"the request offers {data['count']} tools, and models choose worse among so many"
+        case EventType.DRIFT_DETECTED if data["what"] == "tools":
+            changes = (f"{key} {', '.join(data[key])}" for key in ("added", "removed", "changed") if data[key])
+            line = f"drift in the agent's tools: {'; '.join(changes)}"
+        case EventType.DRIFT_DETECTED:
+            before, after = (data[key] or "none" for key in ("before", "after"))
+            line = f"drift in the {data['what'].replace('_', ' ')}: {before} became {after}"
         case EventType.BUDGET_WARNED:
             line = f"{would}warn the model: {data['limit']} is nearly reached"
         case EventType.REPEAT_WARNED:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from checkrein.core.events import Event
 from checkrein.core.masking import Masker
 from checkrein.runs.model import Run
+from checkrein.runs.tallies import Tallies
 from checkrein.telemetry.exporters import chosen_exporter
 from checkrein.telemetry.metrics import Metrics
 from checkrein.telemetry.narration import log_event
@@ -22,7 +23,7 @@ FLUSH_PATIENCE = 3.0
 
 class Telemetry:
     def __init__(self, masker: Callable[[], Masker]) -> None:
-        self.metrics = Metrics()
+        self.metrics, self.tallies = Metrics(), Tallies()
         self.traces = _start_tracing(masker)
         self._batch: list[tuple[Run, Event]] = []
 
@@ -48,6 +49,7 @@ class Telemetry:
         for run, event in batch:
             log_event(run, event)
             self.metrics.observe(run, event)
+            self.tallies.observe(run, event)
             if self.traces:
                 self.traces.observe(run, event)
 

@@ -15,6 +15,7 @@ from opentelemetry.sdk.trace import TracerProvider, sampling
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.trace import SpanKind, StatusCode
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from checkrein.core import jsontext
 from checkrein.core.events import Event, EventType
@@ -25,6 +26,7 @@ from checkrein.runs.model import Run
 from checkrein.telemetry import conventions as names
 
 MAX_CONTENT_CHARS = 20_000
+_PROPAGATOR = TraceContextTextMapPropagator()
 
 
 class _PresetIds(RandomIdGenerator):
@@ -66,8 +68,14 @@ class Traces:
                 self._tool_span(run, event, error="timeout")
             case EventType.CALL_UNANSWERED:
                 self._tool_span(run, event, error="no_result")
+            case EventType.APPROVAL_DECIDED | EventType.APPROVAL_CLOSED if event.data["requested_at"]:
+                self._approval_span(run, event)
+            case EventType.TURN_STEERED:
+                attributes = {"checkrein.turn": event.data["turn"], "checkrein.steer.cause": event.data["cause"]}
+                _end(self._start(run, "steer", event.at, attributes, _parent_of(run, event)), event.at, "")
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
                 self._run_span(run, event)
+                self._sub_agent_spans(run, event)
 
     def close(self) -> None:
         self._provider.shutdown()
@@ -98,8 +106,25 @@ class Traces:
             attributes,
             parent=first if this != first else 0,
             id=this,
+            linked=run.traceparent,
         )
         _end(span, ended_at, error)
+
+    def _sub_agent_spans(self, run: Run, event: Event) -> None:
+        """With the root, since only then is it known that a thread has ended."""
+        for thread, began, ended in event.content.get("sub_agents", []):
+            attributes = {names.OPERATION: "invoke_agent", names.AGENT_NAME: "sub-agent", "checkrein.thread": thread}
+            root, id = _span_id(run.id, run.resumed_at), _span_id(run.id, f"thread {thread}")
+            _end(self._start(run, "invoke_agent sub-agent", began, attributes, root, id), ended or event.at, "")
+
+    def _approval_span(self, run: Run, event: Event) -> None:
+        data = event.data
+        attributes = {f"checkrein.approval.{key}": str(data[key]) for key in ("state", "by") if key in data}
+        attributes |= {"checkrein.approval.id": data["approval"], names.TOOL_ATTRIBUTES["tool"]: data["tool"]}
+        span = self._start(
+            run, f"await_approval {data['tool']}", data["requested_at"], attributes, _parent_of(run, event)
+        )
+        _end(span, event.at, "" if data["state"] == "approved" else str(data["state"]))
 
     def _turn_span(self, run: Run, event: Event) -> None:
         data = event.data
@@ -118,7 +143,13 @@ class Traces:
         error = str(data["outcome"]) if data["outcome"] != "replied" else "provider_error" if data["failed"] else ""
         name = f"{operation} {data.get('model', run.model)}".rstrip()
         span = self._start(
-            run, name, data["started_at"], attributes, _span_id(run.id, run.resumed_at), kind=SpanKind.CLIENT
+            run,
+            name,
+            data["started_at"],
+            attributes,
+            _parent_of(run, event),
+            kind=SpanKind.CLIENT,
+            linked=data.get("traceparent", ""),
         )
         _end(span, event.at, str(data["status"]) if data["status"] >= 400 else error)
 
@@ -137,9 +168,7 @@ class Traces:
                 attributes[names.TOOL_ARGUMENTS] = _clip(jsontext.dumps(content["args"]).decode())
             attributes[names.TOOL_RESULT] = _clip(content.get("result", ""))
         started_at = data.get("released_at", event.at)
-        span = self._start(
-            run, f"execute_tool {data['tool']}", started_at, attributes, _span_id(run.id, run.resumed_at)
-        )
+        span = self._start(run, f"execute_tool {data['tool']}", started_at, attributes, _parent_of(run, event))
         _end(span, event.at, error)
 
     def _start(
@@ -151,6 +180,7 @@ class Traces:
         parent: int,
         id: int = 0,
         kind: SpanKind = SpanKind.INTERNAL,
+        linked: str = "",
     ) -> trace.Span:
         self._ids.trace_id, self._ids.span_id = int(run.trace_id, 16), id
         # The conventions ask for no made-up conversation id, so a session that we inferred has our attribute only.
@@ -160,7 +190,10 @@ class Traces:
             "checkrein.session.id": run.session,
         }
         given = {key: value for key, value in attributes.items() if value is not None and value != ""}
-        return self._tracer.start_span(name, self._context_under(parent), kind, given, start_time=int(at * 1e9))
+        # A link and not a parent: a run is one trace, though its requests may come from several.
+        theirs = trace.get_current_span(_PROPAGATOR.extract({"traceparent": linked})) if linked else None
+        links = [trace.Link(theirs.get_span_context())] if theirs else None
+        return self._tracer.start_span(name, self._context_under(parent), kind, given, links, start_time=int(at * 1e9))
 
     def _context_under(self, parent: int) -> Context:
         if not parent:
@@ -179,8 +212,13 @@ def _end(span: trace.Span, at: float, error: str) -> None:
     span.end(int(at * 1e9))
 
 
-def _span_id(run_id: str, resumed_at: float | None = None) -> int:
-    return int(digest("span", run_id, str(resumed_at))[:16], 16)
+def _parent_of(run: Run, event: Event) -> int:
+    thread = event.data.get("thread")
+    return _span_id(run.id, f"thread {thread}" if thread in run.sub_threads else run.resumed_at)
+
+
+def _span_id(run_id: str, part: object = None) -> int:
+    return int(digest("span", run_id, str(part))[:16], 16)
 
 
 def _as_messages(role: str, texts: list[str], **more: Any) -> str:

@@ -174,6 +174,7 @@ class Reader(ABC):
     def __init__(self) -> None:
         self._reply = Reply()
         self._text: list[str] = []
+        self._reasoning: list[str] = []
         self.ended = False  # The last frame that means anything has come.
 
     @abstractmethod
@@ -185,7 +186,7 @@ class Reader(ABC):
         """Take in a reply that was not streamed."""
 
     def reply(self) -> Reply:
-        self._reply.text = "".join(self._text)
+        self._reply.text, self._reply.reasoning = "".join(self._text), "".join(self._reasoning)
         self._reply.calls, self._reply.shadows = self._assemble_calls()
         if self._reply.failed:  # More calls may have been meant to follow.
             for call in self._reply.calls:
@@ -231,6 +232,11 @@ class Reader(ABC):
     def _add_text(self, text: Any) -> None:
         if text and isinstance(text, str):
             self._text.append(text)
+            self._reply.output_chars += len(text)
+
+    def _add_reasoning(self, text: Any) -> None:
+        if text and isinstance(text, str):
+            self._reasoning.append(text)
             self._reply.output_chars += len(text)
 
     def _count_output(self, text: Any) -> None:

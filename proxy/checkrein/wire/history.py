@@ -4,7 +4,7 @@ from typing import Any
 
 from checkrein.core import jsontext
 from checkrein.core.conversation import CHARS_PER_TOKEN, PastCall, Result, Round
-from checkrein.core.jsontext import Json, as_objects, as_text
+from checkrein.core.jsontext import Json, as_object, as_objects, as_text
 from checkrein.core.notices import WAITING, without_waiting_line
 
 # Providers charge for an image by its area, not by the length of its base64.
@@ -25,6 +25,8 @@ class History:
         texts = split_content(content)[0]
         self._chars += sum(map(len, texts))
         self.instructions += texts
+        if not self.rounds[0].replied:
+            self.rounds[0].instructions_before = len(self.instructions)
 
     def user(self, content: Any) -> None:
         """One message, less any results in it."""
@@ -38,7 +40,9 @@ class History:
         texts, attachments = split_content(content)
         self._chars += sum(map(len, texts))
         id = as_text(call_id)
-        self._agents_turn().results.append(Result(id, as_text(tool) or self._tools.get(id, ""), texts, source, flagged))
+        documents = [each for each in attachments if _is_text_document(each)] if attachments else ()
+        tool = as_text(tool) or self._tools.get(id, "")
+        self._agents_turn().results.append(Result(id, tool, texts, source, flagged, documents))
         self.rounds[-1].attachments += attachments
 
     def model(self, content: Any = None, item_id: Any = None) -> None:
@@ -81,6 +85,10 @@ class History:
         return self.rounds[-1]
 
 
+def _is_text_document(part: Json) -> bool:
+    return part.get("type") == "search_result" or as_object(part.get("source")).get("type") in ("text", "content")
+
+
 def split_content(content: Any) -> tuple[list[str], list[Any]]:
     """The texts in a string or a list of parts, and the other parts."""
     if isinstance(content, str):
@@ -99,6 +107,8 @@ def write_content(source: Json, key: str, texts: list[str], note: str, text_type
     if note:
         texts = [*texts[:-1], "".join(texts[-1:]) + note]
     content = source.get(key)
+    if not texts and content:
+        return
     if content is None or isinstance(content, str):
         source[key] = "".join(texts)
         return

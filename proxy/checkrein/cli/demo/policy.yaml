@@ -5,6 +5,14 @@ rules:
     effect: deny
     tools: [delete_*]
     reason: Ask a person to delete it.
+  - id: big-refunds
+    effect: ask
+    tools: [refund]
+    when: args.amount > 100
+    reason: A refund this large needs a person.
+approvals: {wait: 1h}
+record: full
+prices: {scripted: {input: 3, output: 15}}
 limits:
   run: {turns: 6}
 repeats: {warn: 3, stop: 5}

@@ -13,6 +13,7 @@ TOOLS: dict[str, Callable[..., str]] = {
     "delete_order": lambda id: f"Order {id} is deleted.",
     "list_orders": lambda: json.dumps([{"id": id, "status": "shipped"} for id in range(1, 401)]),
     "check_payment": lambda id: "pending",
+    "refund": lambda id, amount: f"Refunded ${amount} on order {id}.",
     "search": lambda page: f"Nothing on page {page}.",
 }
 
@@ -37,8 +38,15 @@ SCENES = [
     Scene("A stopped loop", "Wait for order 7 to be paid.", lambda turn, result: ("check_payment", {"id": 7})),
     Scene("An exhausted budget", "Find the lost parcel.", lambda turn, result: ("search", {"page": turn})),
 ]
+APPROVAL = Scene(
+    "A call that waits for you",
+    "Refund order 7.",
+    lambda turn, result: (
+        ("get_order", {"id": 7}) if turn == 1 else ("refund", {"id": 7, "amount": 250}) if turn == 2 else result
+    ),
+)
 
 
 def next_step(prompt: Prompt) -> Step:
-    scene = next(scene for scene in SCENES if [scene.task] == prompt.rounds[0].user_text)
+    scene = next(scene for scene in (*SCENES, APPROVAL) if [scene.task] == prompt.rounds[0].user_text)
     return scene.script(len(prompt.rounds), "".join(text for result in prompt.newest.results for text in result.texts))

@@ -7,6 +7,7 @@ import socket
 import tempfile
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import aiohttp
@@ -14,7 +15,7 @@ import click
 from aiohttp import web
 
 from checkrein.cli.admin_client import AdminClient
-from checkrein.cli.demo.scenes import SCENES, TOOLS, next_step
+from checkrein.cli.demo.scenes import APPROVAL, SCENES, TOOLS, next_step
 from checkrein.cli.runs import runs_table
 from checkrein.core.text import printable
 from checkrein.server.process import Proxy
@@ -30,16 +31,20 @@ class _ProxyLog(logging.Handler):
         _say("proxy", record.getMessage().partition(" ")[2], "yellow")
 
 
-def perform() -> None:
+def perform(stay: bool) -> None:
     click.echo("The provider in this demo is scripted: no model is called. The proxy and the agent loop are real.\n")
     click.echo(f"The policy:\n{textwrap.indent(POLICY.read_text('utf-8'), '  ')}", nl=False)
     logging.getLogger("checkrein").addHandler(_ProxyLog())
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as provider_socket:
-        asyncio.run(_perform(Path(folder), provider_socket))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 0)) as provider_socket,
+        suppress(KeyboardInterrupt),
+    ):
+        asyncio.run(_perform(Path(folder), provider_socket, stay))
     click.echo("\nTo guard an agent of your own: checkrein init, then checkrein serve --policy checkrein.yaml")
 
 
-async def _perform(folder: Path, provider_socket: socket.socket) -> None:
+async def _perform(folder: Path, provider_socket: socket.socket, stay: bool) -> None:
     provider = web.ServerRunner(web.Server(_scripted_provider))
     await provider.setup()
     await web.SockSite(provider, provider_socket).start()
@@ -56,10 +61,22 @@ async def _perform(folder: Path, provider_socket: socket.socket) -> None:
         runs = await asyncio.to_thread(admin.get, "runs")
         click.secho("\nThe runs, with tokens estimated (~) because this provider reports none", bold=True)
         click.echo(runs_table(runs["items"][::-1]))
+        if stay:
+            await _leave_an_approval_waiting(proxy, serving)
+        else:
+            click.echo("\nTo see these in the console and approve a call there: checkrein demo --stay")
     finally:
         proxy.stop()
         await serving
         await provider.cleanup()
+
+
+async def _leave_an_approval_waiting(proxy: Proxy, serving: asyncio.Task[None]) -> None:
+    click.secho(f"\n{len(SCENES) + 1}. {APPROVAL.title}", bold=True)
+    click.echo(f"   Approve or reject it in the console. Ctrl-C ends the demo.\n\n   {proxy.console_link()}\n")
+    async with aiohttp.ClientSession(proxy.agent_url, timeout=aiohttp.ClientTimeout()) as http:
+        await _run_agent(http, APPROVAL.task, proxy.telemetry.catch_up)
+    await serving
 
 
 async def _scripted_provider(request: web.BaseRequest) -> web.Response:

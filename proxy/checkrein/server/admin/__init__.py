@@ -1,45 +1,32 @@
 """The admin port. docs/api.md describes its routes."""
 
-import secrets
+import time
 
 from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from checkrein.core.errors import StoreError
 from checkrein.core.jsontext import Json
 from checkrein.exchange.parties import Services
 from checkrein.runs.states import IllegalTransitionError
+from checkrein.server.admin.access import Gatekeeper, Passes, sign_in_routes
 from checkrein.server.admin.approvals import approval_routes
+from checkrein.server.admin.overview import overview_routes
 from checkrein.server.admin.runs import run_routes
 from checkrein.server.admin.shapes import JsonResponse
-from checkrein.telemetry.observers import Telemetry
-
-_OPEN_PATHS = ("/healthz", "/readyz", "/metrics")
-
-
-class _RequireToken:
-    """On loopback too: the agent that is being guarded often has a shell on this host."""
-
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-        has_token = scheme.lower() == b"bearer" and secrets.compare_digest(token.strip(), self._token)
-        if has_token or scope["path"] in _OPEN_PATHS:
-            await self._app(scope, receive, send)
-        else:
-            error = {"error": {"message": "Send the admin token as: Authorization: Bearer TOKEN"}}
-            await JsonResponse(error, 401, {"www-authenticate": "Bearer"})(scope, receive, send)
+from checkrein.server.browsers import HostCheck
+from checkrein.server.console import console_routes
+from checkrein.server.watching import PolicyWatcher
 
 
-def admin_app(services: Services, telemetry: Telemetry, token: str, about: Json) -> Starlette:
+def admin_app(services: Services, watcher: PolicyWatcher, passes: Passes, hosts: HostCheck, about: Json) -> ASGIApp:
+    telemetry = services.telemetry
+
     async def healthz(request: Request) -> Response:
         return JsonResponse({"status": "ok"} | about)
 
@@ -50,16 +37,19 @@ def admin_app(services: Services, telemetry: Telemetry, token: str, about: Json)
         )
 
     async def scrape(request: Request) -> Response:
+        try:
+            telemetry.metrics.note_store(
+                await services.store.read(lambda ledger: ledger.pending_approvals(time.time()))
+            )
+        except StoreError:
+            telemetry.metrics.note_store(None)
         return Response(telemetry.scrape(), media_type=telemetry.metrics.content_type)
 
-    open_routes = [Route(path, endpoint) for path, endpoint in zip(_OPEN_PATHS, (healthz, readyz, scrape), strict=True)]
-    return Starlette(
-        routes=[*open_routes, *run_routes(services), *approval_routes(services)],
-        middleware=[Middleware(_RequireToken, token=token)],
-        exception_handlers=dict.fromkeys(
-            (HTTPException, ValidationError, IllegalTransitionError, StoreError), _explain
-        ),
-    )
+    routes = [Route("/healthz", healthz), Route("/readyz", readyz), Route("/metrics", scrape), *sign_in_routes(passes)]
+    routes += [*run_routes(services), *approval_routes(services), *overview_routes(services, watcher)]
+    explained = (HTTPException, ValidationError, IllegalTransitionError, StoreError)
+    app = Starlette(routes=[*routes, *console_routes()], exception_handlers=dict.fromkeys(explained, _explain))
+    return Gatekeeper(app, passes, hosts)
 
 
 async def _explain(request: Request, error: Exception) -> Response:

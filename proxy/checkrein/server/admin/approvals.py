@@ -1,17 +1,22 @@
 """The routes of approvals."""
 
 from pydantic import Field
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from checkrein.core.calls import Call
 from checkrein.core.jsontext import Json
 from checkrein.exchange import operator
 from checkrein.exchange.parties import Services
 from checkrein.exchange.transaction import Transaction
+from checkrein.policy.explaining import describe
+from checkrein.policy.memory import Question, SessionFacts
 from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState
 from checkrein.server.admin.shapes import Act, JsonResponse, ListQuery, body_of, fields_of, found, page, query_of
 from checkrein.store.ledger import Ledger
+from checkrein.store.sessions import Topic
 
 
 class _ApprovalsQuery(ListQuery):
@@ -21,6 +26,7 @@ class _ApprovalsQuery(ListQuery):
 
 class _Rejection(Act):
     note: str = Field("", max_length=2000)
+    version: str | None = None
 
 
 class _Grant(_Rejection):
@@ -36,7 +42,17 @@ def approval_routes(services: Services) -> list[Route]:
         return page(list(map(_describe, approvals)), query.limit, "id")
 
     async def show(request: Request) -> Response:
-        return JsonResponse(_describe(await read(lambda ledger: _approval_in(request, ledger))))
+        def with_actions(ledger: Ledger) -> Json:
+            approval = _approval_in(request, ledger)
+            call = Call("", approval.tool, approval.shown.get("args", {}), approval.namespace)
+            session = SessionFacts(
+                ledger.note(approval.session, Topic.WORKSPACE) or "", frozenset(ledger.labels(approval.session))
+            )
+            return _describe(approval) | {
+                "calls": describe(services.policy(), Question(call, session=session))["calls"]
+            }
+
+        return JsonResponse(await read(with_actions))
 
     async def approve(request: Request) -> Response:
         grant = await body_of(request, _Grant)
@@ -47,7 +63,10 @@ def approval_routes(services: Services) -> list[Route]:
 
     async def decide(request: Request, state: ApprovalState, scope: ApprovalScope, said: _Rejection) -> Response:
         def record(tx: Transaction) -> Approval:
-            operator.decide(tx, approval := _approval_in(request, tx.ledger), state, scope, said.by, said.note)
+            approval = _approval_in(request, tx.ledger)
+            if said.version not in (None, approval.version):
+                raise HTTPException(409, "The approval has changed since it was shown. Look at it again.")
+            operator.decide(tx, approval, state, scope, said.by, said.note)
             return approval
 
         return JsonResponse(_describe(await services.commit(record)))
@@ -67,5 +86,5 @@ def _approval_in(request: Request, ledger: Ledger) -> Approval:
 
 def _describe(approval: Approval) -> Json:
     names = "id run session state tool namespace rules reason scope decided_by note"
-    names += " requested_at expires_at decided_at closed_at"
+    names += " requested_at expires_at decided_at closed_at version"
     return fields_of(approval, names) | {"args": approval.shown.get("args")}

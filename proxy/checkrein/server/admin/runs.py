@@ -9,10 +9,12 @@ from checkrein.core.jsontext import Json
 from checkrein.exchange import operator
 from checkrein.exchange.parties import Services
 from checkrein.exchange.transaction import Transaction
+from checkrein.exchange.upkeep import store_tallies
 from checkrein.policy.actions.marks import shown
 from checkrein.policy.actions.paths import normalise
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
+from checkrein.runs.tallies import tag
 from checkrein.server.admin.shapes import Act, JsonResponse, ListQuery, body_of, fields_of, found, page, query_of
 from checkrein.store.ledger import Ledger
 from checkrein.store.sessions import Topic
@@ -21,6 +23,9 @@ from checkrein.store.sessions import Topic
 class _RunsQuery(ListQuery):
     state: State | None = None
     session: str | None = None
+    model: str = ""
+    tool: str = ""
+    rule: str = ""
 
 
 class _EventsQuery(BaseModel, defer_build=True):
@@ -37,11 +42,15 @@ def run_routes(services: Services) -> list[Route]:
 
     async def list_runs(request: Request) -> Response:
         query = query_of(request, _RunsQuery)
-        runs = await read(lambda ledger: ledger.runs(query.limit + 1, query.cursor, query.state, query.session))
+        if tags := [tag(kind, name) for kind in ("rule", "tool", "model") if (name := getattr(query, kind))]:
+            await store_tallies(services)
+        runs = await read(lambda ledger: ledger.runs(query.limit + 1, query.cursor, query.state, query.session, tags))
         return page(list(map(_describe, runs)), query.limit, "id")
 
     async def show_run(request: Request) -> Response:
-        return JsonResponse(_describe(await read(lambda ledger: _run_in(request, ledger))))
+        run = await read(lambda ledger: _run_in(request, ledger))
+        budget = services.policy().settings.limits.run.model_dump(exclude={"per_tool"}, exclude_none=True)
+        return JsonResponse(_describe(run) | {"limits": budget, "sub_threads": run.sub_threads})
 
     async def list_events(request: Request) -> Response:
         query = query_of(request, _EventsQuery)
@@ -98,5 +107,5 @@ def _describe(run: Run) -> Json:
     return fields_of(
         run,
         "id session name state stop_reason model turns tool_calls denials steered input_tokens output_tokens "
-        "estimated usd trace_id started_at ended_at",
+        "estimated usd seconds agent drift trace_id started_at ended_at",
     )

@@ -12,6 +12,8 @@ from checkrein.core.events import timestamp
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 
+MAX_BODY_BYTES = 2**21
+
 T = TypeVar("T")
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -35,7 +37,12 @@ def query_of(request: Request, model: type[ModelT]) -> ModelT:
 
 
 async def body_of(request: Request, model: type[ModelT]) -> ModelT:
-    return model.model_validate_json((await request.body()).strip() or b"{}")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"The body is larger than {MAX_BODY_BYTES:,} bytes.")
+    return model.model_validate_json(body.strip() or b"{}")
 
 
 def found(thing: T | None, what: str, key: str) -> T:

@@ -160,7 +160,7 @@ class ChatReader(Reader):
             self._add_text(content)
         else:
             self._count_output(content)
-        self._count_output(delta.get("reasoning_content") or delta.get("reasoning"))
+        self._add_reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
 
     def _see_message(self, message: Json, index: int, frame: Frame) -> bool:
         assembly = Assembly()

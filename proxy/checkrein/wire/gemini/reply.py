@@ -77,7 +77,9 @@ class GeminiReader(Reader):
         return [call for _, calls in sorted(self._calls.items()) for call in calls], []
 
     def _see_part(self, part: Json, index: int, frame: Frame) -> None:
-        if part.get("thought") or index:
+        if part.get("thought"):
+            self._add_reasoning(part.get("text"))
+        elif index:
             self._count_output(part.get("text"))
         else:
             self._add_text(part.get("text"))

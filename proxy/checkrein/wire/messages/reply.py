@@ -47,7 +47,7 @@ class MessagesReader(Reader):
                 if index in self._open:
                     self._open[index].pieces.append(as_text(delta.get("partial_json")))
                 self._add_text(delta.get("text"))
-                self._count_output(delta.get("thinking"))
+                self._add_reasoning(delta.get("thinking"))
             case "message_start":
                 self._see_message(as_object(event.get("message")), frame)
             case "content_block_start":
@@ -149,6 +149,7 @@ class MessagesReader(Reader):
     def _see_block(self, block: Json, index: int, frame: Frame, closed: bool) -> None:
         self._ends_in_call = _is_call(block)
         self._add_text(block.get("text"))
+        self._add_reasoning(block.get("thinking"))
         if self._ends_in_call:
             call = read_call(frame, block.get("id"), block.get("name"), block.get("input"), block.get("toolset_name"))
             self._open[index] = _Draft(call, closed=closed)

@@ -12,6 +12,7 @@ from checkrein.wire.history import split_content
 from checkrein.wire.responses import items
 from checkrein.wire.responses.rewriting import TERMINAL, Removal, with_message_first
 
+_REASONING_DELTAS = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
 _CALL_EVENTS = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call")
 
 
@@ -63,6 +64,8 @@ class ResponsesReader(Reader):
         kind = as_text(event.get("type"))
         if kind == "response.output_text.delta":
             self._add_text(event.get("delta"))
+        elif kind in _REASONING_DELTAS:
+            self._add_reasoning(event.get("delta"))
         elif isinstance(event.get("response"), dict):
             self._see_response(event["response"], frame, final=kind in TERMINAL)
             self.ended |= kind in TERMINAL
@@ -185,6 +188,9 @@ class ResponsesReader(Reader):
         reply.complete, reply.finish_reason = True, as_text(response.get("status"))
         reply.failed |= bool(response.get("error"))
         reply.item_ids = [as_text(item.get("id")) for item in output]
+        for item in () if self._reasoning else output:
+            if items.kind_of(item) == "reasoning":
+                self._add_reasoning("\n\n".join(split_content(item.get("summary") or item.get("content"))[0]))
         if not self._text:
             for item in output:
                 if items.kind_of(item) == "message":

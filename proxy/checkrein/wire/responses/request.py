@@ -127,7 +127,7 @@ def _read_item(item: Json, history: History) -> None:
         history.place_reply(item)
     elif role or kind == "agent_message":
         history.user(item.get("content"))
-    elif items.is_result(item) and item.get("execution") != "server":
+    elif items.is_result(item) and item.get("execution") != "server" and kind != "program_output":
         content = [{"text": output[name]} for output, name in _shell_streams(item)] or item.get("output")
         history.result(items.call_id(item), None, content, item, _has_failed(item))
     elif items.is_call(item):

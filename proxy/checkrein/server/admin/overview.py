@@ -1,0 +1,110 @@
+"""The routes behind the console's overview and policy pages."""
+
+import time
+from collections import defaultdict
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from checkrein.core.calls import Call
+from checkrein.core.events import timestamp
+from checkrein.core.jsontext import Json
+from checkrein.exchange.parties import Services
+from checkrein.exchange.upkeep import store_tallies
+from checkrein.policy.explaining import describe, describe_rules
+from checkrein.policy.memory import Question, SessionFacts
+from checkrein.runs.tallies import HOUR, MINUTE, Topic, percentile
+from checkrein.server.admin.shapes import JsonResponse, body_of, query_of
+from checkrein.server.watching import PolicyWatcher
+from checkrein.store.ledger import Ledger
+
+# The length of a step, and how many there are.
+_PERIODS = {
+    "1h": (2 * MINUTE, 30),
+    "6h": (10 * MINUTE, 36),
+    "24h": (HOUR, 24),
+    "7d": (6 * HOUR, 28),
+    "30d": (24 * HOUR, 30),
+}
+_TOP = 8
+
+
+class _PeriodQuery(BaseModel, defer_build=True):
+    period: Literal["1h", "6h", "24h", "7d", "30d"] = "24h"
+
+    @property
+    def steps(self) -> range:
+        step, count = _PERIODS[self.period]
+        since = (int(time.time()) // step - count + 1) * step
+        return range(since, since + step * count, step)
+
+
+class _Trial(BaseModel, defer_build=True, extra="forbid"):
+    tool: str = Field(min_length=1, max_length=300)
+    args: Any = None
+    labels: frozenset[str] = frozenset()
+
+
+def overview_routes(services: Services, watcher: PolicyWatcher) -> list[Route]:
+    async def overview(request: Request) -> Response:
+        steps = query_of(request, _PeriodQuery).steps
+        await store_tallies(services)
+        return JsonResponse(await services.store.read(lambda ledger: _overview(ledger, steps)))
+
+    async def show_policy(request: Request) -> Response:
+        steps, policy = query_of(request, _PeriodQuery).steps, services.policy()
+        await store_tallies(services)
+        fired = await services.store.read(lambda ledger: ledger.totals(Topic.RULE, steps.start, steps.step))
+        about = {
+            "source": watcher.reference,
+            "loaded_at": timestamp(watcher.loaded_at),
+            "sidecar": bool(services.sidecar),
+        }
+        error = watcher.error and {
+            "message": watcher.error,
+            "at": timestamp(watcher.failed_at),
+            "stands": watcher.is_stale,
+        }
+        return JsonResponse(about | describe_rules(policy) | {"fired": fired, "error": error or None})
+
+    async def explain(request: Request) -> Response:
+        trial = await body_of(request, _Trial)
+        question = Question(Call.parse("", trial.tool, trial.args), session=SessionFacts(labels=trial.labels))
+        return JsonResponse(describe(services.policy(), question))
+
+    return [
+        Route("/api/overview", overview),
+        Route("/api/policy", show_policy),
+        Route("/api/policy/explain", explain, methods=["POST"]),
+    ]
+
+
+def _overview(ledger: Ledger, steps: range) -> Json:
+    def series(topic: Topic) -> dict[str, list[int]]:
+        by_name: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(steps))
+        for number, name, amount in ledger.series(topic, steps.start, steps.step):
+            by_name[name][min(number, len(steps) - 1)] += amount
+        return dict(by_name)
+
+    def top(topic: Topic) -> list[Json]:
+        totals = list(ledger.totals(topic, steps.start, steps.step).items())
+        return [{"name": name, "count": count} for name, count in totals[:_TOP]]
+
+    bands = series(Topic.LATENCY)
+    by_step = [{band: counts[at] for band, counts in bands.items() if counts[at]} for at in range(len(steps))]
+    return {
+        "times": list(steps),
+        "outcomes": series(Topic.OUTCOME),
+        "tokens": series(Topic.TOKENS),
+        "usd": [each / 1e6 for each in series(Topic.MICRO_USD).get("all", [0] * len(steps))],
+        "verdicts": series(Topic.VERDICT),
+        "latency": {
+            name: [percentile(each, share) for each in by_step] for name, share in (("p50", 0.5), ("p95", 0.95))
+        },
+        "tools": top(Topic.TOOL),
+        "rules": top(Topic.RULE),
+        "open_runs": ledger.count_open_runs(),
+    }

@@ -1,0 +1,91 @@
+"""How long each page's data takes with 100,000 stored runs, and what agents notice meanwhile."""
+
+import http.client
+import json
+import sqlite3
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from random import Random
+from statistics import median, quantiles
+
+from checkrein.core.events import EventType, Record
+from checkrein.core.masking import Masker
+from checkrein.runs.model import Run
+from checkrein.runs.states import StopReason
+from checkrein.runs.tallies import Tallies
+from checkrein.store.ledger import Ledger
+from checkrein.store.sqlite import Store
+
+from . import processes
+from .measure import latencies_ms
+from .report import table
+from .workloads import WORKLOADS
+
+RUNS, DAYS, TURNS = 100_000, 30, 3
+PAGES = [
+    *("overview?period=24h", "overview?period=30d", "policy?period=30d", "approvals?state=pending", "runs?limit=50"),
+    *("runs?state=cancelled", "runs?session=none", "runs?model=model_1", "runs?tool=tool_7&rule=rule_3"),
+    *("runs?model=model_1&state=cancelled", "runs?model=model_1&tool=none", "runs/{run}", "runs/{run}/events"),
+]
+
+
+def fill(path):
+    """Through the store's own code, with three turns and calls in each run, 50 tools and 20 rules."""
+    Store(path).close()
+    random, tallies, now = Random(1), Tallies(), time.time()
+    with closing(sqlite3.connect(path)) as db, db:
+        for number in range(RUNS):
+            at, model = now - DAYS * 86400 * (1 - number / RUNS), f"model_{number % 2}"
+            run = Run.start(f"session_{number // 3}", at, name=None, conversation="", agent="", model=model)
+            for turn in range(TURNS):
+                usage = {
+                    "input_tokens": 900,
+                    "output_tokens": 90,
+                    "usd": 0.01,
+                    "started_at": at - random.expovariate(0.3),
+                }
+                run.record(EventType.TURN_COMPLETED, at, None, turn=turn, model=model, **usage)
+                verdict = {"verdict": "allow", "enforced": True, "rules": [f"rule_{random.randrange(20)}"]}
+                run.record(EventType.CALL_DECIDED, at, None, tool=f"tool_{random.randrange(50)}", **verdict)
+            run.end(StopReason.FINAL_ANSWER if number % 10 else StopReason.DENIED, at)
+            ledger = Ledger(db)
+            ledger.changing(run)
+            ledger.flush(Record.CALLS, Masker())
+            for event in run.new_events:
+                tallies.observe(run, event)
+        ledger.add_tallies(tallies.take())
+        ledger.forget_old_minutes(now)
+    return run.id
+
+
+def fetch_ms(proxy, page):
+    with closing(http.client.HTTPConnection("127.0.0.1", proxy.admin_port, timeout=30)) as admin:
+        began = time.perf_counter()
+        admin.request("GET", f"/api/{page}", headers={"authorization": f"Bearer {processes.TOKEN}"})
+        if "error" in (body := json.load(admin.getresponse())) and body["error"]:
+            raise SystemExit(f"{page}: {body}")
+    return 1000 * (time.perf_counter() - began)
+
+
+def report():
+    with tempfile.TemporaryDirectory() as folder, processes.upstream("chat") as provider:
+        run = fill(store := Path(folder) / "full.db")
+        with processes.checkrein(provider, traces=False, store=store) as proxy, ThreadPoolExecutor(1) as pool:
+            alone = latencies_ms(proxy, "chat", WORKLOADS[0], 4)
+            traffic, times = pool.submit(latencies_ms, proxy, "chat", WORKLOADS[0], 10), {page: [] for page in PAGES}
+            while not traffic.done():
+                for page in PAGES:
+                    times[page].append(fetch_ms(proxy, page.format(run=run)))
+    rows = [[f"`{page}`", f"{median(each):.0f}", f"{max(each):.0f}"] for page, each in times.items()]
+    agents = [
+        [name, f"{median(each):.1f}", f"{quantiles(each, n=100)[-1]:.1f}"]
+        for name, each in (("Alone", alone), ("While pages load without pause", traffic.result()))
+    ]
+    return (
+        table(["Page", "Median, ms", "Slowest, ms"], rows)
+        + "\n\n"
+        + table(["An agent's request", "Median, ms", "p99, ms"], agents)
+    )
