@@ -102,7 +102,7 @@ def test_markup_and_hidden_characters_stay_text_on_every_page(console, page, pro
         page.goto(f"{console.admin_url}/#/{path}")
         expect(page.locator("main")).to_contain_text(MARKUP)
         assert (page.locator("main script, main img").count(), page.evaluate("window.ran")) == (0, None)
-    expect(page.locator(".approval mark")).to_have_text(["U+202E", "U+001B"])
+    expect(page.locator(".card.approval mark")).to_have_text(["U+202E", "U+001B"])
 
 
 def test_a_run_can_be_cancelled(console, page, provider):

@@ -1,6 +1,7 @@
 // uPlot, in the page's colours and at its container's width.
 
 import { h } from "./dom.js";
+import { compact, count } from "./format.js";
 
 const HEIGHT = 180;
 
@@ -48,7 +49,7 @@ function draw(holder, size, x, series, format, lines, isTime) {
     scales: { x: { time: isTime, range: [x[0] - half, x.at(-1) + half] }, y: { range: (plot, low, high) => [0, high ? high * 1.1 : 1] } },
     axes: [
       { ...axis, size: 28, space: 70, grid: { show: false }, ...(isTime ? { values: (plot, ticks) => ticks.map(tick) } : { incrs: wholeSteps, space: 30 }) },
-      { ...axis, size: 62, grid: { stroke: colour("line"), width: 1 }, values: (plot, ticks) => ticks.map(format), ...(isWhole && { incrs: wholeSteps }) },
+      { ...axis, size: 62, grid: { stroke: colour("line"), width: 1 }, values: (plot, ticks) => ticks.map(format === count ? compact : format), ...(isWhole && { incrs: wholeSteps }) },
     ],
     series: [
       { label: " ", value: (plot, at) => (at === null ? "" : isTime ? time(at) : `Turn ${at}`) },

@@ -1,6 +1,5 @@
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-
-export const count = (number) => (number < 10000 ? number.toLocaleString("en") : compact.format(number));
+export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+export const count = (number) => (number < 10000 ? number.toLocaleString("en") : compact(number));
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const dollars = (usd) => `$${usd.toFixed(usd && usd < 0.1 ? 4 : 2)}`;
 export const words = (name) => name.replaceAll("_", " ");

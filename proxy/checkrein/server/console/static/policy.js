@@ -59,7 +59,7 @@ function trial() {
     const isJson = /^\s*(\{\s*["}]|$)/.test(args.value);
     try {
       const story = await post("/policy/explain", { tool: tool.value.trim(), args: isJson ? args.value : { command: args.value } });
-      fill(result, h("p.verdict", verdictBadge(story), " by ", h("code", story.rules.join(", ")), " ", story.reason), actionsOf(story.calls));
+      fill(result, h("p.verdict", verdictBadge(story), " by ", h("code", story.rules.join(", ")), story.reason && `: ${story.reason}`), actionsOf(story.calls));
     } catch (error) {
       fill(result, h("p.problem", error.message));
     }

@@ -58,7 +58,7 @@ function why(run, events) {
   const last = (type, test = () => true) => events.findLast((event) => event.type === type && test(event));
   const stop = run.ended_at && last("run.stopped");
   const denial = run.stop_reason === "denied" && (last("call.decided", (event) => event.verdict !== "allow") ?? last("request.refused"));
-  const cause = denial && (denial.message ?? [h("code", denial.tool), ` got ${denial.verdict} by rule `, h("code", denial.rules.join(", ")), ". ", denial.reason]);
+  const cause = denial && (denial.message ?? [h("code", denial.tool), denial.verdict === "ask" ? " was not approved in time, under rule " : " was denied by rule ", h("code", denial.rules.join(", ")), ". ", denial.reason]);
   const failure = run.stop_reason === "provider_error" && `The provider's last status was ${last("turn.completed")?.status || "none: it could not be reached"}.`;
   return [
     stop && run.state !== "succeeded" && h("p.callout.deny", h("strong", `${noteOn(stop)}. `), cause || failure),

@@ -77,6 +77,11 @@ export function argumentsOf(args) {
   return h("dl.arguments", Object.entries(args).map(([name, value]) => [h("dt", name), h("dd", block(value))]));
 }
 
+function gist(args) {
+  const values = args.constructor === Object ? Object.values(args) : [];
+  return (values.length === 1 && typeof values[0] === "string" ? values[0] : JSON.stringify(args)).slice(0, 200);
+}
+
 const DESCRIBE = {
   note: (events) => ({ label: noteOn(Object.values(events)[0]) }),
   turn: ({ started, completed }) => ({
@@ -100,7 +105,8 @@ const DESCRIBE = {
       decided && verdictBadge(decided),
       withheld && decided.verdict !== "deny" && badge("plain", "not run"),
       (timedOut || ["error", "timeout"].includes(result?.status)) && badge("pink", result?.status ?? "timeout"),
-      decided && (decided.verdict === "allow" ? h("span.muted.clipped", proposed.args && JSON.stringify(proposed.args).slice(0, 200)) : h("span.muted", `${decided.rules.join(", ")}${decided.reason && `: ${decided.reason}`}`)),
+      h("span.muted.clipped", proposed.args && gist(proposed.args)),
+      decided && decided.verdict !== "allow" && h("span.because", h("strong", decided.rules.join(", ")), decided.reason && `: ${decided.reason}`),
     ],
     tone: decided?.verdict ?? "plain",
     details: [
