@@ -5,7 +5,8 @@ import pytest
 from hypothesis import settings
 
 from tests.support.agents import AGENTS
-from tests.support.provider import Provider
+from tests.support.postgres import Cluster
+from tests.support.provider import Provider, Raw
 from tests.support.proxy import ALLOW_ALL, InProcess, InThread
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -37,23 +38,49 @@ def winding_down():
         thread.join(30)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Cluster() as cluster:
+        yield cluster
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engine", choices=["sqlite", "postgres"], default="sqlite", help="the store of every proxy")
+
+
 @pytest.fixture
-def serve(provider, tmp_path_factory, winding_down):
-    """Starts a proxy with a policy. With `environment`, it is a process of its own."""
+def engine(request):
+    return request.config.getoption("engine")
+
+
+@pytest.fixture
+def serve(provider, engine, request, tmp_path_factory, winding_down):
+    """Starts a proxy with a policy and any other settings. With `environment`, it is a process of its own."""
     started = []
 
-    def start(policy=ALLOW_ALL, upstreams=None, environment=None):
-        folder, upstreams = tmp_path_factory.mktemp("proxy"), upstreams or [provider.url]
+    def start(policy=ALLOW_ALL, upstreams=None, environment=None, store=None, **settings):
+        folder = tmp_path_factory.mktemp("proxy")
+        if engine == "postgres":
+            store = store or request.getfixturevalue("postgres").new_database()
+        settings |= {"upstream": upstreams or [provider.url], "store": store or str(folder / "store.db")}
         if environment is None:
-            started.append(InThread(folder, policy, upstreams))
+            started.append(InThread(folder, policy, settings))
             winding_down.append(started[-1].thread)
         else:
-            started.append(InProcess(folder, policy, upstreams, environment))
+            started.append(InProcess(folder, policy, settings, environment))
         return started[-1]
 
     yield start
     for proxy in started:
         proxy.stop()
+
+
+@pytest.fixture
+def collector():
+    with Provider() as collector:
+        collector.always(Raw(b"", content_type="application/x-protobuf"))
+        collector.environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_BSP_SCHEDULE_DELAY": "20"}
+        yield collector
 
 
 @pytest.fixture
@@ -68,8 +95,8 @@ def meanwhile():
 def make_agent():
     made = []
 
-    def make(name, url):
-        made.append(AGENTS[name](url))
+    def make(name, url, key="test-key"):
+        made.append(AGENTS[name](url, key))
         return made[-1]
 
     yield make

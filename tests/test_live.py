@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from tests.support.agents import AGENTS, agents_sdk, anthropic_sdk, google_sdk, openai_sdk
+from tests.support.agents import AGENTS
 from tests.support.provider import call
 
 IS_LIVE = bool(os.environ.get("LIVE_PROVIDERS"))
@@ -26,7 +26,7 @@ rules: [{effect: deny, tools: delete_order, reason: Orders cannot be deleted. Lo
 
 
 @pytest.fixture(params=AGENTS)
-def agent(request, serve, make_agent, provider, monkeypatch):
+def agent(request, serve, make_agent, provider):
     """Without LIVE_PROVIDERS, the same test runs against the test provider, which keeps it in working order."""
     if not IS_LIVE:
         provider.replies(call("delete_order", id=7), call("get_order", id=7), "It has shipped.", "Order 7.")
@@ -35,11 +35,8 @@ def agent(request, serve, make_agent, provider, monkeypatch):
     maker = KEYS[request.param.split("-")[0]]
     if not (key := os.environ.get(f"{maker}_API_KEY")):
         pytest.skip(f"{maker}_API_KEY is not set")
-    for module in (agents_sdk, anthropic_sdk, google_sdk, openai_sdk):
-        monkeypatch.setattr(module, "API_KEY", key)
     proxy = serve(POLICY, upstreams=MAKERS)
-    made = make_agent(request.param, proxy.url)
-    return made, proxy
+    return make_agent(request.param, proxy.url, key), proxy
 
 
 def test_a_model_takes_another_way_and_its_provider_accepts_the_history(agent):

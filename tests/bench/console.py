@@ -17,7 +17,7 @@ from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.runs.tallies import Tallies
 from checkrein.store.ledger import Ledger
-from checkrein.store.sqlite import Store
+from checkrein.store.opening import open_store
 
 from . import processes
 from .measure import latencies_ms
@@ -34,7 +34,7 @@ PAGES = [
 
 def fill(path):
     """Through the store's own code, with three turns and calls in each run, 50 tools and 20 rules."""
-    Store(path).close()
+    open_store(path).close()
     random, tallies, now = Random(1), Tallies(), time.time()
     with closing(sqlite3.connect(path)) as db, db:
         for number in range(RUNS):

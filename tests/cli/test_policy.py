@@ -29,7 +29,7 @@ def store(serve, provider):
         *(call("bash", command=each) for each in commands), call("get_order", id=1), call("*"), text("Done.")
     )
     Conversation(proxy).work()
-    return proxy.store_path
+    return proxy.store
 
 
 def test_test_exits_by_what_went_wrong(policy):

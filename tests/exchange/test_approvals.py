@@ -1,8 +1,6 @@
 """Held replies: retries, restarts, expiry, and what is checked again at release."""
 
-import sqlite3
 import threading
-from contextlib import closing
 
 import httpx
 import pytest
@@ -20,8 +18,7 @@ def give_up(send, proxy):
     """Send a request that is held, and hang up."""
     with pytest.raises(httpx.ReadTimeout):
         send(timeout=0.5)
-    with closing(sqlite3.connect(proxy.store_path)) as db:
-        eventually(lambda: db.execute("SELECT 1 FROM holds WHERE NOT attended").fetchone())
+    eventually(lambda: proxy.sql("SELECT 1 FROM holds WHERE NOT attended"))
 
 
 def calls_in(response):
@@ -262,7 +259,7 @@ def test_an_unknown_id_a_second_decision_and_a_bad_body_change_nothing(serve, pr
     ]
 
     assert [proxy.admin(each, "POST").status_code for each in paths] == [404, 409, 409, 404, 409]
-    assert (proxy.admin(path).json(), proxy.events()) == (rejected, events)
+    assert (proxy.approvals("rejected"), proxy.events()) == ([rejected], events)
 
 
 def test_a_rejection_stands_even_if_the_policy_no_longer_asks(serve, provider, meanwhile):

@@ -3,15 +3,12 @@
 import gzip
 import json
 import socket
-import sqlite3
 import threading
-from contextlib import closing
 
 import httpx
 import pytest
 
 from checkrein.policy.decider import Policy
-from checkrein.store import sqlite
 from tests.support.bodies import CHAT, DIALECTS, chat_chunk, events_in, opening, sse, stream_of
 from tests.support.provider import Pause, Provider, Raw, call, text
 from tests.support.proxy import eventually
@@ -41,7 +38,7 @@ def test_an_untouched_request_and_unknown_headers_pass_both_ways(serve, provider
     )
     assert "x-checkrein-run" not in first.headers
     assert "cookie" not in second.headers
-    assert b"sk-agent" not in b"".join(path.read_bytes() for path in proxy.folder.glob("store.db*"))
+    assert "sk-agent" not in proxy.stored_text()
 
 
 @pytest.mark.parametrize("status", [200, 404])
@@ -181,19 +178,6 @@ def test_a_route_with_no_calls_is_relayed_unread_and_makes_no_run(serve, provide
         ("/v1/files", 300_000),
     ]
     assert proxy.runs() == []
-
-
-def test_a_store_that_cannot_commit_the_verdict_releases_nothing(serve, provider, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_PATIENCE", 0.1)
-    proxy = serve()
-    with closing(sqlite3.connect(proxy.store_path, check_same_thread=False)) as intruder:
-        provider.replies(lambda request: intruder.execute("BEGIN IMMEDIATE") and call("get_order", id=7))
-
-        response = proxy.post(*opening("chat"))
-
-        assert (response.status_code, proxy.admin("/readyz").status_code) == (503, 503)
-        assert "get_order" not in response.text
-    assert proxy.post(*opening("chat")).status_code == 200
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -1,4 +1,3 @@
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -7,10 +6,10 @@ import pytest
 
 from checkrein.core.errors import SetupError
 from checkrein.exchange import upkeep
-from checkrein.store.sqlite import Store
+from checkrein.store.opening import open_store
 from tests.support.bodies import Conversation
 from tests.support.provider import Pause, call, thinking
-from tests.support.proxy import NO_DELETES, eventually
+from tests.support.proxy import NO_DELETES, connect, eventually
 
 
 @pytest.mark.parametrize("name", ["responses-chained", "messages-runner", "gemini"])
@@ -42,8 +41,7 @@ def test_a_budget_survives_kill_9_and_the_turn_in_flight_is_charged(serve, provi
         pool.submit(Conversation(proxy, prefix="/run/job").send)
         eventually(lambda: len(provider.requests) == 2)
         proxy.kill()
-    with closing(sqlite3.connect(proxy.store_path)) as db, db:
-        db.execute("UPDATE turns SET alive_at = alive_at - ?", [upkeep.LOST_AFTER])
+    proxy.sql(f"UPDATE turns SET alive_at = alive_at - {upkeep.LOST_AFTER}")
 
     proxy.start()
 
@@ -75,25 +73,60 @@ def test_record_sets_what_is_stored(record, stored, serve, provider):
     conversation.send()
     conversation.answer("RESULT" * 100).send()
 
-    on_disk = b"".join(path.read_bytes() for path in proxy.folder.glob("store.db*"))
+    kept = proxy.stored_text()
 
-    assert {word for word in ("ARGUMENT", "PROMPT", "RESULT", "REPLY") if word.encode() in on_disk} == stored
-    assert b"get_order" in on_disk
+    assert {word for word in ("ARGUMENT", "PROMPT", "RESULT", "REPLY") if word in kept} == stored
+    assert "get_order" in kept
 
 
-@pytest.mark.parametrize(
-    ("ours", "change", "cause"),
-    [(True, "PRAGMA user_version = 99", "newer release"), (False, "CREATE TABLE t (a)", "another program")],
-)
-def test_a_database_that_is_not_ours_to_change_is_refused_untouched(ours, change, cause, tmp_path):
-    path = tmp_path / "store.db"
-    if ours:
-        Store(path).close()
-    with closing(sqlite3.connect(path)) as db:
-        db.execute(change)
-    before = path.read_bytes()
+@pytest.fixture
+def location(engine, request, tmp_path):
+    return tmp_path / "store.db" if engine == "sqlite" else request.getfixturevalue("postgres").new_database()
 
-    with pytest.raises(SetupError, match=cause):
-        Store(path)
 
-    assert path.read_bytes() == before
+@pytest.mark.parametrize("cause", ["newer release", "another program"])
+def test_a_database_that_is_not_ours_to_change_is_refused_untouched(cause, engine, location):
+    def contents():
+        if engine == "sqlite":
+            return location.read_bytes()
+        # A row's xmin changes whenever it is written.
+        return db.execute("SELECT relname, xmin::text FROM pg_class ORDER BY oid").fetchall()
+
+    with connect(str(location)) as db:
+        if cause == "newer release":
+            open_store(location).close()
+            db.execute(
+                "PRAGMA user_version = 99" if engine == "sqlite" else "UPDATE checkrein_version SET version = 99"
+            )
+        else:
+            db.execute("CREATE TABLE runs (a TEXT)")
+        before = contents()
+
+        for _ in range(2):
+            with pytest.raises(SetupError, match=cause):
+                open_store(location)
+
+        assert contents() == before
+
+
+def test_many_can_open_an_empty_store_at_the_same_moment(location):
+    together = threading.Barrier(6)
+
+    def start(_):
+        together.wait()
+        with closing(open_store(location)) as store, store.session() as ledger:
+            return ledger.count_open_runs()
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(start, range(6))) == [0] * 6
+
+
+def test_any_text_can_be_stored(serve, provider):
+    odd = "a\0b %s ? ' \\ 日本 😀"
+    provider.replies(call(odd, **{odd: odd}), odd)
+    proxy = serve("default: allow\nrecord: full")
+
+    assert Conversation(proxy, odd, prefix="/run/50%25s%3F'").work(lambda: odd).status_code == 200
+    assert proxy.events("call.proposed")[0]["args"] == {odd: odd}
+    assert proxy.admin("/api/runs?tool=%00%25s").json()["items"] == []
+    assert proxy.admin("/api/overview").is_success

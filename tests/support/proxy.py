@@ -1,16 +1,20 @@
 """checkrein under test, on real sockets: in a thread, which is quick, or as a process of its own."""
 
 import asyncio
+import json
 import os
 import queue
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import httpx
+import psycopg
 
 from checkrein.server.process import Proxy
 from checkrein.server.settings import Settings
@@ -55,11 +59,19 @@ def run_command(folder, *arguments, **environment):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", timeout=60)
 
 
+def connect(store):
+    """Beside the proxy, as an operator might."""
+    if "://" in store:
+        return psycopg.connect(store, autocommit=True)
+    return closing(sqlite3.connect(store, isolation_level=None, check_same_thread=False, timeout=10))
+
+
 class Served:
-    def __init__(self, folder, policy):
+    def __init__(self, folder, policy, settings):
         self.folder = folder
         self.policy_path = folder / "policy.yaml"
-        self.store_path = folder / "store.db"
+        self.settings = {"policy": str(self.policy_path), "port": 0, "admin_port": 0} | settings
+        self.store = self.settings["store"]
         self.write_policy(policy)
         self.http = httpx.Client(trust_env=False, timeout=30, verify=False, limits=httpx.Limits(max_connections=None))
 
@@ -81,6 +93,23 @@ class Served:
     def admin(self, path, method="GET", **body):
         headers = {"authorization": f"Bearer {TOKEN}"}
         return self.http.request(method, self.admin_url + path, headers=headers, json=body or None)
+
+    def sql(self, statement):
+        with connect(self.store) as db:
+            cursor = db.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def stored_rows(self):
+        is_shared = "://" in self.store
+        tables = "tablename FROM pg_tables WHERE schemaname = 'public'" if is_shared else "tbl_name FROM sqlite_master"
+        return repr([self.sql(f"SELECT * FROM {table}") for (table,) in self.sql(f"SELECT DISTINCT {tables}")])
+
+    def stored_text(self):
+        """With what SQLite's files still hold of rows that are gone."""
+        return self.stored_rows() + "".join(path.read_text("latin-1") for path in self.folder.glob("store.db*"))
+
+    def new_key(self, name, **more):
+        return self.admin("/api/keys", "POST", name=name, **more).raise_for_status().json()["key"]
 
     def approvals(self, state="pending"):
         """The oldest first."""
@@ -111,13 +140,10 @@ class Served:
 
 
 class InThread(Served):
-    def __init__(self, folder, policy, upstreams):
-        super().__init__(folder, policy)
-        settings = Settings(
-            policy=str(self.policy_path), upstream=upstreams, port=0, admin_port=0, store=str(self.store_path)
-        )
+    def __init__(self, folder, policy, settings):
+        super().__init__(folder, policy, settings)
         started = queue.Queue()
-        self.thread = threading.Thread(target=self._serve, args=(settings, started), daemon=True)
+        self.thread = threading.Thread(target=self._serve, args=(Settings(**self.settings), started), daemon=True)
         self.thread.start()
         self._proxy = started.get(timeout=30)
         if isinstance(self._proxy, Exception):
@@ -140,13 +166,10 @@ class InThread(Served):
 
 
 class InProcess(Served):
-    def __init__(self, folder, policy, upstreams, environment):
-        super().__init__(folder, policy)
+    def __init__(self, folder, policy, settings, environment):
+        super().__init__(folder, policy, settings)
         self._environment = clean_environment(folder, **{"CHECKREIN_ADMIN_TOKEN": TOKEN} | environment)
-        self._arguments = ["--policy", self.policy_path, "--store", self.store_path]
-        self._arguments += [part for upstream in upstreams for part in ("--upstream", upstream)]
         self._log_path = folder / "serve.log"
-        self.port = self.admin_port = 0
         self.start()
 
     @property
@@ -155,23 +178,15 @@ class InProcess(Served):
 
     def start(self):
         """On the same ports as before, so that an agent can carry on."""
-        command = [
-            sys.executable,
-            "-m",
-            "checkrein",
-            "serve",
-            *self._arguments,
-            "--port",
-            self.port,
-            "--admin-port",
-            self.admin_port,
-        ]
+        (config := self.folder / "config.yaml").write_text(json.dumps(self.settings), "utf-8")
+        command = [sys.executable, "-m", "checkrein", "serve", "--config", config]
         with self._log_path.open("wb") as log:
-            self.process = subprocess.Popen(list(map(str, command)), env=self._environment, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
         eventually(lambda: "to gemini" in self.log or self.process.poll() is not None, within=60)
         assert self.process.poll() is None, self.log
         self.url, self.admin_url = re.findall(r"http://\S+", self.log)[:2]
         self.port, self.admin_port = (url.rpartition(":")[2] for url in (self.url, self.admin_url))
+        self.settings |= {"port": int(self.port), "admin_port": int(self.admin_port)}
         assert self.admin("/healthz").is_success
 
     def kill(self):

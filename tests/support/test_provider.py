@@ -32,7 +32,7 @@ def provider():
 
 @pytest.fixture(params=AGENTS)
 def agent(request, provider):
-    with closing(AGENTS[request.param](provider.url)) as agent:
+    with closing(AGENTS[request.param](provider.url, "test-key")) as agent:
         yield agent
 
 
@@ -48,7 +48,7 @@ def resend(provider, http):
 
     def resend(name, edit):
         provider.replies([thinking("Look it up."), call("get_order", id=7)])
-        with closing(AGENTS[name](provider.url)) as agent:
+        with closing(AGENTS[name](provider.url, "test-key")) as agent:
             agent.run("Where is it?")
         request = provider.requests[-1]
         key = HISTORY_KEYS[request.dialect]

@@ -5,38 +5,15 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-import pytest
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
 
 from tests.support.bodies import Conversation, opening
-from tests.support.provider import Provider, Raw, call
+from tests.support.provider import call
 from tests.support.proxy import NO_DELETES, eventually
+from tests.support.spans import received, spans_in
 
 CLIENT, INTERNAL, ERROR = 3, 1, 2
-
-
-@pytest.fixture
-def collector():
-    with Provider() as collector:
-        collector.always(Raw(b"", content_type="application/x-protobuf"))
-        collector.environment = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_BSP_SCHEDULE_DELAY": "20"}
-        yield collector
-
-
-def spans_in(exports):
-    spans = [
-        span
-        for export in exports
-        for resource in export.resource_spans
-        for scope in resource.scope_spans
-        for span in scope.spans
-    ]
-    return sorted(spans, key=lambda span: (span.start_time_unix_nano, bool(span.parent_span_id)))
-
-
-def received(collector):
-    return spans_in(otlp.ExportTraceServiceRequest.FromString(request.body) for request in collector.requests)
 
 
 def attributes(span):

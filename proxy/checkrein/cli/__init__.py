@@ -9,6 +9,7 @@ from checkrein.cli.console import console
 from checkrein.cli.demo import demo
 from checkrein.cli.exec import exec_agent
 from checkrein.cli.init import init
+from checkrein.cli.keys import keys
 from checkrein.cli.pause import pause, resume
 from checkrein.cli.policy import policy
 from checkrein.cli.runs import runs
@@ -27,7 +28,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[serve, console, demo, init, exec_agent, policy, runs, approvals, pause, resume],
+    commands=[serve, console, demo, init, exec_agent, policy, runs, approvals, keys, pause, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="checkrein")

@@ -19,6 +19,14 @@ def _setting(flag: str, metavar: str, meaning: str, default: str = "", **more: A
     )
 
 
+def _duration(written: str) -> float:
+    from checkrein.core.sections import seconds_in
+
+    if not (seconds := seconds_in(written)):
+        raise ValueError("it must be more than 0.")
+    return seconds
+
+
 def config(command: CommandT) -> CommandT:
     meaning = "A YAML file with the proxy's options as its keys."
     return _setting("--config", "FILE", meaning, type=click.Path(path_type=Path))(command)
@@ -29,7 +37,7 @@ def policy(command: CommandT) -> CommandT:
 
 
 def store(command: CommandT) -> CommandT:
-    return _setting("--store", "PATH", "The SQLite file.", "in your data folder")(command)
+    return _setting("--store", "PATH|URL", "A SQLite file, or postgresql://...", "in your data folder")(command)
 
 
 def workspace(command: CommandT) -> CommandT:
@@ -58,12 +66,28 @@ def finding_a_proxy(command: CommandT) -> CommandT:
 
 def starting_a_proxy(command: CommandT) -> CommandT:
     upstream = (
-        "Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini or a name of your own."
+        "Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini or a name of your own. "
+        "NAME=litellm:MODEL translates for any provider."
     )
     command = finding_a_proxy(command)
     command = _setting("--allow-host", "NAME", "A name by which this loopback proxy is reached.", multiple=True)(
         command
     )
+    for flag, meaning, default in (
+        ("--reply-timeout", "The longest that a provider's whole reply may take.", "2h"),
+        ("--provider-timeout", "The longest that a provider may be silent.", "10m"),
+        ("--retention", "Remove runs that are older, as in 30d.", "never"),
+    ):
+        command = _setting(flag, "TIME", meaning, default, type=_duration)(command)
+    command = _setting("--max-requests", "N", "The most at once.", "2000", type=click.IntRange(1))(command)
+    command = click.option(
+        "--require-key",
+        envvar="CHECKREIN_REQUIRE_KEY",
+        is_flag=True,
+        help="Refuse agents with no key, even before one is made.",
+    )(command)
+    held = "An upstream's key for the proxy to hold, as NAME=env:VARIABLE or NAME=file:PATH."
+    command = _setting("--provider-key", "NAME=SOURCE", held, multiple=True)(command)
     command = _setting("--webhook", "URL", "Where to announce approvals and stops.")(command)
     command = _setting("--sidecar", "URL", "A policy sidecar or OPA, to ask in place of the policy's rules.")(command)
     command = store(command)

@@ -57,7 +57,7 @@ def show(run: str, as_json: bool, **where: Any) -> None:
     click.echo(runs_table([found]))
     click.echo(f"\nsession {printable(found['session'])}, trace {found['trace_id']}\n")
     click.echo(
-        _table([[str(each["seq"]), _local(each["at"], "%H:%M:%S"), each["type"], _details(each)] for each in events])
+        as_table([[str(each["seq"]), _local(each["at"], "%H:%M:%S"), each["type"], _details(each)] for each in events])
     )
 
 
@@ -80,7 +80,7 @@ def runs_table(found: list[dict[str, Any]]) -> str:
         outcome = [run["state"], run["stop_reason"] or "-"]
         figures = [str(run["turns"]), str(run["tool_calls"]), tokens, f"{run['usd']:.4f}"]
         rows.append([run["id"], _local(run["started_at"], "%m-%d %H:%M"), run["name"] or "-", *outcome, *figures])
-    return _table(rows)
+    return as_table(rows)
 
 
 def _details(event: dict[str, Any]) -> str:
@@ -105,7 +105,7 @@ def _local(timestamp: str, format: str) -> str:
     return datetime.fromisoformat(timestamp).astimezone().strftime(format)
 
 
-def _table(rows: list[list[str]]) -> str:
+def as_table(rows: list[list[str]]) -> str:
     rows = [[printable(cell, 300) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

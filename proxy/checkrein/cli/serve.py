@@ -1,5 +1,6 @@
 """checkrein serve"""
 
+import json
 import os
 import threading
 from collections.abc import Callable
@@ -15,26 +16,26 @@ from checkrein.cli.wording import announce, start_logging
 
 @click.command()
 @options.starting_a_proxy
-@click.option("--temporary", is_flag=True, hidden=True, help="Stop when standard input closes. For `checkrein exec`.")
+@click.option("--temporary", is_flag=True, hidden=True, help="Take settings from the input, and stop when it closes.")
 def serve(config: Path | None, temporary: bool, **given: Any) -> None:
     """Run the proxy.
 
     Each option is also a variable, such as CHECKREIN_ADMIN_PORT. Edits of the policy apply without a restart.
     """
     from checkrein.server.process import Proxy
-    from checkrein.server.settings import ADMIN_TOKEN, read_settings
+    from checkrein.server.settings import ADMIN_TOKEN, Settings, read_settings
 
     start_logging()
-    settings = read_settings(config, given)
+    settings = Settings.model_construct(**json.loads(input())) if temporary else read_settings(config, given)
     proxy = Proxy(settings, ADMIN_TOKEN.ensure, temporary=temporary)
     policy = proxy.services.policy()
     lines = {
         "agents": proxy.agent_url,
         "admin": proxy.admin_url,
         "policy": f"{settings.policy} (revision {policy.revision}{'' if policy.enforced else ', report mode'})",
-        "store": str(settings.store_path),
+        "store": proxy.services.store.name,
         "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
-    } | {f"to {name}": str(target.base.with_query(None)) for name, target in proxy.targets.items()}
+    } | {f"to {name}": str(target) for name, target in proxy.targets.items()}
     if not temporary:
         lines["console"] = proxy.console_link()
     if sidecar := proxy.services.sidecar:

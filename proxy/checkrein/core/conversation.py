@@ -129,10 +129,11 @@ class Caller(NamedTuple):
     is_subagent: bool | None = None  # None when the client does not say.
     is_side_request: bool = False
     traceparent: str = ""
+    key: str = ""  # The name of the one that it gave.
 
     @property
-    def names(self) -> tuple[str, str, str]:
-        return self.run_name, self.session_name, self.client_session
+    def names(self) -> tuple[str, ...]:
+        return self.run_name, self.session_name, self.client_session, self.key
 
     @property
     def may_be_main(self) -> bool:

@@ -16,6 +16,8 @@ class Cause(Enum):
     BAD_REQUEST = auto()
     TOO_LARGE = auto()
     UNSUPPORTED = auto()
+    UNAUTHENTICATED = auto()
+    FORBIDDEN = auto()
     NOT_FOUND = auto()
     UPGRADE = auto()
     DENIED = auto()

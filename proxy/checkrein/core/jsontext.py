@@ -1,11 +1,13 @@
 """Reading and writing JSON, and looking into values whose shape nobody has promised."""
 
 import json
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 Json = dict[str, Any]
+_CONTAINERS = frozenset([dict, list])
 
 
 class RepeatedKeyError(ValueError):
@@ -37,6 +39,14 @@ def loads_strictly(raw: str) -> Any:
         return _STRICT.decode(raw)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def is_deeper_than(value: Json, levels: int) -> bool:
+    level: list[Any] = [value]
+    while level and levels:
+        members = chain.from_iterable([each.values() if type(each) is dict else each for each in level])
+        level, levels = [member for member in members if type(member) in _CONTAINERS], levels - 1
+    return bool(level)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:

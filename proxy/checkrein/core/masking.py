@@ -74,8 +74,11 @@ def _known() -> tuple[Any, Any]:
 
 
 class Masker:
-    def __init__(self, own_patterns: Iterable[str] = ()) -> None:
-        self._own = list(map(compile_pattern, own_patterns))
+    def __init__(self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
+        """A secret that is shorter than any real key, such as "ollama", is an ordinary word too."""
+        self._own: list[Any] = []
+        unknown = [each for each in secrets if len(each) >= _SHORTEST and self.mask(each) != MASK]
+        self._own = [compile_pattern(each) for each in (*own_patterns, *map(re2.escape, unknown))]
 
     def find(self, text: str) -> list[Span]:
         """In order, and with no overlap."""

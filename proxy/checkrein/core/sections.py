@@ -44,7 +44,7 @@ class Section(BaseModel):
         return folded
 
 
-def _seconds(written: Any) -> float:
+def seconds_in(written: Any) -> float:
     text = str(written).strip().lower()
     if text == "0":
         return 0
@@ -90,7 +90,7 @@ Dollars = Annotated[
     Field(ge=0, le=1e9),
     BeforeValidator(lambda written: _count(written.strip("$ ") if isinstance(written, str) else written)),
 ]
-Seconds = Annotated[float, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "examples": ["30m"]})]
+Seconds = Annotated[float, BeforeValidator(seconds_in), WithJsonSchema({"type": "string", "examples": ["30m"]})]
 Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_share, json_schema_input_type=float | str)]
 ToolPattern = Annotated[str, BeforeValidator(_tool_pattern)]
 ToolPatterns = Annotated[list[ToolPattern], BeforeValidator(listed), ONE_OR_MANY]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from checkrein.core.conversation import Usage, Withheld
-from checkrein.core.errors import RefusalError
+from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.events import EventType
 from checkrein.core.text import printable
 from checkrein.exchange.drift import compare_request
@@ -43,6 +43,9 @@ class Admission(NamedTuple):
 
 def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | RefusalError]:
     """The run's id, and what comes next. A refusal is returned and not raised, so that the stop behind it commits."""
+    # The keyring of another replica may be a moment behind.
+    if arrival.caller.key and (key := tx.ledger.find_key(arrival.caller.key)) and key.revoked_at:
+        raise RefusalError(Cause.UNAUTHENTICATED, "This key has been revoked.")
     if not arrival.attempts and (hold := collect_hold(tx, arrival)):
         return hold.run, hold
     prompt = arrival.request.prompt
@@ -99,6 +102,8 @@ def _open_turn(
     run.open_turns.append(turn.number)
     run.reserved_tokens += turn.reserved_tokens
     run.reserved_micro_usd += turn.reserved_micro_usd
+    if run.key:
+        tx.ledger.add_to_key(run.key, tx.now, 1, turn.reserved_tokens, turn.reserved_micro_usd)
     instructions = {"instructions": prompt.instructions} if turn.thread == turn.number else {}
     run.record(
         EventType.TURN_STARTED,

@@ -31,6 +31,9 @@ def charge(tx: Transaction, turn: Turn, ending: Ending, arrival: Arrival | None)
     run.output_tokens += usage.output
     run.micro_usd += micro_usd or 0
     run.estimated |= estimated
+    if run.key:
+        beyond = turn.context_tokens - turn.reserved_tokens, (micro_usd or 0) - turn.reserved_micro_usd
+        tx.ledger.add_to_key(run.key, turn.started_at, 0, *beyond)
     run.record(
         EventType.TURN_COMPLETED,
         tx.now,

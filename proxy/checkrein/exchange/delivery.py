@@ -12,7 +12,7 @@ from checkrein.core.text import printable
 from checkrein.exchange.outcomes import Ending, Outcome
 from checkrein.exchange.parties import Agent, Arrival
 from checkrein.runs.approvals import Hold
-from checkrein.upstream.client import Headers
+from checkrein.upstream.credentials import Headers
 from checkrein.wire.dialect import Dialect, Request
 from checkrein.wire.gate import Gate
 from checkrein.wire.joint import Joint, events_in

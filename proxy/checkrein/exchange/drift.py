@@ -31,7 +31,7 @@ def compare_request(tx: Transaction, run: Run, arrival: Arrival) -> None:
     prompt = digest(_PASSING.sub(b"", instructions.encode(errors="replace")).decode()) if instructions else ""
     traits = {"tools": ",".join(sorted(tool.full_name for tool in tools)), "prompt": prompt}
     traits["name"] = caller.run_name or caller.session_name
-    subjects = [digest(run.agent, kind, value) for kind, value in traits.items() if value]
+    subjects = [digest(run.key, run.agent, kind, value) for kind, value in traits.items() if value]
     fingerprint = digest(prompt, jsontext.dumps([tool.declaration for tool in tools]).decode())
     found = next(((subject, row) for subject in subjects if (row := tx.ledger.baseline(subject))), None)
     if not subjects or (found and found[0] == subjects[0] and found[1][0] == fingerprint):

@@ -1,5 +1,6 @@
 """Finding a request's session and run in the store."""
 
+from checkrein.core.conversation import Caller
 from checkrein.core.text import printable
 from checkrein.exchange.endings import end_if_idle, refusal_key
 from checkrein.exchange.operator import SESSION_CANCELLED, cancel_run
@@ -7,6 +8,7 @@ from checkrein.exchange.parties import Arrival
 from checkrein.exchange.transaction import Transaction
 from checkrein.exchange.verdicts import label_session
 from checkrein.runs.joining import Parent, is_fork, results_for, run_to_join
+from checkrein.runs.keys import within_key
 from checkrein.runs.model import Run, new_id
 from checkrein.store.switches import cancellation_of
 
@@ -18,15 +20,19 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     caller, prompt = arrival.caller, arrival.request.prompt
     if arrival.attempts:
         return _same_run(tx, arrival, tx.ledger.run(arrival.attempts.run))
-    run = _named_run(tx, caller.run_name, caller.session_name) if caller.run_name else None
+    run = _named_run(tx, caller) if caller.run_name else None
     conversation = caller.session_name or ("" if caller.run_name else caller.client_session)
-    session = run.session if run else conversation or (caller.run_name and f"run:{caller.run_name}")
+    session = (
+        run.session if run else within_key(caller.key, conversation or (caller.run_name and f"run:{caller.run_name}"))
+    )
 
     parent = _quoted_turn(tx, arrival, session, run)
     origin = None if session else _origin(tx, arrival, parent)
     is_new_session = not (session or origin)
     if not session:
-        session, conversation = (origin.session, origin.conversation) if origin else (new_id("ses", tx.now), "")
+        session, conversation = (
+            (origin.session, origin.conversation) if origin else (within_key(caller.key, new_id("ses", tx.now)), "")
+        )
     if parent and parent.run.session != session:
         tx.ledger.inherit_edits(session, parent.run.session)
     if not (caller.run_name or is_new_session):
@@ -35,7 +41,7 @@ def find_run(tx: Transaction, arrival: Arrival) -> tuple[Run, Parent | None]:
     if run is None:
         name, model = caller.run_name or None, printable(prompt.model)
         run = Run.start(session, tx.now, name=name, conversation=conversation, agent=caller.agent_name, model=model)
-        run.traceparent = caller.traceparent
+        run.traceparent, run.key = caller.traceparent, caller.key
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
@@ -53,11 +59,11 @@ def _same_run(tx: Transaction, arrival: Arrival, run: Run) -> tuple[Run, Parent 
     return tx.ledger.changing(run), _quoted_turn(tx, arrival, run.session, None, claims=False)
 
 
-def _named_run(tx: Transaction, name: str, session: str) -> Run | None:
-    run = tx.ledger.latest_run_named(name, session)
+def _named_run(tx: Transaction, caller: Caller) -> Run | None:
+    run = tx.ledger.latest_run_named(caller.run_name, within_key(caller.key, caller.session_name), caller.key)
     if run is None:  # The id from an earlier reply's header does as well as a name.
-        run = tx.ledger.find_run(name)
-        return run if run and run.can_be_joined else None
+        run = tx.ledger.find_run(caller.run_name)
+        return run if run and run.can_be_joined and run.key == caller.key else None
     end_if_idle(tx, run)
     return run if run.is_open or (run.refusal and not run.is_idle(tx.now, tx.settings.limits.idle)) else None
 

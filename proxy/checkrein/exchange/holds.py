@@ -31,6 +31,7 @@ def open_hold(tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: E
         first_seq,
         deadline=tx.now + min(approvals.wait, approvals.expires),
         expires_at=tx.now + approvals.expires,
+        replica=tx.replica,
         attempts=vars(arrival.attempts) if arrival.attempts else {},
     )
     tx.ledger.add_hold(hold)
@@ -46,7 +47,7 @@ def collect_hold(tx: Transaction, arrival: Arrival) -> Hold | None:
             if not (run.is_open or run.refusal):  # The conversation went on to its end without this reply.
                 tx.ledger.remove_hold(hold)
                 continue
-            tx.ledger.set_attended(hold, True)
+            tx.ledger.set_attendant(hold.run, hold.turn, tx.replica)
             run.hold_turns([*run.held_turns, hold.turn], tx.now)
             return hold
     return None
@@ -57,7 +58,7 @@ def attempts_before(hold: Hold) -> Attempts | None:
 
 
 def leave_hold(tx: Transaction, hold: Hold) -> None:
-    tx.ledger.set_attended(hold, False)
+    tx.ledger.set_attendant(hold.run, hold.turn, "")
     run = tx.ledger.changing(tx.ledger.run(hold.run))
     run.main_is_busy &= tx.ledger.turn(hold.run, hold.turn).thread != run.main_thread
 

@@ -15,9 +15,11 @@ from checkrein.exchange.turn import take_turn, wait_while_paused
 from checkrein.runs.states import State
 from checkrein.store.replies import KeyedReply
 from checkrein.store.switches import cancellation_of
-from checkrein.upstream.client import Headers
+from checkrein.upstream.credentials import Headers
 
 KEPT_FOR = 24 * 3600
+POLL_SECONDS = 0.2
+_ELSEWHERE = object()
 
 
 class _Recorder:
@@ -52,7 +54,11 @@ class _Recorder:
 
 
 async def take_keyed_turn(arrival: Arrival, agent: Agent, services: Services) -> None:
-    key, fingerprint, in_flight = digest(arrival.idempotency_key), fingerprint_of(arrival), services.keys_in_flight
+    key, fingerprint, in_flight = (
+        digest(arrival.caller.key, arrival.idempotency_key),
+        fingerprint_of(arrival),
+        services.keys_in_flight,
+    )
     await wait_while_paused(agent, services)
     while key in in_flight:
         first_fingerprint, finished = in_flight[key]
@@ -62,7 +68,10 @@ async def take_keyed_turn(arrival: Arrival, agent: Agent, services: Services) ->
 
     in_flight[key] = fingerprint, asyncio.Event()
     try:
-        if stored := await services.commit(lambda tx: _stored_reply(tx, key, fingerprint, arrival)):
+        while (stored := await services.commit(lambda tx: _stored_reply(tx, key, fingerprint, arrival))) is _ELSEWHERE:
+            async with agent.while_connected():
+                await asyncio.sleep(POLL_SECONDS)
+        if isinstance(stored, KeyedReply):
             agent.extra_headers |= {"x-checkrein-run": stored.run, "x-checkrein-replayed": "true"}
             await agent.start(stored.status, stored.headers)
             await agent.send(stored.body, last=True)
@@ -76,13 +85,17 @@ async def take_keyed_turn(arrival: Arrival, agent: Agent, services: Services) ->
         in_flight.pop(key)[1].set()
 
 
-def _stored_reply(tx: Transaction, key: str, fingerprint: str, arrival: Arrival) -> KeyedReply | None:
+def _stored_reply(tx: Transaction, key: str, fingerprint: str, arrival: Arrival) -> object:
+    """The reply, or `_ELSEWHERE` while another replica has the request, or None once it is ours to make."""
     if stored := tx.ledger.keyed_reply(key):
         _check_same(stored.fingerprint, fingerprint)
         if (run := tx.ledger.run(stored.run)).state is State.CANCELLED:
             raise refuse(tx, run, arrival.marks.request)
         if tx.ledger.is_on(cancellation_of(run.session)):
             raise RefusalError(Cause.STOPPED, SESSION_CANCELLED)
+    elif (other := tx.ledger.claim_key(key, fingerprint, tx.replica)) is not None:
+        _check_same(other, fingerprint)
+        return _ELSEWHERE
     return stored
 
 

@@ -10,7 +10,7 @@ from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, RefusalError, StoreError
 from checkrein.runs.approvals import Hold
 from checkrein.runs.model import Turn
-from checkrein.upstream.client import Headers
+from checkrein.upstream.credentials import Headers
 from checkrein.wire.detours import Answer
 
 log = logging.getLogger("checkrein")
@@ -68,7 +68,8 @@ def as_refusal(error: Exception) -> RefusalError:
     if isinstance(error, RefusalError):
         if error.cause is Cause.PROVIDER:
             log.warning("%s", error.message)
-        return error
+        # Its frames hold the request's body, and in a cycle would hold it until the next collection.
+        return error.with_traceback(None)
     if isinstance(error, StoreError):
         log.error("The store failed: %s", error)
         return RefusalError(Cause.UNAVAILABLE, "The store is unavailable, so nothing can be recorded or released.")

@@ -1,6 +1,7 @@
 """Who takes part in an exchange: the agent on one side, and the services of the proxy."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractAsyncContextManager
@@ -9,18 +10,20 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from checkrein.core.calls import Verdict
 from checkrein.core.conversation import Caller
+from checkrein.exchange.keyring import Keyring
 from checkrein.exchange.signals import Signals
 from checkrein.exchange.transaction import Transaction, UnaskedError
 from checkrein.policy.decider import Policy
 from checkrein.runs.detours import Attempts
 from checkrein.runs.marks import Marks
 from checkrein.sidecar.client import SidecarClient
-from checkrein.store.sqlite import Store
+from checkrein.store.base import Store
 from checkrein.telemetry.observers import Telemetry
-from checkrein.upstream.client import Headers, ProviderClient
+from checkrein.upstream.client import ProviderClient
+from checkrein.upstream.credentials import Headers
 from checkrein.upstream.prices import Prices
-from checkrein.upstream.targets import Target
-from checkrein.wire.dialect import Dialect, Request
+from checkrein.upstream.targets import Envelope
+from checkrein.wire.dialect import Request
 
 T = TypeVar("T")
 
@@ -45,17 +48,6 @@ class Agent(Protocol):
         """Interrupts its block with AgentGoneError when the agent hangs up."""
 
 
-class Envelope(NamedTuple):
-    """Everything about a request but its body."""
-
-    dialect: Dialect
-    target: Target
-    method: str
-    raw_path: str
-    raw_query: str
-    headers: Headers
-
-
 class Arrival(NamedTuple):
     """A request for a turn."""
 
@@ -77,7 +69,10 @@ class Services:
     signals: Signals
     telemetry: Telemetry
     sidecar: SidecarClient | None = None
+    keyring: Keyring = field(default_factory=Keyring)
+    replica: str = field(default_factory=lambda: secrets.token_hex(8))
     keys_in_flight: dict[str, tuple[str, asyncio.Event]] = field(default_factory=dict)
+    holds_in_hand: set[tuple[str, int]] = field(default_factory=set)
     turns_in_flight: set[tuple[str, int]] = field(default_factory=set)
     # Names of the upstreams that turned down a request for token counts.
     refusing_usage: set[str] = field(default_factory=set)
@@ -89,7 +84,7 @@ class Services:
         while True:
             try:
                 return await self.store.write(
-                    lambda ledger: step(Transaction(ledger, policy, self.prices, time.time(), answers)),
+                    lambda ledger: step(Transaction(ledger, policy, self.prices, time.time(), self.replica, answers)),
                     policy.settings.record,
                     policy.masker,
                 )

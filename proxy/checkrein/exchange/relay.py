@@ -12,12 +12,16 @@ from checkrein.exchange.delivery import Delivery
 from checkrein.exchange.outcomes import Ending, Outcome
 from checkrein.exchange.parties import AgentGoneError, Arrival, Services
 from checkrein.exchange.signals import CancelledRunError
-from checkrein.upstream.client import BODY_HEADERS, NETWORK_ERRORS, end_to_end, provider_failure, reply_headers
-from checkrein.wire.frames import unreadable
+from checkrein.upstream.client import (
+    BODY_HEADERS,
+    NETWORK_ERRORS,
+    provider_failure,
+    read_error,
+    reply_headers,
+)
 
 # How long a provider may keep its connection open after its last frame.
 CLOSING_GRACE = 1.0
-MAX_ERROR_BYTES = 2**23
 
 
 class Relay:
@@ -40,7 +44,8 @@ class Relay:
                 outcome = Outcome.BROKEN
                 await self._ask(for_usage=self._envelope.target.name not in self._services.refusing_usage)
                 if not signals.unpaused.is_set() and delivery.gate.reply().calls:
-                    await delivery.wait_for(signals.unpaused)
+                    await delivery.wait_for(signals.unpaused_or_closing)
+                    signals.refuse_if_paused()
             outcome = Outcome.REPLIED if delivery.status < 300 else Outcome.PROVIDER_ERROR
         except CancelledRunError:
             outcome = Outcome.CANCELLED
@@ -58,11 +63,7 @@ class Relay:
         envelope, request, delivery = self._envelope, self._request, self._delivery
         if for_usage:
             request.ask_for_usage()
-        url = envelope.target.url_for(envelope.raw_path, envelope.raw_query)
-        headers = end_to_end(envelope.headers, without=BODY_HEADERS)
-        async with await self._services.providers.send(
-            envelope.target, "POST", url, headers, request.encode(), decompress=True
-        ) as response:
+        async with await self._services.providers.forward(envelope, BODY_HEADERS, request.encode(), True) as response:
             delivery.begin(
                 request, response.status, reply_headers(response, without=BODY_HEADERS), self._admission.holds_answer
             )
@@ -73,7 +74,7 @@ class Relay:
                 # The agent would follow it, and get its reply with no one in between.
                 message = "The provider answered with a redirect, which is not followed. Correct the upstream's URL."
                 raise RefusalError(Cause.PROVIDER, message)
-            body = await _read_error(response.content)
+            body = await read_error(response, envelope.target)
         if response.status in (400, 422) and request.take_back_usage_request(body):
             # The one second attempt that we make, since the fault was ours.
             await self._ask(for_usage=False)
@@ -104,12 +105,3 @@ class Relay:
                         raise
             await self._delivery.keep_alive()
         return await content.readany()
-
-
-async def _read_error(content: aiohttp.StreamReader) -> bytes:
-    body = bytearray()
-    async for chunk in content.iter_any():
-        body += chunk
-        if len(body) > MAX_ERROR_BYTES:
-            raise unreadable("it is an error too large to hold")
-    return bytes(body)

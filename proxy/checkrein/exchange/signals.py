@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+from checkrein.core.errors import Cause, RefusalError
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
 
@@ -43,6 +44,7 @@ class Signals:
         self.seen: dict[str, int] = {}  # For each run with a listener, the last event that it was told of.
         self.unpaused = asyncio.Event()
         self.unpaused.set()
+        self.unpaused_or_closing = asyncio.Event()
         self.seconds_paused = self._paused_at = 0.0
         self.is_closing = False
         self._woken_by_closing: set[asyncio.Event] = set()
@@ -57,12 +59,20 @@ class Signals:
         if paused and self.unpaused.is_set():
             self._paused_at = time.monotonic()
             self.unpaused.clear()
+            if not self.is_closing:
+                self.unpaused_or_closing.clear()
         elif not (paused or self.unpaused.is_set()):
             self.seconds_paused += time.monotonic() - self._paused_at
             self.unpaused.set()
+            self.unpaused_or_closing.set()
+
+    def refuse_if_paused(self) -> None:
+        if self.is_closing and not self.unpaused.is_set():
+            raise RefusalError(Cause.UNAVAILABLE, "The proxy is shutting down while agents are paused. Try again.")
 
     def close(self) -> None:
         self.is_closing = True
+        self.unpaused_or_closing.set()
         for event in self._woken_by_closing:
             event.set()
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
+from checkrein.core.bounds import Budget
 from checkrein.core.calls import Verdict
 from checkrein.core.conversation import Usage
 from checkrein.policy.conditions import RunFacts
@@ -29,6 +30,7 @@ class Transaction(NamedTuple):
     policy: Policy
     prices: Prices
     now: float
+    replica: str
     answers: Mapping[Hashable, Verdict | None] | None = None  # A sidecar's so far, if there is one.
 
     @property
@@ -46,6 +48,10 @@ class Transaction(NamedTuple):
             spent = ledger.spent_in_session(run)
             accounts.append(
                 Account("session", limits.session, spent, lambda: ledger.calls_by_tool_in_session(run.session))
+            )
+        if run.key and (key := ledger.find_key(run.key)) and key.budget:
+            accounts.append(
+                Account("key", Budget.model_construct(**key.budget), ledger.spent_by_key(key, self.now), dict)
             )
         return accounts
 

@@ -99,4 +99,5 @@ class _Exchange:
 async def wait_while_paused(agent: Agent, services: Services) -> None:
     if not services.signals.unpaused.is_set():
         async with agent.while_connected():
-            await services.signals.unpaused.wait()
+            await services.signals.unpaused_or_closing.wait()
+        services.signals.refuse_if_paused()

@@ -1,7 +1,11 @@
 """What time alone brings about: runs go idle, calls time out, approvals expire, and lost turns are charged."""
 
 import asyncio
+import itertools
 import logging
+import math
+from collections.abc import Callable
+from functools import partial
 
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import StoreError
@@ -14,41 +18,49 @@ from checkrein.exchange.outcomes import Ending, Outcome
 from checkrein.exchange.parties import Services
 from checkrein.exchange.transaction import Transaction
 from checkrein.runs.approvals import ApprovalState
-from checkrein.runs.model import CallState
+from checkrein.runs.model import CallState, Run
 from checkrein.store.switches import PAUSE
 
 INTERVAL = 1.0
 LOST_AFTER = 15.0
+REPLICA_LOST_AFTER = 5.0
 BATCH = 100  # In one transaction, during which agents wait.
+RUNS_IN_A_BATCH = 20
 MAX_BATCHES = 50
 
 log = logging.getLogger("checkrein")
 
 
-def start_afresh(tx: Transaction, services: Services, temporary: bool) -> None:
-    # Whoever was waiting lost their connection with the last process. A temporary one may be sharing the store.
-    if not temporary:
-        tx.ledger.leave_all_holds()
-    services.signals.set_paused(tx.ledger.is_on(PAUSE))
+async def start_afresh(services: Services, is_alone: bool) -> None:
+    """If no other process uses the store, whoever was waiting lost their connection with the last one."""
+    if is_alone:
+        await services.commit(lambda tx: tx.ledger.forget_replicas(math.inf))
+    await keep_in_touch(services, set())
 
 
-async def keep_up(services: Services) -> None:
-    failing = False
-    while True:
+async def keep_up(services: Services, retention: float | None) -> None:
+    failing, deserted = False, set[tuple[str, int]]()
+    for tick in itertools.count():
         await asyncio.sleep(INTERVAL)
         try:
-            await services.commit(lambda tx: _keep_in_touch(tx, services))
-            for _ in range(MAX_BATCHES):
-                if not await services.commit(_sweep):
-                    break
-                await asyncio.sleep(0.01)
+            deserted = await keep_in_touch(services, deserted)
+            await _in_batches(services, _sweep)
+            if retention is not None:
+                await _in_batches(services, partial(_remove_old_runs, retention=retention, with_sums=tick % 3600 == 0))
             await store_tallies(services)
             await services.store.checkpoint()
             failing = False
-        except StoreError as error:
+        except Exception as error:  # Whatever went wrong, the next round must still come.
             if not failing:
-                log.error("The store failed: %s", error)
+                log.error("The store failed: %s", error, exc_info=not isinstance(error, StoreError))
             failing = True
+
+
+async def _in_batches(services: Services, step: Callable[[Transaction], bool]) -> None:
+    for _ in range(MAX_BATCHES):
+        if not await services.commit(step):
+            return
+        await asyncio.sleep(0.01)
 
 
 async def store_tallies(services: Services) -> None:
@@ -62,20 +74,47 @@ async def store_tallies(services: Services) -> None:
         raise
 
 
-def _keep_in_touch(tx: Transaction, services: Services) -> None:
-    """Say that our turns are alive, and hear what another process on this store has done to them."""
-    ledger, signals = tx.ledger, services.signals
-    ledger.keep_alive(services.turns_in_flight, tx.now)
-    signals.set_paused(ledger.is_on(PAUSE))
-    for id, seq in ledger.latest_seqs(signals.seen).items():
-        if seq != signals.seen[id]:
-            signals.on_commit(ledger.run(id))
+async def keep_in_touch(services: Services, deserted: set[tuple[str, int]]) -> set[tuple[str, int]]:
+    """Say what we have in hand, and hear what other processes have done.
+
+    Returns the holds that the store has us attending, though no request is. If they are still so next time, we failed
+    to say that their agents left.
+    """
+    signals = services.signals
+    turns, seen, keys = list(services.turns_in_flight), dict(signals.seen), list(services.keys_in_flight)
+    in_hand = set(services.holds_in_hand)
+
+    def exchange(tx: Transaction) -> tuple[bool, list[Run], set[tuple[str, int]]]:
+        ledger = tx.ledger
+        ledger.report_alive(tx.replica, tx.now)
+        ledger.keep_alive(turns, tx.now)
+        ledger.release_claims(tx.replica, keeping=[*keys, *services.keys_in_flight.copy()])
+        services.keyring.refresh(ledger)
+        attended = ledger.holds_attended_by(tx.replica)
+        for run, turn in (in_hand - attended) | ((attended - in_hand) & deserted):
+            ledger.set_attendant(run, turn, tx.replica if (run, turn) in services.holds_in_hand else "")
+        moved = [ledger.run(id) for id, seq in ledger.latest_seqs(list(seen)).items() if seq != seen[id]]
+        return ledger.is_on(PAUSE), moved, attended - in_hand
+
+    is_paused, moved, deserted = await services.commit(exchange)
+    signals.set_paused(is_paused)
+    for run in moved:
+        signals.on_commit(run)
+    return deserted
+
+
+def _remove_old_runs(tx: Transaction, retention: float, with_sums: bool) -> bool:
+    if with_sums:
+        tx.ledger.remove_sums(tx.now - retention)
+    live_since = tx.now - max(retention, tx.settings.limits.idle)
+    return tx.ledger.remove_runs(tx.now - retention, live_since, RUNS_IN_A_BATCH) == RUNS_IN_A_BATCH
 
 
 def _sweep(tx: Transaction) -> bool:
     """True if there may be more to do."""
     ledger, settings = tx.ledger, tx.settings
     ledger.forget_keyed_replies(tx.now - KEPT_FOR)
+    ledger.forget_replicas(tx.now - REPLICA_LOST_AFTER)
     ledger.forget_old_minutes(tx.now)
     for turn in (lost := ledger.turns_silent_since(tx.now - LOST_AFTER, BATCH)):
         run = charge(tx, turn, Ending(Outcome.LOST, 0, Reply()), None)

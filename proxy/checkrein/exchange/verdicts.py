@@ -53,7 +53,7 @@ def _memory(tx: Transaction, run: Run, calls: list[Call]) -> Memory:
     """Only as much as some rule can ask about."""
     memory, policy, ledger, is_remote = Memory(), tx.policy, tx.ledger, tx.answers is not None
     if (is_remote or policy.reads_actions) and run.conversation and not tx.settings.workspace:
-        memory.workspace = ledger.note(run.session, Topic.WORKSPACE) or ""
+        memory.workspace = ledger.note(run.conversation, Topic.WORKSPACE) or ""
     if is_remote or policy.has_labels:
         memory.labels = ledger.labels(run.session)
     if is_remote or policy.remembers:

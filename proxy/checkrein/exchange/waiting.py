@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from checkrein.core.errors import StoreError
 from checkrein.core.events import EventType
 from checkrein.exchange.delivery import Delivery
 from checkrein.exchange.holds import leave_hold
@@ -20,13 +21,17 @@ async def await_decision(
     hold: Hold, ending: Ending | None, arrival: Arrival, delivery: Delivery, services: Services
 ) -> Ruling:
     """`ending` is None for a retry, which gets the stored reply from its start."""
+    services.holds_in_hand.add(in_hand := (hold.run, hold.turn))
     try:
         # A release is committed only in here, so an agent that has left cannot use it up.
         async with delivery.agent.while_connected():
             return await _wait(hold, ending or await delivery.replay(hold), arrival, delivery, services)
     except BaseException:
-        await services.commit(lambda tx: leave_hold(tx, hold))
+        with suppress(StoreError):  # Upkeep frees it once the store is back.
+            await services.commit(lambda tx: leave_hold(tx, hold))
         raise
+    finally:
+        services.holds_in_hand.discard(in_hand)
 
 
 async def _wait(hold: Hold, ending: Ending, arrival: Arrival, delivery: Delivery, services: Services) -> Ruling:
@@ -56,7 +61,8 @@ async def _wait_out_pause(hold: Hold, delivery: Delivery, services: Services) ->
     ):
         with suppress(CancelledRunError):
             async with signals.until_cancelled(hold.run):
-                await delivery.wait_for(signals.unpaused)
+                await delivery.wait_for(signals.unpaused_or_closing)
+                signals.refuse_if_paused()
 
 
 def _bears_on(hold: Hold, run: Run) -> bool:

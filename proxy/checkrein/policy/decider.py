@@ -105,7 +105,7 @@ class Policy:
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker(self.settings.outputs.secrets)
+        return Masker(self.settings.outputs.secrets, self.site.secrets)
 
     @cached_property
     def reads_actions(self) -> bool:

@@ -109,4 +109,5 @@ class Hold:
     deadline: float
     expires_at: float
     attended: bool = True  # An agent is connected and waiting for it.
+    replica: str = ""  # Where.
     attempts: Json = field(default_factory=dict)  # Those before it, if the model was asked again.

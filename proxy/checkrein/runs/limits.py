@@ -40,7 +40,7 @@ class Spent(NamedTuple):
 class Account(NamedTuple):
     """A budget, and what has been spent of it."""
 
-    scope: str  # "run" or "session"
+    scope: str  # "run", "session" or "key"
     budget: Budget
     spent: Spent
     calls_by_tool: Callable[[], Mapping[str, int]]
@@ -84,7 +84,7 @@ class Account(NamedTuple):
         return None
 
     def exhausted(self, key: str, maximum: float, used: float, in_words: str = "") -> Breach:
-        limit, whose = f"limits.{self.scope}.{key}", "its" if self.scope == "run" else "its session's"
+        limit, whose = f"limits.{self.scope}.{key}", "its" if self.scope == "run" else f"its {self.scope}'s"
         what = in_words or _IN_WORDS.get(key, key)
         message = f"The run was stopped because {whose} budget of {what} is exhausted ({limit})."
         return Breach(StopReason.BUDGET_EXHAUSTED, limit, message, {"maximum": maximum, "used": used})

@@ -11,6 +11,7 @@ from checkrein.core.calls import Call
 from checkrein.core.conversation import Prompt, Reply, Round
 from checkrein.core.notices import find_notice
 from checkrein.core.text import digest
+from checkrein.runs.keys import within_key
 
 # The newest may not be replies as we gave them: a prefill, a reply that broke off, or parallel calls listed one by one.
 REPLIES_TO_TRY = 8
@@ -47,8 +48,9 @@ def is_strong(id: str, tool: str = "") -> bool:
 class Marks:
     """The marks that one request quotes, and those to give its reply."""
 
-    def __init__(self, prompt: Prompt) -> None:
-        self._prompt = prompt
+    def __init__(self, prompt: Prompt, key: str = "") -> None:
+        """No mark under one key equals any under another."""
+        self._prompt, self._key = prompt, key
         self._contexts: dict[int, _Context] = {}
         # System prompts are left out, since some hold the time. So is white space, which clients trim.
         history = hashlib.sha256(prompt.continues.encode(errors="surrogatepass"))
@@ -67,10 +69,13 @@ class Marks:
     def request(self) -> str:
         """The same for a request that is sent again."""
         attachments = jsontext.dumps(self._prompt.newest.attachments).decode()
-        return digest("request", self._prompt.model, self._newest.history, attachments)
+        return digest("request", self._key, self._prompt.model, self._newest.history, attachments)
 
     def quoted(self) -> Iterator[Quote]:
         """The newest reply first, and for each the most telling mark first."""
+        return (Quote(within_key(self._key, mark), since) for mark, since in self._quoted())
+
+    def _quoted(self) -> Iterator[Quote]:
         prompt = self._prompt
         if prompt.continues:
             yield Quote(_id_mark(prompt.continues), 0)
@@ -93,7 +98,7 @@ class Marks:
             marks.append(_history_mark(self._newest, digest(calls[0].digest)))
         if reply.resumable and reply.id:
             marks.append(_id_mark(reply.id))
-        return marks
+        return [within_key(self._key, mark) for mark in marks]
 
 
 def _marks_of_round(context: _Context, quoted: Round, replies_since: int) -> list[str]:

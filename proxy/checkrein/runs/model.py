@@ -55,6 +55,7 @@ class Run:
     provider_errors: int = 0  # In a row.
     held_turns: list[int] = field(default_factory=list)  # Those that wait for a person.
     sub_threads: list[int] = field(default_factory=list)  # Those of sub-agents.
+    key: str = ""  # The name of the agent's.
     traceparent: str = ""  # Of its first request.
     served_model: str = ""
     drift: list[str] = field(default_factory=list)

@@ -3,27 +3,32 @@
 import re
 import time
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from checkrein.core import jsontext
-from checkrein.core.errors import Cause, RefusalError
-from checkrein.core.masking import Masker
+from checkrein.core.errors import Cause, RefusalError, SetupError
 from checkrein.core.text import printable
 from checkrein.core.yamlfile import suggestion
 from checkrein.exchange.delivery import send_refusal
 from checkrein.exchange.idempotency import take_keyed_turn
 from checkrein.exchange.outcomes import as_refusal
-from checkrein.exchange.parties import AgentGoneError, Arrival, Envelope, Services
+from checkrein.exchange.parties import AgentGoneError, Arrival, Services
 from checkrein.exchange.passthrough import pass_through
 from checkrein.exchange.turn import take_turn
+from checkrein.runs.keys import PREFIX as KEY_PREFIX
+from checkrein.runs.keys import Key
 from checkrein.runs.marks import Marks
 from checkrein.server.bodies import read_body
 from checkrein.server.connection import AgentConnection
-from checkrein.upstream.targets import Target
+from checkrein.server.door import Door
+from checkrein.upstream.credentials import without_keys
+from checkrein.upstream.targets import Envelope, Target
 from checkrein.wire.clients import identify
+from checkrein.wire.counts import TokenCount
 from checkrein.wire.routes import Purpose, Route, find_route
 
 MAX_NAME_CHARS = 200
@@ -31,11 +36,23 @@ _TRACEPARENT = re.compile(r"^[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]
 _PREFIX = re.compile(r"/+(run|session|to)/([^/]+)")
 
 
+class _Visit(NamedTuple):
+    route: Route
+    envelope: Envelope
+    headers: dict[str, str]
+    prefixes: dict[str, str]
+    key: Key | None
+
+
 class AgentApp:
     """Plain ASGI below starlette's request, since the path is the provider's and the reply's status is chosen late."""
 
-    def __init__(self, services: Services, targets: Mapping[str, Target]) -> None:
-        self._services, self._targets = services, targets
+    def __init__(self, door: Door, targets: Mapping[str, Target], routes: Mapping[str, str]) -> None:
+        self._door, self._targets = door, targets
+        try:
+            self._routes = {glob: self._target(name) for glob, name in routes.items()}
+        except RefusalError as error:
+            raise SetupError(f"In routes: {error.message}") from None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -43,13 +60,17 @@ class AgentApp:
         prefixes, raw_path = _split_prefixes(scope["raw_path"].decode("latin-1"))
         # Header values are UTF-8 in practice, and starlette reads them as Latin-1.
         pairs = [(name.decode("latin-1"), value.decode(errors="replace")) for name, value in scope["headers"]]
-        route = find_route(request.method, unquote(raw_path), dict(pairs))
+        headers, query = dict(pairs), scope["query_string"].decode("latin-1")
+        route = find_route(request.method, unquote(raw_path), headers)
         try:
-            target = self._target(prefixes.get("to", route.dialect.maker))
-            envelope = Envelope(
-                route.dialect, target, request.method, raw_path, scope["query_string"].decode("latin-1"), pairs
-            )
-            await self._serve(route, envelope, prefixes, agent)
+            with self._door.entering(headers):
+                if key := await self._door.key_of(pairs, query):
+                    pairs, query = without_keys(pairs, query, holding=KEY_PREFIX)
+                target = self._target(prefixes.get("to", route.dialect.maker))
+                envelope = Envelope(route.dialect, target, request.method, raw_path, query, pairs)
+                _refuse_the_uncheckable(route, envelope, headers)
+                serve = self._take_turn if route.purpose is Purpose.TURN else self._relay
+                await serve(_Visit(route, envelope, headers, prefixes, key), agent, await self._door.services_for(key))
         except AgentGoneError:
             pass
         except Exception as error:
@@ -58,32 +79,50 @@ class AgentApp:
             if not agent.started:
                 await send_refusal(agent, route.dialect, refusal)
 
-    async def _serve(self, route: Route, envelope: Envelope, prefixes: dict[str, str], agent: AgentConnection) -> None:
-        headers, path = dict(envelope.headers), unquote(envelope.raw_path)
-        if "websocket" in headers.get("upgrade", "").lower():
-            raise RefusalError(Cause.UPGRADE, "WebSockets cannot be checked. Use HTTP.")
-        if route.purpose is Purpose.UNCHECKABLE:
-            where = f"{envelope.method} {printable(path)}"
-            raise RefusalError(
-                Cause.UNSUPPORTED, f"{where} is refused: it is no route whose tool calls can be checked."
-            )
-        if route.purpose is not Purpose.TURN:
-            policy = self._services.policy()
-            is_masked = route.purpose is Purpose.COUNT and policy.enforced and policy.settings.outputs.redact
-            body = _masked(await read_body(agent.body_chunks(), headers), policy.masker) if is_masked else None
-            await pass_through(envelope, agent, self._services, body)
-            return
+    async def _take_turn(self, visit: _Visit, agent: AgentConnection, services: Services) -> None:
+        headers, prefixes, key = visit.headers, visit.prefixes, visit.key.name if visit.key else ""
         body, read_at = await read_body(agent.body_chunks(), headers), time.monotonic()
-        request = route.dialect.request(body, path.rstrip("/"))
+        request = visit.route.dialect.request(body, unquote(visit.envelope.raw_path).rstrip("/"))
+        envelope = self._routed(visit, request.prompt.model)
+        if model := envelope.target.model:
+            request.set_model(model.name)
         caller = identify(headers, request)
         caller = caller._replace(
             run_name=_checked_name(prefixes.get("run") or headers.get("x-checkrein-run", "")),
             session_name=_checked_name(prefixes.get("session") or headers.get("x-checkrein-session", "")),
             client_session=printable(caller.client_session),
             traceparent="".join(_TRACEPARENT.findall(headers.get("traceparent", ""))),
+            key=key,
         )
-        arrival = Arrival(envelope, request, caller, Marks(request.prompt), read_at, headers.get("idempotency-key", ""))
-        await (take_keyed_turn if arrival.idempotency_key else take_turn)(arrival, agent, self._services)
+        arrival = Arrival(
+            envelope, request, caller, Marks(request.prompt, key), read_at, headers.get("idempotency-key", "")
+        )
+        await (take_keyed_turn if arrival.idempotency_key else take_turn)(arrival, agent, services)
+
+    async def _relay(self, visit: _Visit, agent: AgentConnection, services: Services) -> None:
+        envelope, policy, body = visit.envelope, services.policy(), None
+        is_a_count = visit.route.purpose is Purpose.COUNT
+        is_masked = policy.enforced and policy.settings.outputs.redact
+        if is_a_count and (is_masked or self._routes or envelope.target.model):
+            # It sends the provider the whole history, so it is routed and masked as a turn is.
+            count = TokenCount(await read_body(agent.body_chunks(), visit.headers), unquote(envelope.raw_path))
+            envelope = self._routed(visit, count.model)
+            body = count.encode(
+                envelope.target.model and envelope.target.model.name, policy.masker if is_masked else None
+            )
+        if envelope.target.translates(envelope.dialect.name):
+            raise RefusalError(Cause.NOT_FOUND, f"Only turns can be translated for {envelope.target.model}.")
+        if visit.key and visit.key.budget and not (is_a_count or envelope.method in ("GET", "HEAD")):
+            raise RefusalError(Cause.FORBIDDEN, "This key has a budget, and what this route costs cannot be counted.")
+        await pass_through(envelope, agent, services, body)
+
+    def _routed(self, visit: _Visit, model: str) -> Envelope:
+        matching = (target for glob, target in self._routes.items() if fnmatchcase(model, glob))
+        return (
+            visit.envelope
+            if "to" in visit.prefixes
+            else visit.envelope._replace(target=next(matching, visit.envelope.target))
+        )
 
     def _target(self, name: str) -> Target:
         if target := self._targets.get(name.lower()):
@@ -93,12 +132,12 @@ class AgentApp:
         )
 
 
-def _masked(body: bytes, masker: Masker) -> bytes:
-    """A request for a token count sends the provider the whole history, results included."""
-    try:
-        return jsontext.dumps(masker.mask(jsontext.loads(body)))
-    except ValueError as error:
-        raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
+def _refuse_the_uncheckable(route: Route, envelope: Envelope, headers: Mapping[str, str]) -> None:
+    if "websocket" in headers.get("upgrade", "").lower():
+        raise RefusalError(Cause.UPGRADE, "WebSockets cannot be checked. Use HTTP.")
+    if route.purpose is Purpose.UNCHECKABLE:
+        where = f"{envelope.method} {printable(unquote(envelope.raw_path))}"
+        raise RefusalError(Cause.UNSUPPORTED, f"{where} is refused: it is no route whose tool calls can be checked.")
 
 
 def _split_prefixes(raw_path: str) -> tuple[dict[str, str], str]:

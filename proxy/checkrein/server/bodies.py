@@ -1,5 +1,6 @@
 """Reading a request's body, within a limit that holds after decompression too."""
 
+import asyncio
 import gzip
 import io
 import sys
@@ -13,7 +14,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-MAX_BODY_BYTES = 100 * 2**20
+MAX_BODY_BYTES = 64 * 2**20
+BODY_PATIENCE = 120
 
 _OPENERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     "gzip": gzip.open,
@@ -25,9 +27,13 @@ _OPENERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
 async def read_body(chunks: AsyncIterator[bytes], headers: Mapping[str, str]) -> bytes:
     _check_size(int(headers.get("content-length", 0)))
     parts, size = [], 0
-    async for chunk in chunks:
-        parts.append(chunk)
-        _check_size(size := size + len(chunk))
+    try:
+        async with asyncio.timeout(BODY_PATIENCE):
+            async for chunk in chunks:
+                parts.append(chunk)
+                _check_size(size := size + len(chunk))
+    except TimeoutError:
+        raise RefusalError(Cause.BAD_REQUEST, "The request's body did not arrive in time.") from None
     return _decompress(b"".join(parts), headers.get("content-encoding", "").strip().lower())
 
 

@@ -31,6 +31,16 @@ class HostCheck:
         self._last_passed = written
         return ""
 
+    def objection_to_a_page(self, headers: Mapping[str, str]) -> str:
+        """Only browsers send these. An editor's own window has an origin of another scheme."""
+        origin = headers.get("origin", "").lower()
+        is_a_page = origin.startswith(("http", "null", "file")) or (
+            not origin and headers.get("sec-fetch-site", "none") != "none"
+        )
+        if is_a_page and origin.partition("://")[2].partition(":")[0] not in self._allowed:
+            return "Requests from web pages are refused. To allow a page of yours, give its host with --allow-host."
+        return ""
+
 
 def is_cross_origin(headers: Mapping[str, str]) -> bool:
     return "origin" in headers and headers["origin"].partition("://")[2].lower() != headers.get("host", "").lower()

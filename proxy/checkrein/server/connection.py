@@ -9,7 +9,7 @@ from starlette.types import Send
 
 from checkrein.exchange.parties import AgentGoneError
 from checkrein.exchange.signals import interruptible
-from checkrein.upstream.client import Headers
+from checkrein.upstream.credentials import Headers
 
 
 class AgentConnection:

@@ -20,18 +20,20 @@ from checkrein.runs.model import Run
 from checkrein.server.admin import admin_app
 from checkrein.server.admin.access import Passes
 from checkrein.server.agent import AgentApp
-from checkrein.server.browsers import HostCheck
+from checkrein.server.browsers import HostCheck, is_loopback
+from checkrein.server.door import Door
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
 from checkrein.server.sockets import KEEP_ALIVE_SECONDS, http_url, listen
 from checkrein.server.watching import PolicyWatcher
 from checkrein.sidecar.client import SidecarClient
-from checkrein.store.sqlite import Store
+from checkrein.store.opening import open_store
 from checkrein.telemetry.observers import Telemetry
 from checkrein.upstream.client import ProviderClient
+from checkrein.upstream.credentials import read_provider_keys
 from checkrein.upstream.prices import Prices
 from checkrein.upstream.targets import parse_target, parse_targets
 
-SHUTDOWN_PATIENCE = 20
+SHUTDOWN_PATIENCE = 120
 
 
 class _Http(HttpToolsProtocol):
@@ -61,19 +63,30 @@ class Proxy:
     def __init__(
         self, settings: Settings, admin_token: Callable[[], str], outbound_proxies: bool = True, temporary: bool = False
     ) -> None:
-        self._watcher = PolicyWatcher(settings.policy, settings.site)
-        self.targets = parse_targets(settings.upstream, outbound_proxies)
+        self.targets = parse_targets(settings.upstream, outbound_proxies, read_provider_keys(settings.provider_key))
+        held_keys = tuple(target.key for target in self.targets.values())
+        self._watcher = PolicyWatcher(settings.policy, settings.site._replace(secrets=held_keys))
         self.telemetry = Telemetry(lambda: self._watcher.current().masker)
-        store = Store(settings.store_path, self._on_commit)
+        store = open_store(settings.store_location, self._on_commit)
         sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
+        providers = ProviderClient(settings.provider_timeout, settings.reply_timeout)
         self.services = Services(
-            self._watcher.current, store, ProviderClient(), Prices.load(), Signals(), self.telemetry, sidecar
+            self._watcher.current, store, providers, Prices.load(), Signals(), self.telemetry, sidecar
         )
         self._webhook = None
         if settings.webhook:
             target = parse_target("the webhook", settings.webhook, outbound_proxies)
             self._webhook = Webhook(target, WEBHOOK_SECRET.ensure(), self.services.providers)
-        self._agent_app = AgentApp(self.services, self.targets)
+        self._door, self._retention = Door(self.services, settings), settings.retention
+        self._agent_app = AgentApp(self._door, self.targets, settings.routes)
+        with store.session() as ledger:
+            self.services.keyring.refresh(ledger)
+        holds_keys = any(target.key or target.model for target in self.targets.values())
+        if holds_keys and not (is_loopback(settings.host) or self._door.requires_a_key):
+            raise SetupError(
+                f"On {settings.host}, anyone could spend the provider keys that the proxy holds. "
+                "Add --require-key, and give each agent a key with `checkrein keys create`."
+            )
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
         self._sockets = [
@@ -83,7 +96,7 @@ class Proxy:
         self.admin_port = self._sockets[1].getsockname()[1]
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         about = {"agent_port": self._sockets[0].getsockname()[1], "temporary": temporary}
-        self._passes = Passes(admin_token())
+        self._passes = Passes(admin_token(), self.services.keyring)
         self._admin_app = admin_app(
             self.services, self._watcher, self._passes, HostCheck(settings.host, settings.allow_host), about
         )
@@ -141,14 +154,18 @@ class Proxy:
 
     @asynccontextmanager
     async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
-        await self.services.commit(lambda tx: start_afresh(tx, self.services, self._temporary))
-        chores = [self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services)]
+        # A temporary proxy may be sharing its store.
+        await start_afresh(self.services, is_alone=not (self._temporary or self.services.store.is_shared))
+        if any(target.model for target in self.targets.values()):
+            self.services.providers.translator.start()
+        chores = [self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services, self._retention)]
         if self._webhook:
             chores.append(self._webhook.announce())
         tasks = [asyncio.create_task(chore) for chore in chores]
         yield
         for task in tasks:
             task.cancel()
+        self._door.close()
         with suppress(StoreError):
             await store_tallies(self.services)
         await self.services.providers.close()

@@ -1,6 +1,7 @@
 """How the proxy is set up, and its data folder."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -9,7 +10,7 @@ import platformdirs
 from pydantic import BeforeValidator, Field
 
 from checkrein.core.errors import SetupError
-from checkrein.core.sections import Section, listed
+from checkrein.core.sections import Seconds, Section, ToolPattern, listed
 from checkrein.core.yamlfile import Document, read_source
 from checkrein.policy.patterns.paths import Site
 
@@ -33,25 +34,45 @@ class Settings(Section):
     store: str = ""
     webhook: str = ""
     sidecar: str = ""
+    provider_key: Annotated[list[str], BeforeValidator(_upstream_specs)] = Field(default_factory=list)
+    routes: dict[ToolPattern, str] = Field(default_factory=dict)
+    require_key: bool = False
+    retention: Annotated[Seconds, Field(gt=0)] | None = None
+    # A reasoning model can be silent for many minutes, and stream for many more.
+    provider_timeout: Annotated[Seconds, Field(gt=0)] = 10 * 60
+    reply_timeout: Annotated[Seconds, Field(gt=0)] = 2 * 3600
+    max_requests: Annotated[int, Field(ge=1)] = 2000
     allow_host: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)
 
     @property
     def site(self) -> Site:
-        store = str(self.store_path.absolute())
-        data = (str(data_folder().absolute()), store, f"{store}-wal", f"{store}-shm")
-        return Site(str(Path.cwd()), os.environ.get("HOME", "").rstrip("/"), data)
+        data = [str(data_folder().absolute())]
+        if isinstance(store := self.store_location, Path):
+            data += [f"{store.absolute()}{suffix}" for suffix in ("", "-wal", "-shm")]
+        data += [
+            str(Path(spec.partition("=file:")[2]).expanduser().absolute())
+            for spec in self.provider_key
+            if "=file:" in spec
+        ]
+        return Site(str(Path.cwd()), os.environ.get("HOME", "").rstrip("/"), tuple(data))
 
     @property
-    def store_path(self) -> Path:
+    def store_location(self) -> Path | str:
         if "://" in self.store:
-            raise SetupError("The store must be the path of a SQLite file.")
+            return self.store
         return Path(self.store).expanduser() if self.store else data_folder() / "checkrein.db"
 
 
 def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
     """`given` holds what flags and variables say, which wins over the file."""
     settings = _read_config(config) if config else Settings()
-    return settings.model_copy(update={key: value for key, value in given.items() if value not in (None, (), "")})
+    return settings.model_copy(
+        update={
+            key: value
+            for key, value in given.items()
+            if value is not None and value is not False and value not in ((), "")
+        }
+    )
 
 
 def _read_config(path: Path) -> Settings:
@@ -66,7 +87,11 @@ def _read_config(path: Path) -> Settings:
         for key, value in paths.items()
         if value and not value.startswith("pack:") and "://" not in value
     }
-    return settings.model_copy(update=moved)
+    keys = [
+        re.sub("(?<==file:).+", lambda file: str(path.parent / Path(file[0]).expanduser()), each)
+        for each in settings.provider_key
+    ]
+    return settings.model_copy(update=moved | {"provider_key": keys})
 
 
 def data_folder() -> Path:

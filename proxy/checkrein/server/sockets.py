@@ -7,6 +7,8 @@ from checkrein.core.errors import SetupError
 
 # Longer than any client keeps an idle connection, so that none is closed just as it is reused.
 KEEP_ALIVE_SECONDS = 620
+# A client that has vanished, or takes nothing of its reply for this long, is cut off.
+STALLED_CLIENT_SECONDS = 120
 
 
 def open_listener(host: str, port: int) -> socket.socket:
@@ -21,6 +23,8 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
         cause = os.strerror(number) if number > 0 else "the host is not known"
         raise SetupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag} or --host.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+        listener.setsockopt(socket.IPPROTO_TCP, option, STALLED_CLIENT_SECONDS * 1000)
     return listener
 
 

@@ -53,11 +53,16 @@ class ApprovalQueries(Queries):
     def attended_turns(self, run: str) -> list[int]:
         return [turn for (turn,) in self._rows("SELECT turn FROM holds WHERE run = ? AND attended", run)]
 
-    def set_attended(self, hold: Hold, attended: bool) -> None:
-        self._db.execute("UPDATE holds SET attended = ? WHERE run = ? AND turn = ?", (attended, hold.run, hold.turn))
+    def set_attendant(self, run: str, turn: int, replica: str) -> None:
+        """With no replica, nobody is waiting for it."""
+        sql = "UPDATE holds SET attended = ?, replica = ? WHERE run = ? AND turn = ?"
+        self._db.execute(sql, (bool(replica), replica, run, turn))
 
-    def leave_all_holds(self) -> None:
-        self._db.execute("UPDATE holds SET attended = FALSE", ())
+    def holds_attended_by(self, replica: str) -> set[tuple[str, int]]:
+        return {
+            (run, turn)
+            for run, turn in self._rows("SELECT run, turn FROM holds WHERE attended AND replica = ?", replica)
+        }
 
     def has_hold(self, hold: Hold) -> bool:
         return bool(self._rows("SELECT 1 FROM holds WHERE run = ? AND turn = ?", hold.run, hold.turn))

@@ -3,8 +3,11 @@
 from checkrein.store.approvals import ApprovalQueries
 from checkrein.store.baselines import BaselineQueries
 from checkrein.store.edits import EditQueries
+from checkrein.store.keys import KeyQueries
 from checkrein.store.marks import MarkQueries
+from checkrein.store.replicas import ReplicaQueries
 from checkrein.store.replies import ReplyQueries
+from checkrein.store.retention import RetentionQueries
 from checkrein.store.runs import RunQueries
 from checkrein.store.sessions import SessionQueries
 from checkrein.store.switches import SwitchQueries
@@ -23,5 +26,8 @@ class Ledger(
     SessionQueries,
     TallyQueries,
     BaselineQueries,
+    KeyQueries,
+    ReplicaQueries,
+    RetentionQueries,
 ):
     pass

@@ -38,6 +38,7 @@ class MarkQueries(Queries):
 
     def add_marks(self, marks: Iterable[str], run: Run, turn: int, now: float) -> None:
         self._db.executemany(
-            "INSERT INTO marks (mark, unclaimed, at, session, run, turn) VALUES (?, TRUE, ?, ?, ?, ?)",
+            "INSERT INTO marks (mark, unclaimed, at, session, run, turn) VALUES (?, TRUE, ?, ?, ?, ?) "
+            "ON CONFLICT DO NOTHING",
             [(mark, now, run.session, run.id, turn) for mark in marks],
         )

@@ -14,6 +14,7 @@ class Connection(Protocol):
 class Queries:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
+        self.contended: set[str] = set()  # What other transactions may be changing too.
 
     def _rows(self, sql: str, *values: Any) -> list[Sequence[Any]]:
         rows: list[Sequence[Any]] = self._db.execute(sql, values).fetchall()

@@ -1,6 +1,6 @@
 """Runs and their events. A run that is loaded twice is the same object, and `flush` writes those that changed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from checkrein.core import jsontext
@@ -34,10 +34,12 @@ class RunQueries(Queries):
             return next(iter(self.runs(1, before, None, session)), None)
         return self._one_run("WHERE session = ? ORDER BY id DESC LIMIT 1", session)
 
-    def latest_run_named(self, name: str, session: str = "") -> Run | None:
-        if session:
-            return next(iter(self._load_runs(*newest_first(1, None, name=name, session=session))), None)
-        return self._one_run("WHERE name = ? ORDER BY id DESC LIMIT 1", name)
+    def latest_run_named(self, name: str, session: str = "", key: str = "") -> Run | None:
+        return (
+            next(iter(self._load_runs(*newest_first(1, None, name=name, session=session, key=key))), None)
+            if name
+            else None
+        )
 
     def runs(
         self, limit: int, before: str | None, state: str | None, session: str | None, tags: Sequence[str] = ()
@@ -59,8 +61,10 @@ class RunQueries(Queries):
         clause = "WHERE ended_at IS NULL AND updated_at < ? AND open_turns = '[]' AND held_turns = '[]' LIMIT ?"
         return self._load_runs(clause, since, limit)
 
-    def latest_seqs(self, ids: Collection[str]) -> dict[str, int]:
-        return {id: seq for each in ids for id, seq in self._rows("SELECT id, seq FROM runs WHERE id = ?", each)}
+    def latest_seqs(self, ids: Sequence[str]) -> dict[str, int]:
+        batches = (ids[at : at + 100] for at in range(0, len(ids), 100))
+        sql = "SELECT id, seq FROM runs WHERE id IN ({})"
+        return {id: seq for each in batches for id, seq in self._rows(sql.format(", ".join("?" * len(each))), *each)}
 
     def spent_in_session(self, run: Run) -> Spent:
         """By `run` as it is now, and by the session's other runs."""
@@ -70,7 +74,7 @@ class RunQueries(Queries):
             run.session,
             run.id,
         )
-        return Spent._make(own + (other or 0) for own, other in zip(run.spent, others, strict=True))
+        return Spent._make(own + type(own)(other or 0) for own, other in zip(run.spent, others, strict=True))
 
     def stop_clocks(self, now: float) -> None:
         sql = "UPDATE runs SET seconds = seconds + ? - updated_at, updated_at = ?"
@@ -83,7 +87,15 @@ class RunQueries(Queries):
 
     def changing(self, run: Run) -> Run:
         self._runs[run.id] = self._changed[run.id] = run
+        self.contended.add(run.session)
         return run
+
+    def lock_sessions(self) -> None:
+        self._db.executemany(
+            "INSERT INTO session_versions (session, version) VALUES (?, 1) "
+            "ON CONFLICT (session) DO UPDATE SET version = session_versions.version + 1",
+            sorted({(run.session,) for run in self._changed.values()}),
+        )
 
     def flush(self, record: Record, masker: Masker) -> list[Run]:
         """Write the changed runs with their new events, and return them."""

@@ -10,27 +10,23 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
-from typing import TypeVar
 
 from checkrein.core.errors import SetupError, StoreError
 from checkrein.core.events import Record
 from checkrein.core.masking import Masker
-from checkrein.runs.model import Run
+from checkrein.store.base import FOREIGN, LOCK_PATIENCE, NEWER_RELEASE, OnCommit, Store, T, migrations
 from checkrein.store.ledger import Ledger
 
-T = TypeVar("T")
-
-LOCK_PATIENCE = 3.0
 _LOCK_POLL = 0.01
 _APPLICATION_ID = int.from_bytes(b"rein")
 
 
-class Store:
-    def __init__(self, path: Path, on_commit: Callable[[Run], None] = lambda run: None) -> None:
-        """`on_commit` gets each changed run, with its new events, once they are safe."""
-        self._path = path
+class SqliteStore(Store):
+    is_shared = False
+
+    def __init__(self, path: Path, on_commit: OnCommit) -> None:
+        self._path, self.name = path, str(path)
         self._on_commit = on_commit
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -48,7 +44,6 @@ class Store:
             raise SetupError(f"Cannot use the store {path}: {cause}. Choose another with --store.") from None
 
     async def write(self, change: Callable[[Ledger], T], record: Record, masker: Masker) -> T:
-        """Run `change` in one transaction. Raises StoreError if it did not commit."""
         with _as_store_error():
             await self._begin()
             try:
@@ -65,8 +60,12 @@ class Store:
         return outcome
 
     async def read(self, query: Callable[[Ledger], T]) -> T:
-        """Run `query` in a thread, where a long one holds no agent up."""
         return await asyncio.to_thread(self._aside, lambda db: query(Ledger(db)))
+
+    @contextmanager
+    def session(self) -> Iterator[Ledger]:
+        with closing(sqlite3.connect(self._path, timeout=LOCK_PATIENCE)) as db, db:
+            yield Ledger(db)
 
     async def checkpoint(self) -> None:
         await asyncio.to_thread(self._aside, lambda db: db.execute("PRAGMA wal_checkpoint(PASSIVE)"))
@@ -90,16 +89,6 @@ class Store:
 
 
 @contextmanager
-def open_to_read(path: Path) -> Iterator[Ledger]:
-    """For a command that runs beside the proxy, or without one."""
-    if not path.is_file():
-        raise SetupError(f"There is no store at {path}. Give the one that the proxy uses with --store.")
-    Store(path).close()  # Which checks and migrates it.
-    with closing(sqlite3.connect(path, timeout=LOCK_PATIENCE)) as db:
-        yield Ledger(db)
-
-
-@contextmanager
 def _as_store_error() -> Iterator[None]:
     try:
         yield
@@ -108,17 +97,17 @@ def _as_store_error() -> Iterator[None]:
 
 
 def _migrate(db: sqlite3.Connection) -> None:
-    scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda script: script.name)
+    scripts = migrations()
     with db:
         db.execute("BEGIN IMMEDIATE")
         (version,) = db.execute("PRAGMA user_version").fetchone()
         (application,) = db.execute("PRAGMA application_id").fetchone()
         if application != _APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise sqlite3.DatabaseError("it is another program's database")
+            raise sqlite3.DatabaseError(FOREIGN)
         if version > len(scripts):
-            raise sqlite3.DatabaseError("it was written by a newer release of checkrein")
+            raise sqlite3.DatabaseError(NEWER_RELEASE)
         for script in scripts[version:]:
-            for statement in script.read_text("utf-8").split(";\n"):
+            for statement in script:
                 # A table kept in its key's order has one page to write for a new row, and not two.
                 db.execute(f"{statement} WITHOUT ROWID" if "CREATE TABLE" in statement else statement)
         # Written even when nothing changed, which shows at start that the file can be written.

@@ -1,5 +1,6 @@
 """HTTP to the providers: one attempt, no redirects, no cookies, and the agent's own headers."""
 
+import json
 import os
 import ssl
 from collections.abc import AsyncIterable, Iterable
@@ -10,13 +11,13 @@ import certifi
 from yarl import URL
 
 from checkrein.core.errors import Cause, RefusalError, SetupError
-from checkrein.upstream.targets import Target
-
-Headers = list[tuple[str, str]]
+from checkrein.upstream.credentials import Headers, header_for, scrubbed, without_keys
+from checkrein.upstream.targets import Envelope, Target
+from checkrein.upstream.translation import ORDER_HEADER, TOKEN_HEADER, Translator
+from checkrein.wire.frames import unreadable
 
 CONNECT_TIMEOUT = 30
-# A reasoning model can be silent for many minutes. There is no limit on the whole, which would cut healthy streams.
-SILENCE_TIMEOUT = 30 * 60
+MAX_ERROR_BYTES = 2**23
 
 # These describe one connection and not the message.
 _HOP_BY_HOP = frozenset(
@@ -56,14 +57,43 @@ def provider_failure(target: Target, error: Exception) -> RefusalError:
         cause = "it did not answer in time"
     else:
         cause = "its reply broke off"
-    return RefusalError(Cause.PROVIDER, f"The provider at {target.base.host_port_subcomponent} failed: {cause}.")
+    where = f"of {target.model}" if target.model else f"at {target.base.host_port_subcomponent}"
+    return RefusalError(Cause.PROVIDER, f"The provider {where} failed: {cause}.")
+
+
+async def read_error(response: aiohttp.ClientResponse, target: Target) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > MAX_ERROR_BYTES:
+            raise unreadable("it is an error too large to hold")
+    return scrubbed(bytes(body), [target.key])
 
 
 class ProviderClient:
-    def __init__(self) -> None:
+    def __init__(self, silence: float, longest: float) -> None:
+        self._silence, self._longest, self.translator = silence, longest, Translator()
         self._private_cas = os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE")
         if self._private_cas and not os.access(self._private_cas, os.R_OK):
             raise SetupError(f"Cannot read the CA file {self._private_cas}.")
+
+    async def forward(
+        self, envelope: Envelope, without: frozenset[str], body: bytes | AsyncIterable[bytes] | None, decompress: bool
+    ) -> aiohttp.ClientResponse:
+        """An agent's request, with the right key. Its own never goes to a model that it did not choose."""
+        target, headers, query = envelope.target, end_to_end(envelope.headers, without), envelope.raw_query
+        if target.key or target.model:
+            headers, query = without_keys(headers, query)
+        if target.model and target.translates(envelope.dialect.name):
+            order = {"model": str(target.model), "timeout": self._longest} | target.model.options
+            order |= {"api_key": target.key} if target.key else {}
+            headers = [(ORDER_HEADER, json.dumps(order)), (TOKEN_HEADER, self.translator.token)]
+            target = Target(target.name, await self.translator.url(), None)
+        elif target.key:
+            headers.append(header_for(target.key, envelope.dialect.maker, target.base.host or ""))
+        return await self.send(
+            target, envelope.method, target.url_for(envelope.raw_path, query), headers, body, decompress
+        )
 
     async def send(
         self,
@@ -96,13 +126,14 @@ class ProviderClient:
             raise provider_failure(target, error) from None
 
     async def close(self) -> None:
+        await self.translator.close()
         await self._session.close()
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT, sock_read=SILENCE_TIMEOUT),
+            timeout=aiohttp.ClientTimeout(total=self._longest, sock_connect=CONNECT_TIMEOUT, sock_read=self._silence),
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=2**16,
         )

@@ -1,13 +1,19 @@
 """Which address a request goes to."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+from urllib.parse import quote
 from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
 
 from checkrein.core.errors import SetupError
+from checkrein.core.yamlfile import suggestion
+from checkrein.upstream.credentials import Headers
+from checkrein.upstream.translation import PREFIX, Model
+from checkrein.wire.dialect import Dialect
 from checkrein.wire.routes import without_turn_ending
 
 MAKERS = {
@@ -16,6 +22,7 @@ MAKERS = {
     "gemini": "https://generativelanguage.googleapis.com",
 }
 _NAMED = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
+_MODEL_IN_PATH = re.compile(r"/models/[^/:]+(?::|%3A)")
 _VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
 
 
@@ -24,10 +31,20 @@ class Target:
     name: str
     base: URL
     proxy: str | None
+    key: str = field(default="", repr=False)  # The provider's, if we hold it.
+    model: Model | None = None  # For a litellm upstream.
+
+    def __str__(self) -> str:
+        return f"{PREFIX}{self.model}" if self.model else str(self.base.with_query(None))
+
+    def translates(self, dialect: str) -> bool:
+        return self.model is not None and dialect not in self.model.native.dialects
 
     def url_for(self, raw_path: str, raw_query: str) -> URL:
         query = "&".join(filter(None, [raw_query, *self._missing_parameters(raw_query)]))
         base = self.base
+        if self.model:
+            raw_path = _MODEL_IN_PATH.sub(lambda _: f"/models/{self.model and quote(self.model.name)}:", raw_path)
         path = _join(without_turn_ending(base.raw_path.rstrip("/")), raw_path)
         return URL.build(scheme=base.scheme, authority=base.raw_authority, path=path, query_string=query, encoded=True)
 
@@ -36,15 +53,39 @@ class Target:
         return [each for each in self.base.raw_query_string.split("&") if each.partition("=")[0] not in given]
 
 
-def parse_targets(specs: Iterable[str], outbound_proxies: bool = True) -> dict[str, Target]:
+class Envelope(NamedTuple):
+    """Everything about a request but its body."""
+
+    dialect: Dialect
+    target: Target
+    method: str
+    raw_path: str
+    raw_query: str
+    headers: Headers
+
+
+def parse_targets(
+    specs: Iterable[str], outbound_proxies: bool = True, keys: Mapping[str, str] | None = None
+) -> dict[str, Target]:
     """From `URL`, which stands for every maker, and `NAME=URL`, which wins over it."""
-    addresses, named = dict(MAKERS), {}
+    addresses, named, keys = dict(MAKERS), {}, keys or {}
     for spec in map(str.strip, specs):
         if found := _NAMED.fullmatch(spec):
             named[found[1].lower()] = found[2].strip()
         else:
             addresses = dict.fromkeys(MAKERS, spec)
-    return {name: parse_target(name, address, outbound_proxies) for name, address in (addresses | named).items()}
+    addresses |= named
+    for name in keys.keys() - addresses.keys():
+        raise SetupError(f'There is a provider key for "{name}", which is no upstream. {suggestion(name, addresses)}')
+    return {name: _upstream(name, address, outbound_proxies, keys.get(name, "")) for name, address in addresses.items()}
+
+
+def _upstream(name: str, address: str, outbound_proxies: bool, key: str) -> Target:
+    if not address.startswith(PREFIX):
+        return replace(parse_target(name, address, outbound_proxies), key=key)
+    model = Model.parse(address)
+    target = parse_target(name, model.native.base or "http://litellm", outbound_proxies)
+    return replace(target, key=key or model.usual_key, model=model)
 
 
 def parse_target(name: str, address: str, outbound_proxies: bool) -> Target:

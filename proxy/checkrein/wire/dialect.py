@@ -21,6 +21,8 @@ STATUS = {
     Cause.BAD_REQUEST: 400,
     Cause.TOO_LARGE: 413,
     Cause.UNSUPPORTED: 400,
+    Cause.UNAUTHENTICATED: 401,
+    Cause.FORBIDDEN: 403,
     Cause.NOT_FOUND: 404,
     Cause.UPGRADE: 426,
     Cause.DENIED: 400,
@@ -29,8 +31,25 @@ STATUS = {
     Cause.UNAVAILABLE: 503,
     Cause.INTERNAL: 500,
 }
+MAX_VALUES = 2_000_000
+MAX_DEPTH = 256
 _TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
 _READ_AS_A_STATUS = re.compile("429|50[0234]|524")
+
+
+def parse_body(raw: bytes) -> Json:
+    # Each value takes many times the memory that it takes bytes.
+    if len(raw) > MAX_VALUES and sum(map(raw.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise RefusalError(Cause.TOO_LARGE, f"The request has more than {MAX_VALUES:,} commas and brackets.")
+    try:
+        body = jsontext.loads(raw)
+    except ValueError as error:
+        raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise RefusalError(Cause.BAD_REQUEST, "The request body must be a JSON object.")
+    if jsontext.is_deeper_than(body, MAX_DEPTH):
+        raise RefusalError(Cause.BAD_REQUEST, f"The request is nested more than {MAX_DEPTH} levels deep.")
+    return body
 
 
 class Request(ABC):
@@ -39,15 +58,10 @@ class Request(ABC):
     _HISTORY = "messages"
 
     def __init__(self, raw: bytes, path: str) -> None:
-        try:
-            body = jsontext.loads(raw)
-        except ValueError as error:
-            raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
-        if not isinstance(body, dict):
-            raise RefusalError(Cause.BAD_REQUEST, "The request body must be a JSON object.")
+        body = parse_body(raw)
         self.raw, self._path = raw, path
         self.body: Json = body
-        self._edited = False
+        self._edited, self._model = False, ""
         self.prompt = self._read(path)
 
     def encode(self) -> bytes:
@@ -59,7 +73,17 @@ class Request(ABC):
         self._write_result(result.source, texts, note)
 
     def as_it_came(self) -> Self:
-        return type(self)(self.raw, self._path)
+        request = type(self)(self.raw, self._path)
+        if self._model:
+            request.set_model(self._model)
+        return request
+
+    def set_model(self, model: str) -> None:
+        """One that is named in the path is left to whoever writes that."""
+        self._model = self.prompt.model = model
+        if "model" in self.body:
+            self._touch()
+            self.body["model"] = model
 
     def followed_by(self, entries: list[Json]) -> Self:
         """The agent's next request, had it nothing to add to these."""

@@ -6,7 +6,8 @@ from checkrein.core.jsontext import as_object, as_text
 from checkrein.wire.dialect import Dialect, Request
 from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, Outgoing, WholeBody, unreadable
 
-MAX_HELD_BYTES = 128 * 2**20
+MAX_HELD_BYTES = 64 * 2**20
+MAX_HELD_FRAMES = 300_000
 _BEFORE_CONTENT = b" \t\r\n\xef\xbb\xbf"
 
 
@@ -158,7 +159,6 @@ class Gate:
         ending = self.framing.write_ending(frames, begun=bool(self._passed))
         return self._take_unsent() + ending
 
-    @staticmethod
-    def _check_size(size: int) -> None:
-        if size > MAX_HELD_BYTES:
+    def _check_size(self, size: int) -> None:
+        if size > MAX_HELD_BYTES or len(self.held) > MAX_HELD_FRAMES:
             raise unreadable("it is too large to hold")

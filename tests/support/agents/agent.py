@@ -3,7 +3,6 @@
 import functools
 import inspect
 
-API_KEY = "test-key"
 MAX_TURNS = 40
 JSON_TYPES = {int: "integer", float: "number", bool: "boolean", str: "string", list: "array", dict: "object"}
 

@@ -7,7 +7,7 @@ import inspect
 import agents
 import openai
 
-from .agent import API_KEY, MAX_TURNS, Agent, TurnLimitError
+from .agent import MAX_TURNS, Agent, TurnLimitError
 
 # Traces would go to OpenAI, whatever the base URL.
 agents.set_tracing_disabled(True)
@@ -17,10 +17,10 @@ class AgentsSdkAgent(Agent):
     dialect = "responses"
     model = "gpt-5.4"
 
-    def __init__(self, base_url, streams):
+    def __init__(self, base_url, key, streams):
         super().__init__(streams)
         http_client = openai.DefaultAsyncHttpxClient(trust_env=False)
-        self.client = openai.AsyncOpenAI(base_url=f"{base_url}/v1", api_key=API_KEY, http_client=http_client)
+        self.client = openai.AsyncOpenAI(base_url=f"{base_url}/v1", api_key=key, http_client=http_client)
         self._session = agents.SQLiteSession("conversation")
         self._loop = asyncio.Runner(loop_factory=asyncio.new_event_loop)
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import anthropic
 
-from .agent import API_KEY, MAX_TURNS, Agent, TurnLimitError
+from .agent import MAX_TURNS, Agent, TurnLimitError
 
 MAX_TOKENS = 4096
 
@@ -13,15 +13,15 @@ class AnthropicAgent(Agent):
     dialect = "messages"
     model = "claude-sonnet-4-6"
 
-    def __init__(self, base_url, streams):
+    def __init__(self, base_url, key, streams):
         super().__init__(streams)
         http_client = anthropic.DefaultHttpxClient(trust_env=False)
-        self.client = anthropic.Anthropic(base_url=base_url, api_key=API_KEY, http_client=http_client)
+        self.client = anthropic.Anthropic(base_url=base_url, api_key=key, http_client=http_client)
 
 
 class MessagesAgent(AnthropicAgent):
-    def __init__(self, base_url, streams):
-        super().__init__(base_url, streams)
+    def __init__(self, base_url, key, streams):
+        super().__init__(base_url, key, streams)
         self.history = []
 
     def run(self, prompt):

@@ -6,17 +6,17 @@ import json
 from google import genai
 from google.genai import types
 
-from .agent import API_KEY, MAX_TURNS, Agent, TurnLimitError
+from .agent import MAX_TURNS, Agent, TurnLimitError
 
 
 class GeminiAgent(Agent):
     dialect = "gemini"
     model = "gemini-2.5-flash"
 
-    def __init__(self, base_url, streams):
+    def __init__(self, base_url, key, streams):
         super().__init__(streams)
         options = types.HttpOptions(base_url=base_url, client_args={"trust_env": False})
-        self.client = genai.Client(vertexai=False, api_key=API_KEY, http_options=options)
+        self.client = genai.Client(vertexai=False, api_key=key, http_options=options)
         self.chat = self.client.chats.create(model=self.model)
         self._outputs = {}
 

@@ -4,16 +4,16 @@ import json
 
 import openai
 
-from .agent import API_KEY, MAX_TURNS, Agent, TurnLimitError
+from .agent import MAX_TURNS, Agent, TurnLimitError
 
 
 class OpenAIAgent(Agent):
     model = "gpt-5.4"
 
-    def __init__(self, base_url, streams):
+    def __init__(self, base_url, key, streams):
         super().__init__(streams)
         http_client = openai.DefaultHttpxClient(trust_env=False)
-        self.client = openai.OpenAI(base_url=f"{base_url}/v1", api_key=API_KEY, http_client=http_client)
+        self.client = openai.OpenAI(base_url=f"{base_url}/v1", api_key=key, http_client=http_client)
         self.history = []
 
     def output_of(self, call):

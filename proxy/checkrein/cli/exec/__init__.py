@@ -31,13 +31,18 @@ def exec_agent(context: click.Context, /, command: tuple[str, ...], config: Path
     from checkrein.cli.exec.proxy import proxy_for_one_agent
     from checkrein.server.settings import read_settings
 
-    sources = map(context.get_parameter_source, ("policy", "upstream", "store", "webhook", "sidecar"))
+    sources = map(context.get_parameter_source, ("policy", "upstream", "store", "webhook", "sidecar", "provider_key"))
     session = f"exec-{secrets.token_hex(6)}"
-    with proxy_for_one_agent(read_settings(config, given), ParameterSource.COMMANDLINE in sources) as (admin, url):
+    settings = read_settings(config, given)
+    held = {spec.partition("=env:")[2] for spec in settings.provider_key}
+    # An SDK will not start without its key's variable.
+    environment = dict(os.environ) | dict.fromkeys(held & os.environ.keys(), "held-by-checkrein")
+    with proxy_for_one_agent(settings, ParameterSource.COMMANDLINE in sources) as (admin, url):
         admin.act("sessions", session, "workspace", workspace=str(Path.cwd()))
         base = f"{url}/session/{session}"
-        code = _run(redirected_command(command, base), redirected_environment(os.environ, base, admin.host))
-        runs = list(admin.items("runs", session=session))
+        code = _run(redirected_command(command, base), redirected_environment(environment, base, admin.host))
+        sessions = [session, *(f"{key['name']}/{session}" for key in admin.items("keys"))]
+        runs = [run for each in sessions for run in admin.items("runs", session=each)]
     failures = _failures(runs)
     click.echo(_summary(session, runs, failures), err=True)
     context.exit(code or (STOPPED if failures else 0))

@@ -1,5 +1,6 @@
 """The proxy for `checkrein exec`: the one that is serving, or one that lasts as long as the agent."""
 
+import json
 import os
 import subprocess
 import sys
@@ -48,37 +49,21 @@ def proxy_for_one_agent(settings: Settings, must_be_own: bool) -> Iterator[tuple
 def _serving(settings: Settings, admin: AdminClient) -> Iterator[int]:
     # A key is meant for the host that the agent was pointed at, so that is where it goes unless an upstream is given.
     upstreams = settings.upstream or [f"{maker}={url}" for maker, url in _own_base_urls(settings.port).items()]
-    flags = {
-        "policy": settings.policy,
-        "host": settings.host,
-        "port": 0,
-        "admin-port": admin.port,
-        "store": settings.store_path,
-    }
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "checkrein",
-        "serve",
-        "--temporary",
-        *(f"--{flag}={value}" for flag, value in flags.items()),
-    ]
-    command += [f"--upstream={upstream}" for upstream in upstreams]
-    environment = {
-        name: value for name, value in os.environ.items() if name not in ("CHECKREIN_CONFIG", "CHECKREIN_UPSTREAM")
-    }
+    # Not as arguments, where the agent could read a database's password.
+    own = settings.model_copy(update={"upstream": upstreams, "port": 0, "admin_port": admin.port})
+    command = [sys.executable, "-P", "-m", "checkrein", "serve", "--temporary"]
     with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
         # In a session of its own, Ctrl-C does not reach it. It stops when its input closes, however we end.
         proxy = subprocess.Popen(
             command,
-            env=environment | {"CHECKREIN_WEBHOOK": settings.webhook, "CHECKREIN_SIDECAR": settings.sidecar},
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
             start_new_session=True,
         )
         with proxy:
+            assert proxy.stdin
+            os.write(proxy.stdin.fileno(), json.dumps(vars(own)).encode() + b"\n")
             deadline = time.monotonic() + START_PATIENCE
             while not (health := admin.health()):
                 if proxy.poll() is not None or time.monotonic() > deadline:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,15 +75,17 @@ def _open(
 ) -> "tuple[Settings, Iterator[StoredRun]]":
     from checkrein.policy.replay import StoredRun
     from checkrein.server.settings import read_settings
+    from checkrein.store.opening import open_store
     from checkrein.store.sessions import Topic
-    from checkrein.store.sqlite import open_to_read
 
     settings = read_settings(config, {"store": store})
+    if isinstance(path := settings.store_location, Path) and not path.is_file():
+        raise SetupError(f"There is no store at {path}. Give the one that the proxy uses with --store.")
 
     def runs() -> Iterator[StoredRun]:
-        with open_to_read(settings.store_path) as ledger:
+        with closing(open_store(settings.store_location)) as opened, opened.session() as ledger:
             for run in reversed(ledger.runs(limit, None, None, session)):
-                where = workspace or ledger.note(run.session, Topic.WORKSPACE) or ""
+                where = workspace or ledger.note(run.conversation, Topic.WORKSPACE) or ""
                 events = ledger.events(run.id, 0, run.seq)
                 yield StoredRun(run.id, run.name or "", run.session, where, run.seconds, events)
 

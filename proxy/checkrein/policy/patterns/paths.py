@@ -33,12 +33,13 @@ _NOT_A_MARK = f"[^/{UNKNOWN}-{SET_CLOSE}]"
 
 
 class Site(NamedTuple):
-    """The places that a pattern can name without spelling them out."""
+    """What a policy knows of where it is served, such as the places that a pattern need not spell out."""
 
     workspace: str
     home: str = ""  # The proxy's own, which may be in an unusual place.
     data: tuple[str, ...] = ()
     policy_files: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()  # The provider keys that the proxy holds, which may have no known shape.
 
 
 def check_path_pattern(written: str) -> None:

@@ -16,6 +16,7 @@ from checkrein.exchange.parties import Services
 from checkrein.runs.states import IllegalTransitionError
 from checkrein.server.admin.access import Gatekeeper, Passes, sign_in_routes
 from checkrein.server.admin.approvals import approval_routes
+from checkrein.server.admin.keys import key_routes
 from checkrein.server.admin.overview import overview_routes
 from checkrein.server.admin.runs import run_routes
 from checkrein.server.admin.shapes import JsonResponse
@@ -31,7 +32,8 @@ def admin_app(services: Services, watcher: PolicyWatcher, passes: Passes, hosts:
         return JsonResponse({"status": "ok"} | about)
 
     async def readyz(request: Request) -> Response:
-        revision = await services.commit(lambda tx: tx.policy.revision)
+        await services.commit(lambda tx: tx.ledger.report_alive(tx.replica, tx.now))  # A full store can still be read.
+        revision = services.policy().revision
         return JsonResponse(
             {"status": "ok", "policy_revision": revision, "paused": not services.signals.unpaused.is_set()}
         )
@@ -46,7 +48,12 @@ def admin_app(services: Services, watcher: PolicyWatcher, passes: Passes, hosts:
         return Response(telemetry.scrape(), media_type=telemetry.metrics.content_type)
 
     routes = [Route("/healthz", healthz), Route("/readyz", readyz), Route("/metrics", scrape), *sign_in_routes(passes)]
-    routes += [*run_routes(services), *approval_routes(services), *overview_routes(services, watcher)]
+    routes += [
+        *run_routes(services),
+        *approval_routes(services),
+        *key_routes(services),
+        *overview_routes(services, watcher),
+    ]
     explained = (HTTPException, ValidationError, IllegalTransitionError, StoreError)
     app = Starlette(routes=[*routes, *console_routes()], exception_handlers=dict.fromkeys(explained, _explain))
     return Gatekeeper(app, passes, hosts)

@@ -1,6 +1,7 @@
 """Who may use the admin port. It holds on loopback too: the agent that is being guarded often has a shell there."""
 
 import hmac
+import re
 import time
 
 from pydantic import BaseModel
@@ -11,14 +12,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from checkrein.exchange.keyring import Keyring
 from checkrein.server.admin.shapes import JsonResponse, body_of
 from checkrein.server.browsers import HostCheck, is_cross_origin
 
 LINK_SECONDS = 3600
 COOKIE_SECONDS = 7 * 24 * 3600
+ADMIN = ""
 PROOF_HEADER = "x-checkrein-console"
 
 _OPEN = ("/", "/healthz", "/readyz", "/metrics", "/favicon.ico", "/api/sign-in")
+_FOR_APPROVERS = re.compile(r"GET (?!/api/keys).*|POST /api/(approvals/[^/]+/(approve|reject)|policy/explain|sign-out)")
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -34,8 +38,13 @@ _HEADERS = {
 class Passes:
     """Links and cookies are signed with the token and not stored, so every replica knows them."""
 
-    def __init__(self, token: str) -> None:
-        self._token = token.encode()
+    def __init__(self, token: str, keyring: Keyring | None = None) -> None:
+        self._token, self.keyring = token.encode(), keyring or Keyring()
+
+    def holder_of(self, token: str) -> str | None:
+        """An approver's name, or ADMIN."""
+        key = self.keyring.find(token.strip())
+        return ADMIN if self.is_token(token) else key.name if key and key.is_approver else None
 
     def is_token(self, given: str) -> bool:
         return hmac.compare_digest(given.strip().encode(errors="replace"), self._token)
@@ -78,21 +87,27 @@ class Gatekeeper:
             or is_cross_origin(headers) * "Another site may not use this API."
         ):
             return JsonResponse({"error": {"message": objection}}, 403)
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if (
-            path in _OPEN
-            or path.startswith("/console/")
-            or (scheme.lower() == "bearer" and self._passes.is_token(token))
-        ):
+        if path in _OPEN or path.startswith("/console/"):
             return None
+        if (holder := self._holder(headers, scope["method"])) is None:
+            error = {"error": {"message": "Send the admin token as: Authorization: Bearer TOKEN"}}
+            return JsonResponse(error, 401, {"www-authenticate": "Bearer"})
+        if holder != ADMIN and not _FOR_APPROVERS.fullmatch(f"{scope['method']} {path}"):
+            return JsonResponse({"error": {"message": "An approver can only look, and decide on approvals."}}, 403)
+        scope["user"] = holder
+        return None
+
+    def _holder(self, headers: Headers, method: str) -> str | None:
+        passes, (scheme, _, token) = self._passes, headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return passes.holder_of(token)
         cookie = _cookie(headers)
+        holder, _, issued = cookie.rpartition("~")
         # A browser sends the cookie to every port of this host, the agent's own web app included. A change also needs
         # the proof, which only our origin can read.
-        may_act = scope["method"] == "GET" or self._passes.is_signed("proof", cookie, headers.get(PROOF_HEADER, ""))
-        if self._passes.is_valid("cookie", cookie) and may_act:
-            return None
-        error = {"error": {"message": "Send the admin token as: Authorization: Bearer TOKEN"}}
-        return JsonResponse(error, 401, {"www-authenticate": "Bearer"})
+        may_act = method == "GET" or passes.is_signed("proof", cookie, headers.get(PROOF_HEADER, ""))
+        is_known = holder == ADMIN or passes.keyring.is_approver(holder)
+        return holder if may_act and is_known and passes.is_valid(f"cookie {holder}", issued) else None
 
 
 class _SignIn(BaseModel, defer_build=True, extra="forbid"):
@@ -103,9 +118,9 @@ class _SignIn(BaseModel, defer_build=True, extra="forbid"):
 def sign_in_routes(passes: Passes) -> list[Route]:
     async def sign_in(request: Request) -> Response:
         given = await body_of(request, _SignIn)
-        if not (passes.is_token(given.token) or passes.is_valid("link", given.code)):
+        if (holder := ADMIN if passes.is_valid("link", given.code) else passes.holder_of(given.token)) is None:
             raise HTTPException(401, "This link has expired." if given.code else "That is not the admin token.")
-        cookie = passes.issue("cookie", COOKIE_SECONDS)
+        cookie = f"{holder}~{passes.issue(f'cookie {holder}', COOKIE_SECONDS)}"
         response = JsonResponse({"proof": passes.sign("proof", cookie)})
         is_secure = request.headers.get("origin", "").startswith("https:")
         name = _cookie_name(request.headers)

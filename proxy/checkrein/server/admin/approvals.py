@@ -66,7 +66,7 @@ def approval_routes(services: Services) -> list[Route]:
             approval = _approval_in(request, tx.ledger)
             if said.version not in (None, approval.version):
                 raise HTTPException(409, "The approval has changed since it was shown. Look at it again.")
-            operator.decide(tx, approval, state, scope, said.by, said.note)
+            operator.decide(tx, approval, state, scope, request.user or said.by, said.note)
             return approval
 
         return JsonResponse(_describe(await services.commit(record)))

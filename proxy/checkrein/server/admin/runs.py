@@ -107,5 +107,5 @@ def _describe(run: Run) -> Json:
     return fields_of(
         run,
         "id session name state stop_reason model turns tool_calls denials steered input_tokens output_tokens "
-        "estimated usd seconds agent drift trace_id started_at ended_at",
+        "estimated usd seconds agent key drift trace_id started_at ended_at",
     )

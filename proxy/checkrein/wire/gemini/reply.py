@@ -11,7 +11,14 @@ from checkrein.wire.gemini.partial_args import apply_partial
 
 # A client may ask for enums as integers.
 _FINISH_NAMES = {1: "STOP", 2: "MAX_TOKENS"}
-_STATUS_NAMES = {404: "NOT_FOUND", 500: "INTERNAL", 502: "UNAVAILABLE", 503: "UNAVAILABLE"}
+_STATUS_NAMES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    500: "INTERNAL",
+    502: "UNAVAILABLE",
+    503: "UNAVAILABLE",
+}
 # These can name a call or spell it out.
 _TRACES = ("finishMessage", "finish_message", "logprobsResult", "logprobs_result")
 

@@ -13,7 +13,13 @@ from checkrein.wire.messages.blocks import text_events
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 # Claude Code retries a 400 three times, rewriting the history as it goes, but takes 402 and 403 at their word.
 _STATUS = STATUS | {Cause.DENIED: 403, Cause.STOPPED: 402}
-_ERROR_TYPES = {402: "billing_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
+_ERROR_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+}
 
 
 def messages_error(refusal: RefusalError) -> tuple[int, Json]:

@@ -1,0 +1,116 @@
+"""checkrein keys"""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from checkrein.cli import options
+from checkrein.cli.admin_client import AdminClient
+from checkrein.cli.runs import as_table
+from checkrein.core.errors import SetupError
+from checkrein.core.text import printable
+
+if TYPE_CHECKING:
+    from checkrein.store.ledger import Ledger
+
+
+@click.group()
+def keys() -> None:
+    """Give agents and approvers keys of their own.
+
+    These commands use the store if one is named. If not, they ask the proxy that is serving, if there is one.
+    """
+
+
+@keys.command()
+@click.argument("name")
+@click.option("--policy", default="", metavar="FILE", help="Its own policy, in place of the proxy's.")
+@click.option("--usd", type=float, help="Its budget in dollars.")
+@click.option("--tokens", type=int, help="Its budget in tokens.")
+@click.option("--turns", type=int, help="Its budget in turns.")
+@click.option("--per", type=click.Choice(["day", "month"]), default="month", show_default=True, help="In UTC.")
+@click.option("--approver", is_flag=True, help="A token for a person who looks and decides, and no key for an agent.")
+@options.store
+@options.finding_a_proxy
+def create(name: str, policy: str, **given: Any) -> None:
+    """Make a key named NAME and print it. It cannot be shown again."""
+    from pydantic import ValidationError
+
+    from checkrein.exchange.keys import NewKey, create_key
+
+    is_a_file = policy and not policy.startswith("pack:")
+    body = {"name": name, "policy": str(Path(policy).absolute()) if is_a_file else policy}
+    body |= {key: given.pop(key) for key in ("usd", "tokens", "turns", "per", "approver")}
+
+    def directly(ledger: "Ledger") -> Any:
+        try:
+            return create_key(ledger, NewKey.model_validate(body), time.time())
+        except ValidationError as error:
+            raise SetupError(
+                "; ".join(f"{(*each['loc'], 'key')[0]}: {each['msg']}" for each in error.errors())
+            ) from None
+
+    click.echo(_do(given, lambda client: client.act("keys", **body), directly)["key"])
+    if not body["approver"]:
+        click.echo("Give it to the agent as its API key. Every agent now needs a key.", err=True)
+
+
+@keys.command("list")
+@options.as_json
+@options.store
+@options.finding_a_proxy
+def list_keys(as_json: bool, **where: Any) -> None:
+    """List keys, with what each has used in this period."""
+    from checkrein.exchange.keys import describe_key
+
+    found = _do(
+        where,
+        lambda client: list(client.items("keys")),
+        lambda ledger: [describe_key(ledger, key, time.time()) for key in ledger.all_keys()],
+    )
+    rows = [["NAME", "FOR", "STATE", "BUDGET", "USED, USD", "POLICY"], *map(_row, found)]
+    click.echo(json.dumps(found, indent=2) if as_json else as_table(rows) if found else "There are no keys.")
+
+
+@keys.command()
+@click.argument("name")
+@options.store
+@options.finding_a_proxy
+def revoke(name: str, **where: Any) -> None:
+    """Refuse the key named NAME from now on."""
+    from checkrein.exchange.keys import revoke_key
+
+    def directly(ledger: "Ledger") -> Any:
+        if not (key := ledger.find_key(name)):
+            raise SetupError(f'No key is known as "{printable(name)}".')
+        return revoke_key(ledger, key, time.time())
+
+    _do(where, lambda client: client.act("keys", name, "revoke"), directly)
+    click.echo(f"Revoked {printable(name)}.")
+
+
+def _row(key: dict[str, Any]) -> list[str]:
+    budget = ", ".join(f"{amount:,} {unit} a {key['per']}" for unit, amount in key["budget"].items())
+    about = [key["name"], "approver" if key["approver"] else "agent", "revoked" if key["revoked_at"] else "active"]
+    return [*about, budget or "-", f"{key['used']['usd']:.4f}", key["policy"] or "-"]
+
+
+def _do(where: dict[str, Any], ask: Callable[[AdminClient], Any], directly: Callable[["Ledger"], Any]) -> Any:
+    from checkrein.runs.states import IllegalTransitionError
+    from checkrein.server.settings import read_settings
+    from checkrein.store.opening import open_store
+
+    client = AdminClient.from_options(**where)
+    settings = read_settings(where.pop("config"), where)
+    if not settings.store and client.health():
+        return ask(client)
+    try:
+        with closing(open_store(settings.store_location)) as store, store.session() as ledger:
+            return directly(ledger)
+    except IllegalTransitionError as error:
+        raise SetupError(str(error)) from None

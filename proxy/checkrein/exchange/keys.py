@@ -1,0 +1,71 @@
+"""Making, listing and revoking keys, for the admin API and for the command line without a proxy."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from checkrein.core.errors import SetupError
+from checkrein.core.events import timestamp
+from checkrein.core.jsontext import Json
+from checkrein.core.sections import Count, Dollars
+from checkrein.policy.loader import load_policy
+from checkrein.runs.keys import Key, Period, hash_of, new_secret
+from checkrein.runs.states import IllegalTransitionError
+from checkrein.store.ledger import Ledger
+
+
+class NewKey(BaseModel, defer_build=True, extra="forbid"):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$")
+    approver: bool = False
+    policy: str = ""
+    usd: Dollars | None = None
+    tokens: Count | None = None
+    turns: Count | None = None
+    per: Period = Period.MONTH
+    by: str = ""
+
+    @property
+    def budget(self) -> Json:
+        return self.model_dump(include={"usd", "tokens", "turns"}, exclude_none=True)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if self.approver and (self.policy or self.budget):
+            raise ValueError("an approver has no policy or budget")
+        if self.policy:
+            try:
+                load_policy(self.policy)
+            except SetupError as error:
+                raise ValueError(str(error)) from None
+        return self
+
+
+def create_key(ledger: Ledger, new: NewKey, now: float) -> Json:
+    """The only time that the secret is known."""
+    if ledger.find_key(new.name):
+        raise IllegalTransitionError(f'There already is, or was, a key named "{new.name}".')
+    secret = new_secret()
+    ledger.save_key(key := Key(new.name, hash_of(secret), new.approver, new.policy, new.budget, new.per, now))
+    return describe_key(ledger, key, now) | {"key": secret}
+
+
+def revoke_key(ledger: Ledger, key: Key, now: float) -> Json:
+    if key.revoked_at:
+        raise IllegalTransitionError("The key is already revoked.")
+    key.revoked_at = now
+    ledger.save_key(key)
+    return describe_key(ledger, key, now)
+
+
+def describe_key(ledger: Ledger, key: Key, now: float) -> Json:
+    spent = ledger.spent_by_key(key, now)
+    return {
+        "name": key.name,
+        "approver": key.is_approver,
+        "policy": key.policy or None,
+        "budget": key.budget,
+        "per": key.period,
+        "used": {"usd": spent.micro_usd / 1e6, "tokens": spent.tokens, "turns": spent.turns},
+        "created_at": timestamp(key.created_at),
+        "revoked_at": timestamp(key.revoked_at),
+    }

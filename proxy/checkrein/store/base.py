@@ -1,0 +1,48 @@
+"""What the two engines have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from importlib.resources import files
+from typing import TypeVar
+
+from checkrein.core.events import Record
+from checkrein.core.masking import Masker
+from checkrein.runs.model import Run
+from checkrein.store.ledger import Ledger
+
+T = TypeVar("T")
+OnCommit = Callable[[Run], None]
+
+LOCK_PATIENCE = 3.0
+NEWER_RELEASE = "it was written by a newer release of checkrein"
+FOREIGN = "it is another program's database"
+
+
+class Store(ABC):
+    name: str  # With no password in it.
+    is_shared: bool  # Whether other replicas are expected.
+
+    @abstractmethod
+    async def write(self, change: Callable[[Ledger], T], record: Record, masker: Masker) -> T:
+        """Run `change` in one transaction, or raise StoreError. It may be run more than once, and in another thread."""
+
+    @abstractmethod
+    async def read(self, query: Callable[[Ledger], T]) -> T:
+        """Run `query` in a thread, where a long one holds no agent up."""
+
+    @abstractmethod
+    def session(self) -> AbstractContextManager[Ledger]:
+        """A transaction that blocks, for a command that runs beside the proxy or without one."""
+
+    async def checkpoint(self) -> None:  # noqa: B027
+        """Called about once a second."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def migrations() -> list[list[str]]:
+    """The statements of each, in order."""
+    scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda script: script.name)
+    return [[each for each in script.read_text("utf-8").split(";\n") if each.strip()] for script in scripts]

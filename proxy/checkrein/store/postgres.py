@@ -1,0 +1,190 @@
+"""The store on PostgreSQL, which any number of replicas can share.
+
+A transaction reads one snapshot and writes the row of each session that it changes. Of two that overlap on a session,
+the later therefore fails, and is run again. It then first queues for that session, so that a crowd makes progress.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import FloatLoader
+
+from checkrein.core.errors import SetupError, StoreError
+from checkrein.core.events import Record
+from checkrein.core.masking import Masker
+from checkrein.store.base import FOREIGN, LOCK_PATIENCE, NEWER_RELEASE, OnCommit, Store, T, migrations
+from checkrein.store.ledger import Ledger
+
+WRITERS, READERS = 6, 2
+PATIENCE = 15.0  # For a server that has stopped answering, and for a turn in the queue.
+_CONFLICTS = (errors.SerializationFailure, errors.DeadlockDetected, errors.UniqueViolation)
+_SETTINGS = {"lock_timeout": LOCK_PATIENCE, "statement_timeout": 10, "idle_in_transaction_session_timeout": 10}
+
+
+class _Connection:
+    """Takes the SQL and the values that SQLite takes."""
+
+    def __init__(self, url: str) -> None:
+        defaults = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "application_name": "checkrein"}
+        self.raw = psycopg.connect(**defaults | conninfo_to_dict(url), autocommit=True)  # type: ignore[arg-type]
+        self.raw.adapters.register_loader("numeric", FloatLoader)
+        self.raw.execute("; ".join(f"SET {name} = {int(seconds * 1000)}" for name, seconds in _SETTINGS.items()))
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Any:
+        return self.raw.execute(_translated(sql), _plain(parameters))
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> None:
+        if plain := list(map(_plain, rows)):
+            self.raw.cursor().executemany(_translated(sql), plain)
+
+
+@lru_cache(maxsize=512)
+def _translated(sql: str) -> str:
+    return sql.replace("%", "%%").replace("?", "%s")
+
+
+def _plain(values: Sequence[Any]) -> list[Any]:
+    """psycopg would write an enum by its name, and PostgreSQL takes no NUL in text."""
+    return [str(each).replace("\0", "\ufffd") if isinstance(each, str) else each for each in values]
+
+
+class PostgresStore(Store):
+    is_shared = True
+
+    def __init__(self, url: str, on_commit: OnCommit) -> None:
+        self._url, self._on_commit, self._local = url, on_commit, threading.local()
+        self._connections: set[_Connection] = set()
+        try:
+            parts = conninfo_to_dict(url)
+        except psycopg.Error:  # Its message would quote the password.
+            raise SetupError("The store's URL is not valid. Write postgresql://USER:PASSWORD@HOST/DATABASE.") from None
+        self.name = f"postgresql://{parts.get('host', '')}:{parts.get('port', 5432)}/{parts.get('dbname', '')}"
+        try:
+            with self._transaction("READ COMMITTED") as db:
+                _migrate(db)
+        except (psycopg.Error, StoreError) as error:
+            raise SetupError(f"Cannot use the store {self.name}: {_cause(error)}.") from None
+        finally:
+            self._disconnect()
+        self._writers, self._readers = ThreadPoolExecutor(WRITERS), ThreadPoolExecutor(READERS)
+
+    async def write(self, change: Callable[[Ledger], T], record: Record, masker: Masker) -> T:
+        loop = asyncio.get_running_loop()
+
+        def commit(deadline: float) -> T:
+            queued_for: set[str] = set()
+            while True:
+                ledger = None
+                try:
+                    with self._transaction("REPEATABLE READ", queued_for) as db:
+                        outcome = change(ledger := Ledger(db))
+                        ledger.lock_sessions()
+                        changed = ledger.flush(record, masker)
+                    break
+                except _CONFLICTS:
+                    if time.monotonic() > deadline:
+                        raise
+                    queued_for = ledger.contended if ledger else queued_for
+            for run in changed:  # From here, since whoever asked may have been cancelled meanwhile.
+                loop.call_soon_threadsafe(self._on_commit, run)
+            return outcome
+
+        return await self._in_thread(self._writers, commit)
+
+    async def read(self, query: Callable[[Ledger], T]) -> T:
+        def look(deadline: float) -> T:
+            with self._transaction("REPEATABLE READ READ ONLY") as db:
+                return query(Ledger(db))
+
+        return await self._in_thread(self._readers, look)
+
+    @contextmanager
+    def session(self) -> Iterator[Ledger]:
+        with self._transaction("READ COMMITTED") as db:
+            db.raw.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield Ledger(db)
+
+    def close(self) -> None:
+        for pool in (self._writers, self._readers):
+            pool.shutdown(wait=False, cancel_futures=True)
+        for db in list(self._connections):
+            db.raw.close()
+
+    async def _in_thread(self, pool: ThreadPoolExecutor, work: Callable[[float], T]) -> T:
+        try:
+            async with asyncio.timeout(PATIENCE):
+                return await asyncio.get_running_loop().run_in_executor(pool, work, time.monotonic() + PATIENCE)
+        except TimeoutError:
+            raise StoreError("it did not answer in time") from None
+        except psycopg.Error as error:
+            raise StoreError(_cause(error)) from error
+
+    @contextmanager
+    def _transaction(self, isolation: str, queue_for: Iterable[str] = ()) -> Iterator[_Connection]:
+        names = sorted(queue_for)[:20]
+        db = self._connection(names, isolation)
+        try:
+            yield db
+            db.raw.execute("COMMIT")
+        except BaseException:
+            if not db.raw.closed:
+                db.raw.execute("ROLLBACK")
+            raise
+        finally:
+            if names and not db.raw.closed:
+                db.raw.execute("SELECT pg_advisory_unlock_all()")
+
+    def _connection(self, queue_for: list[str], isolation: str) -> _Connection:
+        """This thread's, with the transaction begun. One that a restart of the server has cut is replaced."""
+        while True:
+            if is_new := not (db := getattr(self._local, "db", None)) or db.raw.closed:
+                self._disconnect()
+                db = self._local.db = _Connection(self._url)
+                self._connections.add(db)
+            assert db
+            try:
+                for name in queue_for:  # Before the snapshot is taken.
+                    db.execute("SELECT pg_advisory_lock(hashtext(?))", [name])
+                db.execute(f"BEGIN ISOLATION LEVEL {isolation}")
+                return db
+            except psycopg.OperationalError:
+                was_cut = db.raw.closed
+                self._disconnect()
+                if is_new or not was_cut:
+                    raise
+
+    def _disconnect(self) -> None:
+        if db := getattr(self._local, "db", None):
+            db.raw.close()
+            self._connections.discard(db)
+            self._local.db = None
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def _migrate(db: _Connection) -> None:
+    # Replicas that start together take turns.
+    db.raw.execute("SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0")
+    db.execute("SELECT pg_advisory_xact_lock(hashtext('checkrein migrations'))")
+    tables = {name for (name,) in db.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")}
+    if "checkrein_version" not in tables:
+        if tables & {"runs", "events", "keys"}:
+            raise StoreError(FOREIGN)
+        db.raw.execute("CREATE TABLE checkrein_version (version BIGINT); INSERT INTO checkrein_version VALUES (0)")
+    (version,), scripts = db.execute("SELECT version FROM checkrein_version").fetchone(), migrations()
+    if version > len(scripts):
+        raise StoreError(NEWER_RELEASE)
+    for script in scripts[version:]:
+        db.raw.execute(";\n".join(script))
+    db.execute("UPDATE checkrein_version SET version = ?", [len(scripts)])

@@ -1,0 +1,34 @@
+"""Removing old runs."""
+
+from checkrein.runs.model import new_id
+from checkrein.store.queries import Queries
+
+_OF_A_RUN = ("events", "turns", "calls", "marks", "approvals", "holds", "run_tags", "keyed_replies")
+_OF_A_SESSION = ("edits", "labels", "session_notes", "session_versions")
+_MONTH = 31 * 86400
+
+
+class RetentionQueries(Queries):
+    def remove_runs(self, before: float, session_idle_since: float, limit: int) -> int:
+        """A session's last run is how its next request finds it, so that stays for as long as the session is live."""
+        old = self._rows(
+            "SELECT id, session FROM runs WHERE id < ? AND ended_at IS NOT NULL AND updated_at < ? "
+            "AND open_turns = '[]' AND (updated_at < ? OR EXISTS "
+            "(SELECT 1 FROM runs later WHERE later.session = runs.session AND later.id > runs.id)) LIMIT ?",
+            *(new_id("run", max(before, 0)), before, session_idle_since, limit),
+        )
+        for table in _OF_A_RUN:
+            self._db.executemany(f"DELETE FROM {table} WHERE run = ?", [(id,) for id, _ in old])
+        self._db.executemany("DELETE FROM runs WHERE id = ?", [(id,) for id, _ in old])
+        sessions = {session for _, session in old}
+        over = [(each,) for each in sessions if not self._rows("SELECT 1 FROM runs WHERE session = ? LIMIT 1", each)]
+        for table in _OF_A_SESSION:
+            self._db.executemany(f"DELETE FROM {table} WHERE session = ?", over)
+        return len(old)
+
+    def remove_sums(self, before: float) -> None:
+        """These are small, and serve a month's charts and budgets."""
+        before -= _MONTH
+        self._db.execute("DELETE FROM tallies WHERE since < ?", (int(before),))
+        self._db.execute("DELETE FROM baselines WHERE at < ?", (before,))
+        self._db.execute("DELETE FROM key_usage WHERE day < ?", (int(before // 86400),))

@@ -1,0 +1,66 @@
+"""Keys in requests: finding the agent's, and putting the provider's in its place."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from checkrein.core.errors import SetupError
+from checkrein.core.masking import MASK
+
+Headers = list[tuple[str, str]]
+
+_HEADERS = frozenset(["authorization", "x-api-key", "x-goog-api-key", "api-key", "x-checkrein-key"])
+_PARAMETER = "key="
+
+
+def presented(headers: Headers, raw_query: str) -> list[str]:
+    """Wherever any SDK puts its key."""
+    in_query = [unquote(each[len(_PARAMETER) :]) for each in raw_query.split("&") if each.startswith(_PARAMETER)]
+    return [value.strip().rpartition(" ")[2] for name, value in headers if name in _HEADERS] + in_query
+
+
+def without_keys(headers: Headers, raw_query: str, holding: str = "") -> tuple[Headers, str]:
+    """Less those that hold the given text, which by default is all."""
+    parameters = (
+        each for each in raw_query.split("&") if not (each.startswith(_PARAMETER) and holding in unquote(each))
+    )
+    return [(name, value) for name, value in headers if not (name in _HEADERS and holding in value)], "&".join(
+        parameters
+    )
+
+
+def header_for(key: str, maker: str, host: str) -> tuple[str, str]:
+    if host.endswith(".azure.com") and maker == "openai":
+        return "api-key", key
+    name = {"anthropic": "x-api-key", "gemini": "x-goog-api-key"}.get(maker)
+    return (name, key) if name else ("authorization", f"Bearer {key}")
+
+
+def scrubbed(body: bytes, keys: Iterable[str]) -> bytes:
+    """Some providers quote the key that they refuse."""
+    for key in filter(None, keys):
+        body = body.replace(key.encode(), MASK.encode())
+    return body
+
+
+def read_provider_keys(specs: Iterable[str]) -> dict[str, str]:
+    """From `NAME=env:VARIABLE` and `NAME=file:PATH`. No message quotes a spec, in case it is the key itself."""
+    keys = {}
+    for spec in specs:
+        name, _, source = spec.partition("=")
+        kind, _, place = source.strip().partition(":")
+        if kind not in ("env", "file"):
+            raise SetupError("Give a provider's key as NAME=env:VARIABLE or NAME=file:PATH, and not the key itself.")
+        try:
+            key = os.environ.get(place, "") if kind == "env" else Path(place).expanduser().read_text("utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise SetupError(
+                f"Cannot read the key for {name}: {getattr(error, 'strerror', 'it is not text')}."
+            ) from None
+        if len(key.split()) != 1 or not key.strip().isascii():
+            raise SetupError(
+                f"The {'variable' if kind == 'env' else 'file'} with the key for {name} must hold one word."
+            )
+        keys[name.strip().lower()] = key.strip()
+    return keys

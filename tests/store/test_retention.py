@@ -1,0 +1,53 @@
+import pytest
+
+from checkrein.exchange import upkeep
+from tests.support.bodies import Conversation
+from tests.support.provider import call
+from tests.support.proxy import eventually
+
+CAPPED = "default: allow\nrecord: full\noutputs: {max_chars: 300}\n"
+
+
+@pytest.fixture(autouse=True)
+def quick_upkeep(monkeypatch):
+    monkeypatch.setattr(upkeep, "INTERVAL", 0.05)
+
+
+def test_an_old_run_is_removed_whole(serve, provider):
+    provider.replies(call("get_order"), "Done.")
+    proxy = serve(CAPPED + "limits: {idle: 1s}", retention="0.1s")
+    conversation = Conversation(proxy, "PROMPT")
+    conversation.work(lambda: "x" * 5000)
+    (run,) = proxy.runs()
+
+    eventually(lambda: not proxy.runs())
+
+    left = proxy.stored_rows()
+    assert [word for word in (run["id"], run["session"], "PROMPT") if word in left] == []
+
+
+def test_a_live_session_keeps_its_edits_when_the_run_that_made_them_goes(serve, provider):
+    provider.replies(call("get_order"), "Done.", "Again.", "Still.")
+    proxy = serve(CAPPED, retention="0.1s")
+    conversation = Conversation(proxy)
+    first = conversation.work(lambda: "x" * 5000).headers["x-checkrein-run"]
+    second = conversation.say("More.").send().headers["x-checkrein-run"]
+    eventually(lambda: [run["id"] for run in proxy.runs()] == [second])
+    proxy.reload("default: allow")
+
+    assert conversation.say("And more.").send().status_code == 200
+    assert provider.rejections == []
+    assert proxy.admin(f"/api/runs/{first}").status_code == 404
+
+
+def test_a_run_that_is_open_stays_however_old(serve, provider):
+    provider.replies(call("get_order"), "One.", "Two.")
+    proxy = serve(retention="0.1s")
+    waiting, other = Conversation(proxy), Conversation(proxy)
+    kept = waiting.send().headers["x-checkrein-run"]
+    removed = other.send().headers["x-checkrein-run"]
+    other.say("More.").send()
+
+    eventually(lambda: proxy.admin(f"/api/runs/{removed}").status_code == 404)
+
+    assert waiting.answer().send().headers["x-checkrein-run"] == kept

@@ -1,0 +1,108 @@
+"""A store that fails releases nothing, says so, and is used again as soon as it is back."""
+
+import resource
+import signal
+from contextlib import ExitStack, contextmanager
+
+import psutil
+import pytest
+
+from checkrein.store import postgres as postgres_store
+from checkrein.store import sqlite
+from tests.support.bodies import DIALECTS, Conversation, opening
+from tests.support.provider import Pause, call
+from tests.support.proxy import connect, eventually
+
+
+@contextmanager
+def locked(proxy, engine):
+    with connect(proxy.store) as intruder:
+        intruder.execute("BEGIN IMMEDIATE" if engine == "sqlite" else "BEGIN; LOCK TABLE replicas, events")
+        yield
+
+
+@contextmanager
+def full(proxy, engine):
+    if engine == "sqlite":  # Past this limit, a write fails as it does on a full disk.
+        process = psutil.Process(proxy.process.pid)
+        process.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        yield
+        process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        return
+    proxy.sql(
+        "CREATE FUNCTION no_room() RETURNS trigger AS $$ BEGIN RAISE disk_full; END $$ LANGUAGE plpgsql;"
+        "CREATE TRIGGER a BEFORE INSERT ON events EXECUTE FUNCTION no_room();"
+        "CREATE TRIGGER a BEFORE INSERT ON replicas EXECUTE FUNCTION no_room()"
+    )
+    yield
+    proxy.sql("DROP FUNCTION no_room CASCADE")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_verdict_that_cannot_be_committed_releases_nothing(dialect, stream, engine, serve, provider, monkeypatch):
+    monkeypatch.setattr(sqlite, "LOCK_PATIENCE", 0.1)
+    monkeypatch.setitem(postgres_store._SETTINGS, "lock_timeout", 0.1)
+    proxy = serve()
+    with ExitStack() as fault:
+        provider.replies(lambda _: fault.enter_context(locked(proxy, engine)) or ["So.", Pause(0.05), call("rm")])
+
+        response = proxy.post(*opening(dialect, stream))
+
+        assert (response.status_code, proxy.admin("/readyz").status_code) == (200 if stream else 503, 503)
+        assert "store is unavailable" in response.text
+        assert '"rm"' not in response.text
+    assert proxy.post(*opening(dialect)).status_code == proxy.admin("/readyz").status_code == 200
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="only Linux can limit another process's files")
+def test_a_full_store_is_a_503_and_loses_nothing(engine, serve, provider):
+    provider.always(call("get_order"))
+    proxy = serve(environment={})
+    conversation = Conversation(proxy)
+    conversation.send()
+    before = proxy.events()
+
+    with full(proxy, engine):
+        assert (conversation.answer().send().status_code, proxy.admin("/readyz").status_code) == (503, 503)
+
+    assert conversation.send().status_code == proxy.admin("/readyz").status_code == 200
+    assert proxy.events()[: len(before)] == before
+    assert (proxy.run()["turns"], len(provider.requests)) == (2, 2)
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_a_database_that_restarts_is_used_again_unaided(postgres, serve, provider):
+    provider.always(call("get_order"))
+    proxy = serve(environment={})
+    conversation = Conversation(proxy)
+    conversation.send()
+
+    postgres.crash()
+    try:
+        refused, readiness = conversation.answer().send(), proxy.admin("/readyz")
+    finally:
+        postgres.start()
+
+    assert (refused.status_code, readiness.status_code) == (503, 503)
+    assert conversation.send().status_code == 200
+    assert proxy.run()["turns"] == 2
+    assert "database-password" not in proxy.log + refused.text + readiness.text
+
+
+def test_sigterm_lets_a_stream_finish_and_ends_a_wait_with_its_notice(serve, provider, meanwhile):
+    provider.replies(call("refund"), ["Slowly", Pause(1.5), call("get_order")])
+    proxy = serve("default: allow\nrules: [{id: r, effect: ask, tools: refund}]", environment={})
+    waiting = meanwhile(Conversation(proxy).send)
+    eventually(proxy.approvals)
+    streaming = meanwhile(proxy.post, *opening("chat", stream=True))
+    eventually(lambda: len(provider.requests) == 2)
+
+    proxy.process.terminate()
+
+    assert "Not approved yet" in waiting.result(10).json()["choices"][0]["message"]["content"]
+    assert "tool_calls" not in waiting.result().text
+    assert "get_order" in streaming.result(10).text
+    assert proxy.process.wait(10) in (0, -signal.SIGTERM)
+    proxy.start()
+    assert len(proxy.approvals()) == 1

@@ -1,0 +1,98 @@
+"""Seeded fuzzing of the readers of replies and requests. A hang would show as a test that does not end."""
+
+import json
+import os
+import warnings
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from checkrein.core.errors import RefusalError
+from checkrein.wire.gate import Gate
+from checkrein.wire.routes import find_route
+from tests.bench.workloads import Workload, request_for
+from tests.support.bodies import DIALECTS, opening
+from tests.support.provider import Raw, call, thinking
+from tests.support.sdk_reading import read_with_sdk
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1500)) // 5
+NOISE = [
+    *(bytes([each]) for each in b'\n\r\0 :,"\\{}[]0-\xff\x0b'),
+    *(b"\n\n", b"\r\n\r\n", b"data:", b"\ndata: ", b"event: ping\n", b"data: [DONE]\n\n", b": note\n"),
+    *(b"\xef\xbb\xbf", b"\xe2\x80\xa8", b"\xc2\x85", b"\\u0000", b"\\ud800", b"null", b"NaN", b"1e999", b"9" * 30),
+    *(b'"type":"text",', b'"index":7,', b'"choices":[],', b'"candidates":[],', b'"error":{},', b'"delta":{},'),
+]
+
+
+def mangled(random, body):
+    for _ in range(random.choice([1, 1, 2, 4])):
+        # At a boundary, a change more often leaves something that can still be read.
+        boundaries = [at + 1 for at, byte in enumerate(body) if byte in b'\n{,:"'] or [0]
+        at, other = (random.choice(boundaries) if random.random() < 0.8 else random.randint(0, len(body)) for _ in "ab")
+        lines = body.splitlines(keepends=True) or [b""]
+        line = lines.pop(random.randrange(len(lines)))
+        place = random.randint(0, len(lines))
+        body = random.choice(
+            [
+                body[:at] + random.choice(NOISE) + body[at:],
+                body[:at] + body[at + random.choice([1, 5, 50]) :],
+                body[:at] + body[other:],
+                body[:at] + b"".join(b"\\u%04x" % each for each in body[at : at + 1]) + body[at + 1 :],
+                b"".join(lines),
+                b"".join([*lines[:place], line, b"\n", *lines[place:]]),
+                body[:at],
+            ]
+        )
+    return body
+
+
+def under_deny_all(gate, body, random):
+    """All that the agent gets."""
+    sent, size = b"", random.choice([7, 100, 10**6])
+    try:
+        for start in range(0, len(body), size):
+            sent += gate.feed(body[start : start + size])
+        gate.finish()
+    except RefusalError:
+        return sent
+    reply = gate.reply()
+    return sent + (gate.withhold("NOTICE") if reply.calls or reply.shadows else gate.release())
+
+
+def calls_in(dialect, body, streamed):
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        return read_with_sdk(dialect, body, streamed).calls
+    return []
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("stream", [True, False])
+def test_no_sdk_finds_a_call_in_what_is_let_through_of_a_mangled_reply(dialect, stream, serve, provider):
+    provider.replies([thinking("Hm."), "Well.", call("first", a="{"), call("second", b=[1])])
+    path, request = opening(dialect, stream)
+    whole, random, would_have_leaked = serve().post(path, request).content, Random(1), 0
+    wire = find_route("POST", path.partition("?")[0], {}).dialect
+    for _ in range(ROUNDS):
+        body = mangled(random, whole)
+
+        delivered = under_deny_all(Gate(wire, wire.request(json.dumps(request).encode(), path)), body, random)
+
+        assert calls_in(dialect, delivered, stream) == [], body
+        would_have_leaked += would_have_leaked < 10 and bool(calls_in(dialect, body, stream))
+    assert would_have_leaked == 10
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_mangled_request_is_forwarded_or_refused(dialect, serve, provider):
+    provider.always(Raw(b"{}"))
+    proxy = serve("include: pack:coding-agent\nrecord: full\noutputs: {max_chars: 300, redact: true}")
+    path, whole = request_for(dialect, Workload("short", turns=3, tools=1, events=0, target_cpu_ms=0))
+    shortened = json.loads(
+        whole, object_hook=lambda each: {k: v[:40] if type(v) is str else v for k, v in each.items()}
+    )
+    whole, random = json.dumps(shortened, indent=0).encode(), Random(1)
+
+    statuses = {proxy.post(path, mangled(random, whole)).status_code for _ in range(ROUNDS)}
+
+    assert statuses == {200, 400}
