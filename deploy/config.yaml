@@ -1,11 +1,19 @@
 # checkrein serve --config deploy/config.yaml
-# Each key is a flag of `checkrein serve`. Paths are relative to this file.
+# Each key but `routes` is a flag of `checkrein serve`. Paths are relative to this file.
 policy: pack:starter
 host: 127.0.0.1
 port: 4100
 admin_port: 4101
 # store: /var/lib/checkrein/checkrein.db
+retention: 90d
 
 upstream:
   # Agents reach this one at http://127.0.0.1:4100/to/ollama/v1
   ollama: http://127.0.0.1:11434
+  # local: litellm:ollama_chat/qwen3
+
+# provider_key:
+#   anthropic: env:ANTHROPIC_API_KEY
+
+# routes:
+#   claude-haiku-*: local

@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: checkrein
+    type: file
+    options: {path: /etc/dashboards}
