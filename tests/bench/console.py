@@ -19,10 +19,10 @@ from checkrein.runs.tallies import Tallies
 from checkrein.store.ledger import Ledger
 from checkrein.store.opening import open_store
 
-from . import processes
-from .measure import latencies_ms
-from .report import table
-from .workloads import WORKLOADS
+from . import servers
+from .load import latencies_ms
+from .tables import table
+from .workloads import SMALL
 
 RUNS, DAYS, TURNS = 100_000, 30, 3
 PAGES = [
@@ -64,18 +64,18 @@ def fill(path):
 def fetch_ms(proxy, page):
     with closing(http.client.HTTPConnection("127.0.0.1", proxy.admin_port, timeout=30)) as admin:
         began = time.perf_counter()
-        admin.request("GET", f"/api/{page}", headers={"authorization": f"Bearer {processes.TOKEN}"})
+        admin.request("GET", f"/api/{page}", headers={"authorization": f"Bearer {servers.TOKEN}"})
         if "error" in (body := json.load(admin.getresponse())) and body["error"]:
             raise SystemExit(f"{page}: {body}")
     return 1000 * (time.perf_counter() - began)
 
 
 def report():
-    with tempfile.TemporaryDirectory() as folder, processes.upstream("chat") as provider:
+    with tempfile.TemporaryDirectory() as folder, servers.provider() as provider:
         run = fill(store := Path(folder) / "full.db")
-        with processes.checkrein(provider, traces=False, store=store) as proxy, ThreadPoolExecutor(1) as pool:
-            alone = latencies_ms(proxy, "chat", WORKLOADS[0], 4)
-            traffic, times = pool.submit(latencies_ms, proxy, "chat", WORKLOADS[0], 10), {page: [] for page in PAGES}
+        with servers.checkrein(provider, store=store) as proxy, ThreadPoolExecutor(1) as pool:
+            alone = latencies_ms(proxy, "chat", SMALL, 4)
+            traffic, times = pool.submit(latencies_ms, proxy, "chat", SMALL, 10), {page: [] for page in PAGES}
             while not traffic.done():
                 for page in PAGES:
                     times[page].append(fetch_ms(proxy, page.format(run=run)))

@@ -10,7 +10,7 @@ from checkrein.runs.edits import Edit, locate_results
 from checkrein.wire.chat import CHAT
 from tests.support.shared import read_lines
 
-from .report import table
+from .tables import table
 
 CACHE_READ, CACHE_WRITE = 0.1, 1.25
 RECOMMENDED = Context(clear_above=10_000)

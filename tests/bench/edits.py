@@ -1,28 +1,26 @@
 """What recorded edits add to a 200 KB request. Each request brings one new result, as in a real run."""
 
-import http.client
 import json
 import secrets
-import tempfile
 from collections import defaultdict
-from contextlib import ExitStack, closing
-from pathlib import Path
+from contextlib import ExitStack
 from statistics import median
 
-from . import processes
-from .measure import HEADERS, ROUNDS
-from .workloads import WORKLOADS, chat
+from . import servers
+from .load import connect, exchange
+from .processes import fetch
+from .workloads import BURST, chat
 
-EDITS = 10
+EDITS, ROUNDS = 10, 7
 REQUESTS = 150
-PLAIN = "version: 1\ndefault: allow\nrepeats: {calls: null}\n"
+PLAIN = "default: allow\nrepeats: {calls: null}\n"
 POLICIES = {"unedited": PLAIN, "edited": PLAIN + "outputs: {redact: true, max_chars: 6000}"}
 
 
 class Session:
     def __init__(self, proxy, connection):
         self._connection, self._proxy = connection, proxy
-        self._path, self._body = chat(WORKLOADS[-1])
+        self._path, self._body = chat(BURST)
         self._messages = self._body["messages"]
         for result in self._messages[2 : 2 * EDITS + 1 : 2]:
             result["content"] = f"ghp_{secrets.token_hex(18)}\n{result['content']}" + "." * 2500  # Masked and cut.
@@ -38,28 +36,21 @@ class Session:
         return 1000 * (self._proxy.cpu_seconds() - before) / REQUESTS
 
     def count(self, metric):
-        with closing(http.client.HTTPConnection("127.0.0.1", self._proxy.admin_port, timeout=10)) as admin:
-            admin.request("GET", "/metrics")
-            lines = admin.getresponse().read().decode().splitlines()
+        lines = fetch(self._proxy.admin_port, "/metrics").decode().splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(f"checkrein_{metric}_total"))
 
     def _send(self, messages):
         body = json.dumps(self._body | {"messages": messages})
-        self._connection.request("POST", f"/session/bench{self._path}", body, HEADERS)
-        response = self._connection.getresponse()
-        if b"get_order" not in (reply := response.read()):
-            raise SystemExit(f"A reply lacks its call: {reply[-500:]!r}")
+        exchange(self._connection, f"/session/bench{self._path}", body)
 
 
 def report():
     with ExitStack() as running:
-        provider = running.enter_context(processes.upstream("chat"))
-        folder, sessions, samples = Path(running.enter_context(tempfile.TemporaryDirectory())), {}, defaultdict(list)
+        provider = running.enter_context(servers.provider())
+        sessions, samples = {}, defaultdict(list)
         for name, policy in POLICIES.items():
-            (folder / name).write_text(policy)
-            proxy = running.enter_context(processes.checkrein(provider, traces=False, policy=folder / name))
-            connection = running.enter_context(closing(http.client.HTTPConnection("127.0.0.1", proxy.port, timeout=10)))
-            sessions[name] = Session(proxy, connection)
+            proxy = running.enter_context(servers.checkrein(provider, policy))
+            sessions[name] = Session(proxy, running.enter_context(connect(proxy)))
         if (count := min(map(sessions["edited"].count, ("secrets_masked", "outputs_capped")))) != EDITS:
             raise SystemExit(f"{count} edits were recorded, and not {EDITS}.")
         for _ in range(ROUNDS):

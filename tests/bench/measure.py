@@ -1,76 +1,72 @@
-"""Takes the measurements."""
+"""Taking the figures of each workload. The servers take turns, so that a busy spell falls on all of them alike."""
 
-import http.client
-import secrets
-import sys
 import time
 from collections import defaultdict
-from contextlib import closing
-from dataclasses import dataclass
 from statistics import median
 
-from .workloads import NONCE, SIGNS_OF_THE_CALL, request_for
+from .load import at_once, latencies_ms
+from .workloads import CROWD, SMALL
 
-STARTS = 5
-ROUNDS = 7
-ROUND_SECONDS = 1.5
-WARM_UP_SECONDS = 0.5
-SETTLING_SECONDS = 0.3
-HEADERS = {"Content-Type": "application/json", "Authorization": "Bearer test-key"}
-
-
-@dataclass(frozen=True)
-class Footprint:
-    startup_seconds: float
-    idle_mb: float
+DIRECT = "direct"
+STARTS, ROUNDS, PACED_ROUNDS = 3, 5, 3
+ROUND_SECONDS = 2
+SETTLING_SECONDS = 1.1  # For what a proxy puts off, such as exporting spans.
+BUSY_AGENTS, CROWD_AGENTS = 16, 500
 
 
-@dataclass(frozen=True)
-class Cost:
-    cpu_ms: float
-    added_latency_ms: float
+def p99(samples):
+    return sorted(samples)[len(samples) * 99 // 100] if samples else float("nan")
 
 
-def footprint(start):
-    startups, sizes = [], []
+def footprints(starters):
+    startups, sizes = defaultdict(list), defaultdict(list)
     for _ in range(STARTS):
-        with start() as server:
-            time.sleep(SETTLING_SECONDS)
-            startups.append(server.startup_seconds)
-            sizes.append(server.memory_mb())
-    return Footprint(median(startups), median(sizes))
+        for name, start in starters.items():
+            with start() as server:
+                time.sleep(SETTLING_SECONDS)
+                startups[name].append(server.startup_seconds)
+                sizes[name].append(server.memory_mb())
+    return {name: {"start-up, s": median(startups[name]), "idle, MB": median(sizes[name])} for name in starters}
 
 
-def costs(proxies, provider, dialect, workload):
-    """The proxies take turns in short rounds, so that a busy spell on the machine falls on all of them alike."""
-    for proxy in proxies.values():
-        latencies_ms(proxy, dialect, workload, WARM_UP_SECONDS)
-    cpu, added = defaultdict(list), defaultdict(list)
-    for _ in range(ROUNDS):
-        # Read around the whole round, to include work that a proxy puts off, such as exporting traces.
-        cpu_before = {name: proxy.cpu_seconds() for name, proxy in proxies.items()}
-        samples = {name: latencies_ms(proxy, dialect, workload, ROUND_SECONDS) for name, proxy in proxies.items()}
-        direct = median(latencies_ms(provider, dialect, workload, ROUND_SECONDS / 5))
-        for name, proxy in proxies.items():
-            cpu[name].append(1000 * (proxy.cpu_seconds() - cpu_before[name]) / len(samples[name]))
-            added[name].append(median(samples[name]) - direct)
-    return {name: Cost(median(cpu[name]), median(added[name])) for name in proxies}
+def costs(servers, dialect, workload):
+    """Of one request at a time. `servers` has the provider itself under DIRECT."""
+    cpu, latencies, delays = defaultdict(list), defaultdict(list), defaultdict(list)
+    for server in servers.values():
+        latencies_ms(server, dialect, workload, 0.5)
+    for _ in range(PACED_ROUNDS if workload.gap else ROUNDS):
+        for name, server in servers.items():
+            before = server.cpu_seconds()
+            if workload.gap:
+                streams = at_once(server, dialect, workload, agents=1, seconds=1.5 * ROUND_SECONDS)
+                samples = streams.latencies_ms
+                delays[name] += streams.text_delays_ms
+            else:
+                samples = latencies_ms(server, dialect, workload, ROUND_SECONDS)
+            time.sleep(SETTLING_SECONDS * (name != DIRECT))
+            cpu[name].append(1000 * (server.cpu_seconds() - before) / len(samples))
+            latencies[name] += samples
+    figures = {name: {} if name == DIRECT else {"CPU, ms": median(cpu[name])} for name in servers}
+    for name in servers:
+        if workload.gap:
+            figures[name] |= _text_delays(delays[name])
+        elif name != DIRECT:
+            for label, statistic in (("added median, ms", median), ("added p99, ms", p99)):
+                figures[name][label] = statistic(latencies[name]) - statistic(latencies[DIRECT])
+    return figures
 
 
-def latencies_ms(server, dialect, workload, seconds):
-    """Sends one request after another on one connection, and times each to its last byte."""
-    path, template = request_for(dialect, workload)
-    sign_of_the_call = SIGNS_OF_THE_CALL[dialect].encode()
-    samples = []
-    deadline = time.perf_counter() + seconds
-    with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=10)) as connection:
-        while time.perf_counter() < deadline:
-            body = template.replace(NONCE.encode(), secrets.token_hex(12).encode())
-            sent = time.perf_counter()
-            connection.request("POST", path, body, HEADERS)
-            response = connection.getresponse()
-            reply = response.read()
-            samples.append(1000 * (time.perf_counter() - sent))
-            if response.status != 200 or sign_of_the_call not in reply:
-                sys.exit(f"A {workload.name} reply lacks its call: {response.status} {reply[-1000:]!r}")
-    return samples
+def throughput(server, dialect, workload):
+    streams = at_once(server, dialect, workload, BUSY_AGENTS, 2 * ROUND_SECONDS)
+    return {"requests a second": len(streams.latencies_ms) / streams.seconds}
+
+
+def crowd(server, dialect):
+    """For a server that has just started, so that the peak of memory is this workload's."""
+    at_once(server, dialect, SMALL, agents=1)
+    streams = at_once(server, dialect, CROWD, CROWD_AGENTS)
+    return {"finished": len(streams.latencies_ms), "peak, MB": server.peak_mb()} | _text_delays(streams.text_delays_ms)
+
+
+def _text_delays(delays):
+    return {"median delay of text, ms": median(delays or [float("nan")]), "p99 delay of text, ms": p99(delays)}

@@ -1,7 +1,6 @@
 """Starts the servers, each as a process of its own with a clean environment."""
 
 import http.client
-import json
 import socket
 import subprocess
 import sys
@@ -14,9 +13,7 @@ from pathlib import Path
 import psutil
 
 REPOSITORY = Path(__file__).parents[2]
-POLICY = Path(__file__).with_name("policy.yaml")
-START_TIMEOUT = 15
-TOKEN = "token-for-the-benchmark"
+START_TIMEOUT = 120
 
 
 @dataclass(frozen=True)
@@ -30,52 +27,36 @@ class Server:
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
+    @property
+    def family(self):
+        return [self.process, *self.process.children(recursive=True)]
+
     def cpu_seconds(self):
-        times = self.process.cpu_times()
-        return times.user + times.system
+        # Linux's clock of a process, which unlike its counters does not go in steps of 10 ms.
+        return sum(time.clock_gettime(~each.pid << 3 | 2) for each in self.family)
 
     def memory_mb(self):
-        return self.process.memory_info().rss / 1e6
+        return sum(each.memory_info().rss for each in self.family) / 1e6
+
+    def peak_mb(self):
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self.family)
+        return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) * 1024 / 1e6
+
+
+def python(module, *arguments):
+    return [sys.executable, "-m", module, *arguments]
 
 
 @contextmanager
-def upstream(dialect):
-    [port] = free_ports(1)
-    with serving(["tests.bench.upstream", port, dialect], port, ready_port=port) as server:
-        yield server
-
-
-@contextmanager
-def bare(provider):
-    [port] = free_ports(1)
-    with serving(["tests.bench.relay", port, provider.url], port, ready_port=port) as server:
-        yield server
-
-
-@contextmanager
-def checkrein(provider, traces, policy=POLICY, store=None):
-    port, admin_port = free_ports(2)
-    with tempfile.TemporaryDirectory() as scratch:
-        command = ["checkrein", "serve", "--policy", policy, "--upstream", provider.url]
-        command += ["--port", port, "--admin-port", admin_port, "--store", store or Path(scratch, "bench.db")]
-        env = {"CHECKREIN_ADMIN_TOKEN": TOKEN, "HOME": scratch, "XDG_DATA_HOME": scratch}
-        if traces:
-            env["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"{provider.url}/otlp"
-        with serving(command, port, admin_port, env) as server:
-            yield server
-
-
-@contextmanager
-def serving(module_and_args, port, ready_port, env=None):
-    command = [sys.executable, "-m", *map(str, module_and_args)]
+def serving(command, port, ready_port=None, env=None, ready_path="/readyz"):
     with tempfile.TemporaryFile() as log:
         spawned = time.perf_counter()
-        process = subprocess.Popen(command, cwd=REPOSITORY, env=env or {}, stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), cwd=REPOSITORY, env=env or {}, stdout=log, stderr=log)
         try:
-            while readiness(ready_port) is None:
+            while fetch(ready_port or port, ready_path) is None:
                 if process.poll() is not None or time.perf_counter() - spawned > START_TIMEOUT:
                     log.seek(0)
-                    sys.exit(f"{module_and_args[0]} did not start:\n{log.read().decode(errors='replace')}")
+                    sys.exit(f"{command} did not start:\n{log.read().decode(errors='replace')}")
                 time.sleep(0.005)
             yield Server(port, ready_port, psutil.Process(process.pid), time.perf_counter() - spawned)
         finally:
@@ -91,18 +72,14 @@ def stop(process):
         process.wait()
 
 
-def readiness(port):
-    """The body of `/readyz`, or None while it does not answer 200."""
+def fetch(port, path):
+    """The body, or None while the answer is not 200."""
     with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, timeout=2)) as connection:
-        connection.request("GET", "/readyz")
+        connection.request("GET", path)
         response = connection.getresponse()
         if response.status == 200:
             return response.read()
     return None
-
-
-def trace_exports(provider):
-    return json.loads(readiness(provider.port))["trace_exports"]
 
 
 def free_ports(count):

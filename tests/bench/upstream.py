@@ -1,20 +1,28 @@
-"""A provider that answers from prepared bytes, and a sink for traces: `python -m tests.bench.upstream PORT DIALECT`."""
+"""A provider that answers from prepared bytes, and a sink for traces: `python -m tests.bench.upstream PORT`."""
 
+import asyncio
+import re
 import sys
+import time
+from dataclasses import replace
+from functools import cache
 
 import uvloop
 from aiohttp import web
 
 from tests.support.provider import call, text
+from tests.support.provider.dialects import dialect_of
 from tests.support.provider.encoding import json_bytes
 from tests.support.provider.reply import Reply, new_token
 from tests.support.provider.request import Request
 
-from .workloads import CALLED_TOOL, NONCE, WORKLOADS, request_for
+from .workloads import CALLED_TOOL, COMMAND, NONCE, STAMP, WORKLOADS, request_for
 
-THE_CALL = call(CALLED_TOOL, id=7)
+THE_CALL = replace(call(CALLED_TOOL, command=COMMAND), pieces=1)
+BY_NAME = {workload.name.encode(): workload for workload in WORKLOADS}
 
 
+@cache
 def prepared_reply(dialect, workload):
     path, body = request_for(dialect, workload)
     request = Request("POST", path, {}, body)
@@ -29,45 +37,42 @@ def prepared_reply(dialect, workload):
 
     if not workload.events:
         return chunks_of(THE_CALL)
-    words = workload.events - len(chunks_of(text("word ", pieces=1), THE_CALL)) + 1
-    return chunks_of(text("word " * words, pieces=words), THE_CALL)
+    words = workload.events - len(chunks_of(text(STAMP, pieces=1), THE_CALL)) + 1
+    return chunks_of(text(STAMP * words, pieces=words), THE_CALL)
 
 
-class Upstream:
-    def __init__(self, dialect):
-        small, burst = WORKLOADS
-        [self.document] = prepared_reply(dialect, small)
-        self.events = prepared_reply(dialect, burst)
-        self.trace_exports = 0
+async def answer(request):
+    workload = BY_NAME[re.search(rb"reply-as-(\w+)", await request.read())[1]]
+    chunks = prepared_reply(dialect_of("POST", request.raw_path).NAME, workload)
+    nonce, token = NONCE.encode(), new_token().encode()
+    if not workload.events:
+        return web.Response(body=chunks[0].replace(nonce, token), content_type="application/json")
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    for event in chunks:
+        if workload.gap:
+            await asyncio.sleep(workload.gap)
+            # Responses repeats the whole text at the end, which is no new text.
+            if event.count(STAMP.encode()) == 1:
+                event = event.replace(STAMP.encode(), b"@%.6f;" % time.monotonic())
+        await response.write(event.replace(nonce, token))
+    return response
 
-    async def answer(self, request):
-        body = await request.read()
-        nonce, token = NONCE.encode(), new_token().encode()
-        # Telling the workloads apart by size saves parsing them.
-        if len(body) < 50_000:
-            return web.Response(body=self.document.replace(nonce, token), content_type="application/json")
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-        await response.prepare(request)
-        for event in self.events:
-            await response.write(event.replace(nonce, token))
-        return response
 
-    async def collect(self, request):
-        await request.read()
-        self.trace_exports += request.match_info["signal"] == "traces"
+def main(port):
+    exports = []
+
+    async def collect(request):
+        exports.append(len(await request.read()))
         return web.Response(content_type="application/x-protobuf")
 
-    async def status(self, request):
-        return web.json_response({"trace_exports": self.trace_exports})
+    async def count_exports(request):
+        return web.json_response(len(exports))
 
-
-def main(port, dialect):
-    upstream = Upstream(dialect)
     app = web.Application(client_max_size=2**26)
-    app.router.add_get("/readyz", upstream.status)
-    app.router.add_post("/otlp/v1/{signal}", upstream.collect)
-    app.router.add_post("/{path:.*}", upstream.answer)
-    web.run_app(app, host="127.0.0.1", port=int(port), access_log=None, loop=uvloop.new_event_loop())
+    app.add_routes([web.get("/readyz", count_exports), web.post("/otlp/v1/traces", collect)])
+    app.add_routes([web.post("/{path:.*}", answer)])
+    web.run_app(app, host="127.0.0.1", port=int(port), backlog=2048, access_log=None, loop=uvloop.new_event_loop())
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from checkrein.policy.loader import load_policy
 from checkrein.policy.memory import Question
 from tests.support.shared import shell_commands
 
-from .report import table
+from .tables import table
 
 MORE_RULES = (0, 10, 100, 1000)
 

@@ -5,28 +5,36 @@ from dataclasses import dataclass
 
 # Replaced in every request and reply, so that none looks like a retry of another.
 NONCE = "NONCE-NONCE-NONCE-NONCE-"
-CALLED_TOOL = "get_order"
-PROMPT = f"Find out what happened to order {NONCE}."
+CALLED_TOOL = "Bash"
+COMMAND = f"cd src && grep -rn {NONCE} tests/ | head -20"
+# Replaced in each piece of text by the time at which it is sent.
+STAMP = "@STAMP-STAMP;"
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    turns: int
-    tools: int
-    events: int  # in the reply; none if it is not streamed
-    target_cpu_ms: float
+    turns: int = 0
+    tools: int = 2
+    events: int = 0  # In the reply, and none if it is not streamed.
+    gap: float = 0  # Seconds between them.
+
+    @property
+    def prompt(self):
+        """It tells the provider how to reply, through any proxy."""
+        return f"reply-as-{self.name}: find out what happened to order {NONCE}."
 
 
-WORKLOADS = [
-    Workload("small", turns=0, tools=2, events=0, target_cpu_ms=2),
-    Workload("burst", turns=40, tools=20, events=200, target_cpu_ms=6),
-]
+SMALL = Workload("small")
+BURST = Workload("burst", turns=40, tools=20, events=200)
+PACED = Workload("paced", turns=40, tools=20, events=200, gap=0.01)
+CROWD = Workload("crowd", events=100, gap=0.1)
+WORKLOADS = [SMALL, BURST, PACED, CROWD]
 
 
 def tools(workload, schema_key):
     description = "Looks up one record by its number and returns every field that the caller may see. " * 3
-    schema = {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}
+    schema = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
     names = [CALLED_TOOL, *(f"get_record_{number}" for number in range(1, workload.tools))]
     return [{"name": name, "description": description, schema_key: schema} for name in names]
 
@@ -35,11 +43,11 @@ def past_calls(workload):
     """Yields an id, arguments and a result for each turn. All differ, or the history would look like a loop."""
     for turn in range(workload.turns):
         rows = (f'{turn}.{row}: parcel "{turn * 7919 + row}" left the depot and was scanned again' for row in range(72))
-        yield f"call_{NONCE}{turn}", {"id": 100 + turn}, "\n".join(rows)
+        yield f"call_{NONCE}{turn}", {"command": f"cat log/{turn}.txt"}, "\n".join(rows)
 
 
 def chat(workload):
-    messages = [{"role": "user", "content": PROMPT}]
+    messages = [{"role": "user", "content": workload.prompt}]
     for call_id, args, result in past_calls(workload):
         call = {"id": call_id, "type": "function", "function": {"name": CALLED_TOOL, "arguments": json.dumps(args)}}
         messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
@@ -52,7 +60,7 @@ def chat(workload):
 
 
 def responses(workload):
-    items = [{"role": "user", "content": PROMPT}]
+    items = [{"role": "user", "content": workload.prompt}]
     for call_id, args, result in past_calls(workload):
         items.append({"type": "function_call", "call_id": call_id, "name": CALLED_TOOL, "arguments": json.dumps(args)})
         items.append({"type": "function_call_output", "call_id": call_id, "output": result})
@@ -61,7 +69,7 @@ def responses(workload):
 
 
 def messages(workload):
-    history = [{"role": "user", "content": PROMPT}]
+    history = [{"role": "user", "content": workload.prompt}]
     for call_id, args, result in past_calls(workload):
         call = {"type": "tool_use", "id": call_id, "name": CALLED_TOOL, "input": args}
         answer = {"type": "tool_result", "tool_use_id": call_id, "content": result}
@@ -76,7 +84,7 @@ def messages(workload):
 
 
 def gemini(workload):
-    contents = [{"role": "user", "parts": [{"text": PROMPT}]}]
+    contents = [{"role": "user", "parts": [{"text": workload.prompt}]}]
     for _, args, result in past_calls(workload):
         call = {"functionCall": {"name": CALLED_TOOL, "args": args}}
         answer = {"functionResponse": {"name": CALLED_TOOL, "response": {"result": result}}}
@@ -88,13 +96,10 @@ def gemini(workload):
 
 REQUESTS = {"chat": chat, "responses": responses, "messages": messages, "gemini": gemini}
 
-# The name alone would not do: a denial notice or an echoed tool list has it too.
-SIGNS_OF_THE_CALL = {
-    "chat": f'"function":{{"name":"{CALLED_TOOL}"',
-    "responses": f'"name":"{CALLED_TOOL}","arguments"',
-    "messages": f'"name":"{CALLED_TOOL}","input"',
-    "gemini": f'"functionCall":{{"name":"{CALLED_TOOL}"',
-}
+
+def has_the_call(reply):
+    """By the end of its arguments, which the provider sends in one piece."""
+    return b"head -20" in reply
 
 
 def request_for(dialect, workload):

@@ -87,7 +87,7 @@ def test_no_sdk_finds_a_call_in_what_is_let_through_of_a_mangled_reply(dialect, 
 def test_a_mangled_request_is_forwarded_or_refused(dialect, serve, provider):
     provider.always(Raw(b"{}"))
     proxy = serve("include: pack:coding-agent\nrecord: full\noutputs: {max_chars: 300, redact: true}")
-    path, whole = request_for(dialect, Workload("short", turns=3, tools=1, events=0, target_cpu_ms=0))
+    path, whole = request_for(dialect, Workload("short", turns=3, tools=1))
     shortened = json.loads(
         whole, object_hook=lambda each: {k: v[:40] if type(v) is str else v for k, v in each.items()}
     )

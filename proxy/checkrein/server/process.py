@@ -23,7 +23,7 @@ from checkrein.server.agent import AgentApp
 from checkrein.server.browsers import HostCheck, is_loopback
 from checkrein.server.door import Door
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
-from checkrein.server.sockets import KEEP_ALIVE_SECONDS, http_url, listen
+from checkrein.server.sockets import KEEP_ALIVE_SECONDS, allow_many_connections, http_url, listen
 from checkrein.server.watching import PolicyWatcher
 from checkrein.sidecar.client import SidecarClient
 from checkrein.store.opening import open_store
@@ -89,6 +89,7 @@ class Proxy:
             )
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
+        allow_many_connections(4 * settings.max_requests)  # Each has two, and others lie idle.
         self._sockets = [
             listen(settings.host, settings.port, "--port"),
             listen(settings.host, settings.admin_port, "--admin-port"),

@@ -2,6 +2,8 @@
 
 import os
 import socket
+import sys
+from contextlib import suppress
 
 from checkrein.core.errors import SetupError
 
@@ -26,6 +28,17 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
     if option := getattr(socket, "TCP_USER_TIMEOUT", None):
         listener.setsockopt(socket.IPPROTO_TCP, option, STALLED_CLIENT_SECONDS * 1000)
     return listener
+
+
+def allow_many_connections(count: int) -> None:
+    """A shell's usual limit on open files is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = max(soft, count if hard == resource.RLIM_INFINITY else min(count, hard))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def http_url(host: str, port: int) -> str:

@@ -22,7 +22,7 @@ START_PATIENCE = 120
 
 _QUIET = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 # Without these it downloads files at import, reads any .env file, and fetches the images that a request names.
-_ENVIRONMENT = {f"LITELLM_LOCAL_{name}": "True" for name in _QUIET} | {
+OFFLINE = {f"LITELLM_LOCAL_{name}": "True" for name in _QUIET} | {
     "LITELLM_MODE": "PRODUCTION",
     "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",
     "HF_HUB_OFFLINE": "1",
@@ -121,7 +121,7 @@ class Translator:
             *(sys.executable, "-P", "-m", "checkrein.upstream.translator"),
             stdin=pipe,
             stdout=pipe,
-            env=environment | _ENVIRONMENT,
+            env=environment | OFFLINE,
             start_new_session=True,
         )
         assert process.stdin

@@ -1,3 +1,0 @@
-version: 1
-default: ask
-approvals: {notice: true}
