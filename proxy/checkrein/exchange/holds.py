@@ -41,8 +41,9 @@ def open_hold(tx: Transaction, run: Run, turn: Turn, arrival: Arrival, ending: E
 
 def collect_hold(tx: Transaction, arrival: Arrival) -> Hold | None:
     """A request is a retry only if the agent that sent it before is no longer waiting."""
-    for hold in tx.ledger.unattended_holds(arrival.marks.request):
-        if hold.expires_at > tx.now and hold.fingerprint == fingerprint_of(arrival):
+    for hold in tx.ledger.holds_for(arrival.marks.request):
+        is_free = not hold.attended or tx.ledger.has_left(hold.replica)
+        if is_free and hold.expires_at > tx.now and hold.fingerprint == fingerprint_of(arrival):
             run = tx.ledger.changing(tx.ledger.run(hold.run))
             if not (run.is_open or run.refusal):  # The conversation went on to its end without this reply.
                 tx.ledger.remove_hold(hold)

@@ -1,7 +1,6 @@
 """Who takes part in an exchange: the agent on one side, and the services of the proxy."""
 
 import asyncio
-import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractAsyncContextManager
@@ -70,7 +69,6 @@ class Services:
     telemetry: Telemetry
     sidecar: SidecarClient | None = None
     keyring: Keyring = field(default_factory=Keyring)
-    replica: str = field(default_factory=lambda: secrets.token_hex(8))
     keys_in_flight: dict[str, tuple[str, asyncio.Event]] = field(default_factory=dict)
     holds_in_hand: set[tuple[str, int]] = field(default_factory=set)
     turns_in_flight: set[tuple[str, int]] = field(default_factory=set)
@@ -84,7 +82,9 @@ class Services:
         while True:
             try:
                 return await self.store.write(
-                    lambda ledger: step(Transaction(ledger, policy, self.prices, time.time(), self.replica, answers)),
+                    lambda ledger: step(
+                        Transaction(ledger, policy, self.prices, time.time(), self.store.replica, answers)
+                    ),
                     policy.settings.record,
                     policy.masker,
                 )

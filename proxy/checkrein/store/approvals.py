@@ -41,8 +41,8 @@ class ApprovalQueries(Queries):
     def add_hold(self, hold: Hold) -> None:
         self._save(_HOLDS, hold)
 
-    def unattended_holds(self, request: str) -> list[Hold]:
-        return self._select(_HOLDS, "WHERE request = ? AND NOT attended ORDER BY deadline", request)
+    def holds_for(self, request: str) -> list[Hold]:
+        return self._select(_HOLDS, "WHERE request = ? ORDER BY deadline", request)
 
     def lapsed_holds(self, now: float, limit: int) -> list[Hold]:
         return self._select(_HOLDS, "WHERE NOT attended AND expires_at <= ? LIMIT ?", now, limit)

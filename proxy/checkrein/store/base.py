@@ -1,8 +1,10 @@
 """What the two engines have in common."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cached_property
 from importlib.resources import files
 from typing import TypeVar
 
@@ -22,6 +24,11 @@ FOREIGN = "it is another program's database"
 class Store(ABC):
     name: str  # With no password in it.
     is_shared: bool  # Whether other replicas are expected.
+
+    @cached_property
+    def replica(self) -> str:
+        """This process, among those that use the store."""
+        return secrets.token_hex(8)
 
     @abstractmethod
     async def write(self, change: Callable[[Ledger], T], record: Record, masker: Masker) -> T:

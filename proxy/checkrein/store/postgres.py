@@ -33,9 +33,10 @@ _SETTINGS = {"lock_timeout": LOCK_PATIENCE, "statement_timeout": 10, "idle_in_tr
 class _Connection:
     """Takes the SQL and the values that SQLite takes."""
 
-    def __init__(self, url: str) -> None:
-        defaults = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "application_name": "checkrein"}
-        self.raw = psycopg.connect(**defaults | conninfo_to_dict(url), autocommit=True)  # type: ignore[arg-type]
+    def __init__(self, url: str, replica: str) -> None:
+        defaults = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
+        settings: dict[str, Any] = defaults | conninfo_to_dict(url) | {"application_name": f"checkrein {replica}"}
+        self.raw = psycopg.connect(**settings, autocommit=True)
         self.raw.adapters.register_loader("numeric", FloatLoader)
         self.raw.execute("; ".join(f"SET {name} = {int(seconds * 1000)}" for name, seconds in _SETTINGS.items()))
 
@@ -55,6 +56,11 @@ def _translated(sql: str) -> str:
 def _plain(values: Sequence[Any]) -> list[Any]:
     """psycopg would write an enum by its name, and PostgreSQL takes no NUL in text."""
     return [str(each).replace("\0", "\ufffd") if isinstance(each, str) else each for each in values]
+
+
+class _Ledger(Ledger):
+    def has_left(self, replica: str) -> bool:
+        return not self._rows("SELECT 1 FROM pg_stat_activity WHERE application_name = ?", f"checkrein {replica}")
 
 
 class PostgresStore(Store):
@@ -86,7 +92,7 @@ class PostgresStore(Store):
                 ledger = None
                 try:
                     with self._transaction("REPEATABLE READ", queued_for) as db:
-                        outcome = change(ledger := Ledger(db))
+                        outcome = change(ledger := _Ledger(db))
                         ledger.lock_sessions()
                         changed = ledger.flush(record, masker)
                     break
@@ -148,7 +154,7 @@ class PostgresStore(Store):
         while True:
             if is_new := not (db := getattr(self._local, "db", None)) or db.raw.closed:
                 self._disconnect()
-                db = self._local.db = _Connection(self._url)
+                db = self._local.db = _Connection(self._url, self.replica)
                 self._connections.add(db)
             assert db
             try:

@@ -15,6 +15,10 @@ class ReplicaQueries(Queries):
         self._db.execute(f"UPDATE holds SET attended = FALSE WHERE attended AND {gone}", ())
         self._db.execute(f"DELETE FROM claims WHERE {gone}", ())
 
+    def has_left(self, replica: str) -> bool:
+        """True if the engine knows that it has, which an agent's retry may ask before its silence has been noticed."""
+        return False
+
     def claim_key(self, key: str, fingerprint: str, replica: str) -> str | None:
         """None if the claim is ours. Else the fingerprint of the request that another replica has in flight."""
         if rows := self._rows("SELECT fingerprint, replica FROM claims WHERE key = ?", key):
