@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+AGENTS ?= @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai
+OFFLINE := $(BIN)/python -m tests.agents.offline
 
-.PHONY: run demo test lint bench
+.PHONY: run demo test test-agents lint bench
 
 run: $(VENV)/.installed
 	$(BIN)/checkrein serve $(ARGS)
@@ -12,6 +14,9 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest $(ARGS)
+
+test-agents: $(VENV)/.installed-dev .agents/.installed
+	$(OFFLINE) $(BIN)/pytest tests/agents -m '' $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -32,3 +37,11 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.installed
+
+# Two of them need their install script, to put their binary in place. One then runs it, so both go offline.
+.agents/.installed: | $(VENV)/.installed-dev
+	npm install --prefix .agents --no-save --no-package-lock --no-audit --no-fund --ignore-scripts $(AGENTS)
+	for script in @anthropic-ai/claude-code/install.cjs opencode-ai/postinstall.mjs; do \
+		$(OFFLINE) env -i PATH="$$PATH" HOME="$(CURDIR)/.agents/home" node .agents/node_modules/$$script || exit; \
+	done
+	touch $@

@@ -11,6 +11,8 @@ from tests.support.proxy import NO_DELETES, eventually
 
 LOOKUP = call("get_order", id=7)
 CLAUDE_CODE = {"x-claude-code-session-id": "s1"}
+SUB_AGENT = CLAUDE_CODE | {"x-claude-code-agent-id": "a"}
+NOTIFICATION = "<system-reminder>\n<task-notification>It has ended.</task-notification>\n</system-reminder>"
 
 
 def run_id(response):
@@ -84,7 +86,7 @@ def test_a_retry_of_the_last_request_resumes_its_run(serve, provider):
     ("main", "sub"),
     [
         ({"x-checkrein-session": "s1"}, {"x-checkrein-session": "s1"}),
-        (CLAUDE_CODE, CLAUDE_CODE | {"x-claude-code-agent-id": "a"}),
+        (CLAUDE_CODE, SUB_AGENT),
         ({"session-id": "s1"}, {"session-id": "s1", "x-openai-subagent": "worker"}),
         ({"x-session-id": "s1"}, {"x-session-id": "s2", "x-parent-session-id": "s1"}),
     ],
@@ -201,10 +203,7 @@ def test_a_side_request_gives_sub_agents_no_way_around_a_stop(serve, provider):
     proxy.admin(f"/api/runs/{run_id(Conversation(proxy, headers=CLAUDE_CODE).send())}/cancel", "POST")
 
     assert Conversation(proxy, "Write a title", headers=CLAUDE_CODE, tools=False).send().is_success
-    assert (
-        "cancelled"
-        in Conversation(proxy, "Sub-task", headers=CLAUDE_CODE | {"x-claude-code-agent-id": "a"}).send().text
-    )
+    assert "cancelled" in Conversation(proxy, "Sub-task", headers=SUB_AGENT).send().text
 
 
 @pytest.mark.parametrize("weak_ids", [False, True])
@@ -293,3 +292,89 @@ def test_a_run_name_belongs_to_the_session_that_is_named_with_it(serve):
         Conversation(proxy, prefix=f"/session/{session}", headers={"x-checkrein-run": "nightly"}).send()
 
     assert [(run["session"], run["turns"]) for run in proxy.runs()] == [("a", 2), ("b", 1)]
+
+
+def test_work_in_the_background_stays_in_the_run_that_has_answered(serve, provider):
+    provider.replies("It has started.", "Found it.", "All done.")
+    main = Conversation(proxy := serve(), headers=CLAUDE_CODE)
+
+    main.send()
+    Conversation(proxy, "Sub-task", headers=SUB_AGENT).send()
+    main.say(NOTIFICATION).send()
+    main.say(NOTIFICATION).send()
+    main.say(f"What does this mean? {NOTIFICATION} Tell me.").send()
+
+    assert [(run["state"], run["turns"]) for run in proxy.runs()] == [("succeeded", 4), ("succeeded", 1)]
+
+
+def test_word_from_the_background_does_not_get_past_a_stop(serve, provider):
+    provider.replies("It has started.", LOOKUP)
+    main = Conversation(proxy := serve("default: allow\nlimits: {run: {turns: 2}}"), headers=CLAUDE_CODE)
+    main.send()
+
+    assert "budget" in Conversation(proxy, "Sub-task", headers=SUB_AGENT).work().text
+    assert "budget" in main.say(NOTIFICATION).send().text
+    assert main.say("Carry on.").send().is_success
+    assert proxy.outcomes() == [("failed", "budget_exhausted"), ("succeeded", "final_answer")]
+
+
+def test_sub_agents_of_a_resumed_run_are_not_held_to_the_stop_before_it(serve, provider):
+    provider.replies(LOOKUP)
+    main = Conversation(proxy := serve(), headers=CLAUDE_CODE)
+    proxy.admin(f"/api/runs/{run_id(main.send())}/cancel", "POST")
+    answer = main.say("Start two helpers instead.").send()
+
+    helpers = [Conversation(proxy, task, headers=SUB_AGENT).send() for task in ("One", "Two")]
+
+    assert list(map(run_id, helpers)) == [run_id(answer)] * 2
+
+
+class GeminiCli:
+    """Sends no session header, and gives each call an id of its own making."""
+
+    def __init__(self, proxy):
+        self.proxy, self.contents = proxy, [said("<session_context>No files.</session_context>", "Hello")]
+
+    def send(self, contents=None, tools=({"functionDeclarations": [{"name": "get_order"}]},)):
+        body = {"contents": contents or self.contents, "tools": tools}
+        return self.proxy.post(opening("gemini")[0], body, headers={"user-agent": "GeminiCLI/0.72.0"})
+
+    def step(self, result="ok"):
+        self.contents.append(reply := self.send().json()["candidates"][0]["content"])
+        if called := reply["parts"][0].get("functionCall"):
+            called["id"] = f"get_order_{1798214539767 + len(self.contents)}_0"
+            answer = {"id": called["id"], "name": "get_order", "response": {"output": result}}
+            self.contents.append({"role": "user", "parts": [{"functionResponse": answer}]})
+
+
+def said(*texts, role="user"):
+    return {"role": role, "parts": [{"text": text} for text in texts]}
+
+
+def test_gemini_cli_keeps_its_session_and_its_caps_when_it_resumes_after_a_stop(serve, provider):
+    provider.replies(LOOKUP, LOOKUP)
+    cli = GeminiCli(proxy := serve("default: allow\nlimits: {run: {turns: 2}}\noutputs: {max_chars: 1000}"))
+    cli.step("x" * 5000)
+    cli.step()
+    assert "budget" in cli.send().text
+
+    cli.contents[0] = said("<session_context>One file.</session_context>", "Hello")
+    cli.contents += [said("[The previous response was interrupted.]", role="model"), said("Carry on.")]
+
+    assert cli.send().is_success
+    assert len({run["session"] for run in proxy.runs()}) == 1
+    assert len(provider.requests[-1].results[0]) <= 1000
+
+
+def test_gemini_cli_stays_in_its_run_while_it_summarises_what_came_before(serve, provider):
+    provider.replies("Hello.", LOOKUP, "A summary.", "Done.")
+    cli = GeminiCli(proxy := serve())
+    cli.step()
+    cli.contents.append(said("Find my order."))
+    cli.step()
+
+    cli.send([*cli.contents[:2], said("Summarise.")], tools=[])
+    cli.contents[:2] = [said("A summary."), said("Got it.", role="model")]
+    cli.step()
+
+    assert [(run["state"], run["turns"]) for run in proxy.runs()] == [("succeeded", 1), ("succeeded", 3)]

@@ -11,6 +11,7 @@ from checkrein.runs.joining import Parent, is_fork, results_for, run_to_join
 from checkrein.runs.keys import within_key
 from checkrein.runs.model import Run, new_id
 from checkrein.store.switches import cancellation_of
+from checkrein.wire.clients import is_notification
 
 RETRY_WINDOW = 120.0
 
@@ -70,18 +71,22 @@ def _named_run(tx: Transaction, caller: Caller) -> Run | None:
 
 def _unnamed_run(tx: Transaction, arrival: Arrival, session: str, parent: Parent | None) -> Run | None:
     caller, latest = arrival.caller, tx.ledger.latest_run(session)
-    if latest and caller.is_subagent and latest.main_thread is None:
+    if latest and caller.is_subagent and latest.main_thread is None and latest.resumed_at is None:
         # A run that only a side request has opened is no way around the stop before it.
         earlier = tx.ledger.latest_run(session, before=latest.id)
         latest = earlier if earlier and earlier.refusal else latest
-    was_refused = False
+    is_recent = was_refused = False
     if latest:
         end_if_idle(tx, latest)
         is_recent = not latest.is_idle(tx.now, tx.settings.limits.idle)
         was_refused = (
             is_recent and bool(latest.refused) and refusal_key(tx, latest, arrival.marks.request) in latest.refused
         )
-    return run_to_join(caller, arrival.request.prompt.newest, parent, latest, was_refused)
+    newest = arrival.request.prompt.newest
+    is_background = caller.is_subagent or is_notification(caller, newest)
+    return run_to_join(
+        newest, parent, latest, is_recent=is_recent, was_refused=was_refused, is_background=is_background
+    )
 
 
 def _quoted_turn(
@@ -107,8 +112,9 @@ def _quoted_turn(
 def _origin(tx: Transaction, arrival: Arrival, parent: Parent | None) -> Run | None:
     """A run of the session that a request with no name belongs to."""
     if parent:
-        is_busy = is_fork(parent, arrival.request.prompt.newest) and tx.ledger.open_runs(parent.run.session)
-        return None if is_busy else parent.run
+        # A request for a summary follows an old answer with words of its own, yet is no other conversation.
+        forks = is_fork(parent, arrival.request.prompt.newest) and not arrival.caller.is_side_request
+        return None if forks and tx.ledger.open_runs(parent.run.session) else parent.run
     # An opening request quotes nothing. It is a retry only if one just like it has met a provider's failure.
     row = tx.ledger.find_mark(arrival.marks.request)
     if row is None or not row.unclaimed or tx.now - row.at > RETRY_WINDOW:

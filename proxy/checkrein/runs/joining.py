@@ -45,17 +45,22 @@ def words_of(newest: Round) -> str:
 
 
 def run_to_join(
-    caller: Caller, newest: Round, parent: Parent | None, latest: Run | None, was_refused: bool
+    newest: Round, parent: Parent | None, latest: Run | None, *, is_recent: bool, was_refused: bool, is_background: bool
 ) -> Run | None:
-    """For a request that names no run. `latest` is the session's newest run, and None means a new one."""
+    """For a request that names no run. `latest` is the session's newest run, and None means a new one.
+
+    A background request is a sub-agent's, or the client's own word that something it started has ended.
+    """
     if parent and _carries_on(parent, newest):
         return parent.run
     if latest is None or latest.is_open:
         return latest
     if was_refused:
         return latest
+    if is_background and is_recent and latest.can_resume:  # It has outlasted the answer of the thread that began it.
+        return latest
     # Nothing but a person's next message gets past a stop. A denial, though, is only its own thread's business.
-    from_a_person = bool(newest.user_text or newest.attachments) and not caller.is_subagent
+    from_a_person = bool(newest.user_text or newest.attachments) and not is_background
     if latest.refusal and latest.stop_reason is not StopReason.DENIED and not from_a_person:
         return latest
     return None

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 
 from checkrein.core import jsontext
-from checkrein.core.conversation import Caller
+from checkrein.core.conversation import Caller, Round
 from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.wire.dialect import Request
 
 # Claude Code's request to compact its history has the usual tools, and only this instruction gives it away.
 _CLAUDE_CODE_COMPACTION = "create a detailed summary of the"
+_CLAUDE_CODE_NOTIFICATION = "<task-notification>"
+_CLAUDE_CODE_CLOSINGS = ("</system-reminder>", "</task-notification>")
 
 
 def identify(headers: Mapping[str, str], request: Request) -> Caller:
@@ -16,6 +18,15 @@ def identify(headers: Mapping[str, str], request: Request) -> Caller:
         if caller := recognise(headers, request):
             return caller
     return Caller()
+
+
+def is_notification(caller: Caller, newest: Round) -> bool:
+    """Whether the client itself wrote the message, to say that work in the background has ended."""
+    return (
+        caller.agent_name == "claude-code"
+        and any(_CLAUDE_CODE_NOTIFICATION in text for text in newest.user_text)
+        and all(text.rstrip().endswith(_CLAUDE_CODE_CLOSINGS) for text in newest.user_text)
+    )
 
 
 def _claude_code(headers: Mapping[str, str], request: Request) -> Caller | None:

@@ -35,7 +35,10 @@ class TurnLimitError(Exception):
 
 
 class Agent:
-    """`run(prompt)` returns the final text, and a later `run` continues the same conversation."""
+    """`run(prompt)` returns the final text, and a later `run` continues the same conversation.
+
+    Given no base URL, an agent's SDK reads one from the environment.
+    """
 
     def __init__(self, streams):
         self.streams = streams

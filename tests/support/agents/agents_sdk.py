@@ -20,7 +20,7 @@ class AgentsSdkAgent(Agent):
     def __init__(self, base_url, key, streams):
         super().__init__(streams)
         http_client = openai.DefaultAsyncHttpxClient(trust_env=False)
-        self.client = openai.AsyncOpenAI(base_url=f"{base_url}/v1", api_key=key, http_client=http_client)
+        self.client = openai.AsyncOpenAI(base_url=base_url and f"{base_url}/v1", api_key=key, http_client=http_client)
         self._session = agents.SQLiteSession("conversation")
         self._loop = asyncio.Runner(loop_factory=asyncio.new_event_loop)
 

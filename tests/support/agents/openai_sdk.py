@@ -13,7 +13,7 @@ class OpenAIAgent(Agent):
     def __init__(self, base_url, key, streams):
         super().__init__(streams)
         http_client = openai.DefaultHttpxClient(trust_env=False)
-        self.client = openai.OpenAI(base_url=f"{base_url}/v1", api_key=key, http_client=http_client)
+        self.client = openai.OpenAI(base_url=base_url and f"{base_url}/v1", api_key=key, http_client=http_client)
         self.history = []
 
     def output_of(self, call):

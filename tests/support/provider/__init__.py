@@ -4,6 +4,6 @@ It shares no code with checkrein, so that it can bear witness to what checkrein 
 """
 
 from .provider import Provider
-from .script import Pause, Raw, call, text, thinking
+from .script import Pause, Raw, call, compaction, custom_call, namespaced, text, thinking
 
-__all__ = ["Pause", "Provider", "Raw", "call", "text", "thinking"]
+__all__ = ["Pause", "Provider", "Raw", "call", "compaction", "custom_call", "namespaced", "text", "thinking"]

@@ -12,6 +12,7 @@ class Exchange:
 class Memory:
     def __init__(self):
         self.stored = {}
+        self.unbound = set()  # Replies that may now follow anything.
         self._by_mark = {}
         self._raw_bodies = []
 
@@ -26,6 +27,16 @@ class Memory:
 
     def remember_raw(self, raw):
         self._raw_bodies.append(b"".join(chunk for chunk in raw.chunks if isinstance(chunk, bytes)))
+
+    def unbind(self):
+        self.unbound.update(self._by_mark.values())
+
+    def continued_by(self, request):
+        try:
+            exchange = self.stored[request.wire.previous_id(request.json)]
+        except (AttributeError, KeyError, TypeError):
+            return []
+        return exchange.seen + exchange.produced
 
     def origin(self, mark):
         return self._by_mark.get(mark)

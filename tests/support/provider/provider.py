@@ -42,9 +42,14 @@ class Provider:
     def always(self, turn):
         self._fallback = turn
 
+    def expect_compaction(self):
+        """Some agents keep their last replies, signatures and all, behind the summary of what came before."""
+        self._memory.unbind()
+
     def _answer(self, request):
         """Returns the pauses that precede the headers, and the response. A refused request uses up no turn."""
         self.requests.append(request)
+        request.stored = self._memory.continued_by(request)
         turn = self._queue[0] if self._queue else self._fallback
         if callable(turn):
             turn = turn(request)

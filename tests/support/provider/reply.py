@@ -46,6 +46,6 @@ def new_token():
 
 def deltas(part):
     """A part's text or arguments, in the pieces that a stream carries."""
-    whole = compact(part.args) if part.kind == "call" else part.text
+    whole = part.text if part.args is None else compact(part.args)
     size = math.ceil(len(whole) / part.pieces) or 1
     return [whole[start : start + size] for start in range(0, len(whole), size)]

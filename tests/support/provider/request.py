@@ -14,6 +14,7 @@ class Request:
         self.path = path
         self.headers = headers
         self.body = body
+        self.stored = []  # The history that it continues, if it leaves that with the provider.
         self.hung_up = threading.Event()
         self.wire = dialect_of(method, path)
         self.dialect = self.wire.NAME if self.wire else None
@@ -29,6 +30,18 @@ class Request:
             return None
 
     @property
+    def history(self):
+        return [*self.stored, *(self.wire.history(self.json) if self.wire else [])]
+
+    @property
     def results(self):
-        history = self.wire.history(self.json) if self.wire else []
-        return [result_text(entry) for entry in history if entry.kind == "result"]
+        """Those in the request itself."""
+        return results_in(self.history[len(self.stored) :])
+
+    @property
+    def all_results(self):
+        return results_in(self.history)
+
+
+def results_in(history):
+    return [result_text(entry) for entry in history if entry.kind == "result"]

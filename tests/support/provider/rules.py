@@ -102,7 +102,8 @@ def check_items_keep_their_reasoning(history, memory):
 def check_prefixes_are_unchanged(history, memory):
     for position, entry in enumerate(history):
         for mark in marks(entry):
-            if (origin := memory.origin(mark)) and not directly_follows(origin.seen, history[:position]):
+            origin = memory.origin(mark)
+            if origin and origin not in memory.unbound and not directly_follows(origin.seen, history[:position]):
                 raise RejectionError(f"changed prefix before {mark}: {difference(origin.seen, history[:position])}")
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 LONGEST_PAUSE = 20
 
@@ -15,6 +15,7 @@ class Part:
     name: str = ""
     args: dict | None = None
     pieces: int = 3
+    namespace: str = ""
     # Both are given when the part joins a reply, since one scripted part may be sent many times.
     token: str = ""
     weak_id: str = ""
@@ -30,6 +31,20 @@ def thinking(content):
 
 def call(name, /, **args):
     return Part("call", name=name, args=args)
+
+
+def custom_call(name, source):
+    """A call that takes text and not JSON. Only Responses has these, and namespaces."""
+    return Part("call", name=name, text=source)
+
+
+def compaction(summary):
+    """The item that stands for a whole history on Responses."""
+    return Part("compaction", text=summary)
+
+
+def namespaced(namespace, part):
+    return replace(part, namespace=namespace)
 
 
 @dataclass(frozen=True)

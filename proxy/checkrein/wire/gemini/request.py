@@ -1,7 +1,9 @@
 """A generateContent request."""
 
+import re
+
 from checkrein.core import jsontext
-from checkrein.core.conversation import Prompt
+from checkrein.core.conversation import Prompt, Round
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.dialect import Reader, Request
 from checkrein.wire.gemini.fields import get, put, snake_case
@@ -9,6 +11,9 @@ from checkrein.wire.gemini.reply import GeminiReader
 from checkrein.wire.gemini.schemas import as_json_schema
 from checkrein.wire.history import History, remove_waiting_line
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
+
+# Gemini CLI gives a call that came with no id one made from the time, which marks no reply of ours.
+_INVENTED_ID = re.compile(r"_\d{13}_\d{1,4}$")
 
 
 class GeminiRequest(Request):
@@ -19,6 +24,7 @@ class GeminiRequest(Request):
         history.system(as_object(get(body, "systemInstruction")).get("parts"))
         for content in self._entries():
             _read_content(content, history)
+        _forget_surroundings(history.rounds[0])
         settings = self._sampling()
         calling = as_object(get(as_object(get(body, "toolConfig")), "functionCallingConfig"))
         return Prompt(
@@ -92,9 +98,9 @@ def _read_content(content: Json, history: History) -> None:
     for part in as_objects(content.get("parts")):
         if result := as_object(get(part, "functionResponse")):
             text = {"text": jsontext.dumps(result.get("response", {})).decode()}
-            history.result(result.get("id"), result.get("name"), [text, *as_objects(result.get("parts"))], result)
+            history.result(_given_id(result), result.get("name"), [text, *as_objects(result.get("parts"))], result)
         elif call := as_object(get(part, "functionCall")):
-            history.call(call.get("id"), call.get("name"), call.get("args"))
+            history.call(_given_id(call), call.get("name"), call.get("args"))
         elif content.get("role") == "model":
             history.model(None if part.get("thought") else part)
         else:
@@ -103,3 +109,14 @@ def _read_content(content: Json, history: History) -> None:
         history.user(written)
     if content.get("role") == "model":
         history.place_reply(content)
+
+
+def _given_id(call_or_result: Json) -> str:
+    id = as_text(call_or_result.get("id"))
+    return "" if _INVENTED_ID.search(id) else id
+
+
+def _forget_surroundings(opening: Round) -> None:
+    """Gemini CLI begins with the date and a list of files, and writes them anew when it resumes a conversation."""
+    if opening.user_text and opening.user_text[0].startswith("<session_context>"):
+        del opening.user_text[0]

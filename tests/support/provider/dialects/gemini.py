@@ -35,6 +35,9 @@ def part_entry(role, part):
         return result_entry({**result["response"]}, result["name"])
     if part.get("thought"):
         return Entry(role, "thinking", part.get("text"))
+    # Gemini CLI writes this anew when it resumes.
+    if role == "user" and str(part.get("text")).startswith("<session_context>"):
+        return Entry(role, "text", "<session_context>")
     return plain_entry(role, part)
 
 

@@ -31,6 +31,8 @@ def item_entries(item):
             entries = [Entry("assistant", "thinking", summary, signature=item.get("encrypted_content"))]
         case "function_call":
             entries = [call_entry(item["name"], item["arguments"], item["call_id"])]
+        case "custom_tool_call":
+            entries = [Entry("assistant", "call", (item["name"], item["input"]), item["call_id"])]
         case kind if kind.endswith("_call") and "call_id" in item:
             entries = [Entry("assistant", "call", item, item["call_id"])]
         case kind if kind.endswith("_output"):
@@ -84,6 +86,8 @@ def output_item(part):
             "summary": summary,
             "encrypted_content": f"gAAA{part.token}",
         }
+    if part.kind == "compaction":
+        return {"id": f"cmp_{part.token}", "type": "compaction", "encrypted_content": part.text}
     if part.kind == "text":
         content = [{"type": "output_text", "text": part.text, "annotations": [], "logprobs": []}]
         return {
@@ -93,14 +97,12 @@ def output_item(part):
             "role": "assistant",
             "content": content,
         }
-    return {
-        "id": f"fc_{part.token}",
-        "type": "function_call",
-        "status": "completed",
-        "call_id": part.weak_id or f"call_{part.token}",
-        "name": part.name,
-        "arguments": compact(part.args),
-    }
+    call = {"status": "completed", "call_id": part.weak_id or f"call_{part.token}", "name": part.name}
+    if part.namespace:
+        call["namespace"] = part.namespace
+    if part.args is None:
+        return {"id": f"ctc_{part.token}", "type": "custom_tool_call", **call, "input": part.text}
+    return {"id": f"fc_{part.token}", "type": "function_call", **call, "arguments": compact(part.args)}
 
 
 def usage(reply):
@@ -136,10 +138,12 @@ def event(name, /, **fields):
 def item_events(part, index):
     item = output_item(part)
     unfilled, filling = {
-        "thinking": ({"summary": []}, summary_events),
-        "text": ({"status": "in_progress", "content": []}, text_events),
-        "call": ({"status": "in_progress", "arguments": ""}, argument_events),
-    }[part.kind]
+        "reasoning": ({"summary": []}, summary_events),
+        "message": ({"status": "in_progress", "content": []}, text_events),
+        "function_call": ({"status": "in_progress", "arguments": ""}, argument_events),
+        "custom_tool_call": ({"status": "in_progress", "input": ""}, input_events),
+        "compaction": ({}, lambda item, pieces: []),
+    }[item["type"]]
     yield event("output_item.added", output_index=index, item=item | unfilled)
     yield from ({**each, "item_id": item["id"], "output_index": index} for each in filling(item, deltas(part)))
     yield event("output_item.done", output_index=index, item=item)
@@ -167,3 +171,9 @@ def argument_events(item, pieces):
     for piece in pieces:
         yield event("function_call_arguments.delta", delta=piece)
     yield event("function_call_arguments.done", name=item["name"], arguments=item["arguments"])
+
+
+def input_events(item, pieces):
+    for piece in pieces:
+        yield event("custom_tool_call_input.delta", delta=piece)
+    yield event("custom_tool_call_input.done", input=item["input"])

@@ -1,0 +1,41 @@
+"""The ten clients of docs/clients.md, some in more than one form."""
+
+from functools import partial
+
+import pytest
+
+from .libraries import Library
+from .programs import ClaudeCode, Codex, GeminiCli, OpenCode, OpenCodeOnGoogle, OpenCodeOnOpenAI
+
+PROGRAMS = {
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "gemini-cli": GeminiCli,
+    "opencode-anthropic": OpenCode,
+    "opencode-openai": OpenCodeOnOpenAI,
+    "opencode-google": OpenCodeOnGoogle,
+}
+
+LOOPS = {
+    "openai": "openai_sdk:ChatAgent",
+    "anthropic": "anthropic_sdk:ToolRunnerAgent",
+    "google-genai": "google_sdk:GeminiAgent",
+    "openai-agents": "agents_sdk:AgentsSdkAgent",
+    "LangChain": "langchain_agent:LangChainAgent",
+    "Pydantic AI": "pydantic_agent:PydanticAgent",
+}
+
+LIBRARIES = {
+    title.lower().replace(" ", "-") + suffix: partial(Library, title=title, loop=loop, streams=streams)
+    for title, loop in LOOPS.items()
+    for suffix, streams in [("", False), ("-stream", True)]
+}
+
+STREAMING_LIBRARIES = [name for name in LIBRARIES if name.endswith("-stream")]
+
+CLIENTS = LIBRARIES | PROGRAMS
+
+
+def marked(names):
+    """As parameters, of which `make test` leaves out the programs."""
+    return [pytest.param(name, marks=[pytest.mark.agents] if name in PROGRAMS else []) for name in names]
