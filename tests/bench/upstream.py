@@ -44,7 +44,7 @@ def prepared_reply(dialect, workload):
 async def answer(request):
     workload = BY_NAME[re.search(rb"reply-as-(\w+)", await request.read())[1]]
     chunks = prepared_reply(dialect_of("POST", request.raw_path).NAME, workload)
-    nonce, token = NONCE.encode(), new_token().encode()
+    nonce, stamp, token = NONCE.encode(), STAMP.encode(), new_token().encode()
     if not workload.events:
         return web.Response(body=chunks[0].replace(nonce, token), content_type="application/json")
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
@@ -52,9 +52,9 @@ async def answer(request):
     for event in chunks:
         if workload.gap:
             await asyncio.sleep(workload.gap)
-            # Responses repeats the whole text at the end, which is no new text.
-            if event.count(STAMP.encode()) == 1:
-                event = event.replace(STAMP.encode(), b"@%.6f;" % time.monotonic())
+        # Responses repeats the whole text at the end, which is no new text.
+        if event.count(stamp) == 1:
+            event = event.replace(stamp, b"@%.7f;" % time.monotonic())
         await response.write(event.replace(nonce, token))
     return response
 

@@ -8,7 +8,7 @@ import pytest
 from checkrein.core.errors import SetupError
 from checkrein.runs.keys import DAY, Key, Period
 from checkrein.upstream.credentials import read_provider_keys
-from tests.support.bodies import CHAT, DIALECTS, Conversation, opening
+from tests.support.bodies import CHAT, DIALECTS, Conversation, chat_chunk, opening, sse, stream_of
 from tests.support.provider import Raw, call
 from tests.support.proxy import ASK_ABOUT_REFUNDS, TOKEN, eventually, run_command
 
@@ -77,14 +77,17 @@ def test_new_names_are_no_way_around_a_keys_budget(budget, serve, provider):
     assert Conversation(proxy, headers=other).send().status_code == 200
 
 
-def test_a_budget_starts_again_with_its_period(serve):
-    proxy = serve()
+@pytest.mark.parametrize("mode", ["enforce", "report"])
+@pytest.mark.parametrize("prefix", ["", "/run/bot", "/session/s"])
+def test_a_budget_holds_in_any_mode_and_starts_again_with_its_period(mode, prefix, serve):
+    proxy = serve(f"default: allow\nmode: {mode}")
     headers = bearing(proxy.new_key("team", per="day", turns=1))
-    assert [Conversation(proxy, headers=headers).send().status_code for _ in range(2)] == [200, 400]
+    conversation = Conversation(proxy, prefix=prefix, headers=headers)
+    assert [conversation.send(keep_reply=False).status_code for _ in range(3)] == [200, 400, 400]
 
     proxy.sql("UPDATE key_usage SET day = day - 1")
 
-    assert Conversation(proxy, headers=headers).send().status_code == 200
+    assert conversation.send().status_code == 200
 
 
 def test_a_month_starts_on_its_first_day_in_utc():
@@ -136,6 +139,40 @@ def test_a_key_can_have_a_policy_of_its_own(serve, provider, tmp_path):
     eventually(lambda: "Denied" not in Conversation(proxy, headers=strict).send().text)
 
 
+def test_a_keys_policy_is_not_passed_over_for_a_sidecar_or_by_upkeep(serve, provider, collector, tmp_path):
+    own = "version: 1\ndefault: ask\nrecord: none\napprovals: {wait: 0s, expires: 0.5s}\nlimits: {run: {turns: 7}}"
+    (tmp_path / "own.yaml").write_text(own)
+    provider.always(call("refund", amount=5))
+    collector.always(Raw(b'{"result": {"verdict": "allow"}}'))
+    proxy = serve(sidecar=collector.url)
+
+    response = Conversation(proxy, headers=bearing(proxy.new_key("a", policy=str(tmp_path / "own.yaml")))).send()
+
+    assert "Not approved" in response.text
+    assert proxy.run(response)["limits"] == {"turns": 7}
+    assert eventually(lambda: proxy.approvals("expired"))[0]["args"] is None
+
+
+def test_what_one_key_has_at_the_provider_is_not_open_to_another(serve, provider):
+    proxy = serve(**HOLDING)
+    ours, theirs = bearing(proxy.new_key("a")), bearing(proxy.new_key("b"))
+    stored = proxy.post(*opening("responses"), headers=ours).json()["id"]
+    path, continuing = opening("responses", previous_response_id=stored)
+
+    assert [proxy.post(path, continuing, headers=each).status_code for each in (theirs, ours)] == [403, 200]
+    for method, path in [("GET", "/v1/files"), ("GET", "/v1/files/f/content"), ("DELETE", f"/v1/responses/{stored}")]:
+        assert proxy.http.request(method, proxy.url + path, headers=theirs).status_code == 403
+    assert len(provider.requests) == 2
+
+
+def test_a_route_does_not_hand_an_agents_key_to_another_host(serve, provider, collector):
+    proxy = serve(upstreams=[provider.url, f"third={collector.url}"], routes={"gpt-*": "third"})
+
+    proxy.post(*opening("chat"), headers=bearing("sk-own"))
+
+    assert "authorization" not in collector.requests[0].headers
+
+
 def test_a_key_whose_policy_is_gone_does_not_fall_back_on_the_proxys(serve, provider, tmp_path):
     (own := tmp_path / "own.yaml").write_text("version: 1\ndefault: deny")
     proxy = serve()
@@ -169,16 +206,18 @@ def test_no_key_is_stored_logged_traced_or_quoted(serve, provider, collector):
     key = proxy.new_key("team")
     complaint = Raw(json.dumps({"error": {"message": f"Wrong key: {HELD}"}}).encode(), status=401)
     provider.replies(call("Bash", command="env"), call("Bash", command=f"echo {key} {HELD}"), complaint, complaint)
+    provider.replies(Raw(complaint.body), stream_of(sse(chat_chunk({"content": "So"}), json.loads(complaint.body))))
 
     refusals = [
         Conversation(proxy, headers=bearing(key)).work(lambda: f"A={key}\nB={HELD}"),
         proxy.http.get(proxy.url + "/v1/models", headers=bearing(key)),
         proxy.post(*opening("chat"), headers=bearing(key + "x")),
+        *(proxy.post(*opening("chat", stream), headers=bearing(key)) for stream in (False, True)),
     ]
     listed = proxy.admin("/api/keys").text + proxy.admin("/metrics").text
     proxy.stop()
 
-    assert [each.status_code for each in refusals] == [401] * 3
+    assert [each.status_code for each in refusals] == [401, 401, 401, 200, 200]
     traced = "".join(request.body.decode("latin-1") for request in collector.requests)
     assert "echo" in traced
     for text in (proxy.stored_text(), proxy.log, traced, listed, *(each.text for each in refusals)):

@@ -51,3 +51,23 @@ def test_a_run_that_is_open_stays_however_old(serve, provider):
     eventually(lambda: proxy.admin(f"/api/runs/{removed}").status_code == 404)
 
     assert waiting.answer().send().headers["x-checkrein-run"] == kept
+
+
+@pytest.mark.parametrize(
+    ("policy", "refusal"),
+    [
+        ("rules: [{id: one, effect: allow, tools: refund, once: true}]", "Denied"),
+        ("limits: {session: {turns: 4}}", "limits.session.turns"),
+        ("limits: {session: {per_tool: {refund: 1}}}", "limits.session.per_tool"),
+    ],
+)
+def test_what_removed_runs_did_still_counts_in_their_session(policy, refusal, serve, provider):
+    provider.replies(call("refund"), "One.", "Two.", "Three.", call("refund"))
+    proxy = serve(f"default: allow\n{policy}", retention="0.1s")
+    conversation = Conversation(proxy)
+    for _ in range(3):
+        conversation.work()
+        conversation.say("More.")
+    eventually(lambda: len(proxy.runs()) == 1)
+
+    assert refusal in conversation.send().text

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import psutil
 import pytest
 
+from checkrein.core.errors import SetupError
 from checkrein.store import postgres as postgres_store
 from checkrein.store import sqlite
 from tests.support.bodies import DIALECTS, Conversation, opening
@@ -88,6 +89,36 @@ def test_a_database_that_restarts_is_used_again_unaided(postgres, serve, provide
     assert conversation.send().status_code == 200
     assert proxy.run()["turns"] == 2
     assert "database-password" not in proxy.log + refused.text + readiness.text
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_a_database_that_was_read_only_is_used_again_unaided(serve):
+    proxy = serve()
+    name = proxy.store.rpartition("/")[2]
+    with connect(proxy.store) as operator:
+        operator.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        operator.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        assert {proxy.post(*opening("chat")).status_code for _ in range(12)} == {503}
+
+        operator.execute(f"ALTER DATABASE {name} RESET ALL")
+
+    assert {proxy.post(*opening("chat")).status_code for _ in range(12)} == {200}
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+@pytest.mark.parametrize(
+    "store",
+    [f"postgresql://localhost:{password}@127.0.0.1:1/db" for password in ("S3cret", "a/S3cret", "1/S3cret", "a@S3cret")]
+    + ["host=127.0.0.1 password=S3cret"],
+)
+def test_a_stores_password_is_not_quoted_however_it_is_written(store, serve):
+    with pytest.raises(SetupError) as raised:
+        serve(store=store)
+
+    assert "S3cret" not in str(raised.value)
 
 
 def test_sigterm_lets_a_stream_finish_and_ends_a_wait_with_its_notice(serve, provider, meanwhile):

@@ -1,12 +1,14 @@
 """Agents of every dialect, through the real litellm, to a provider of another."""
 
+import json
+
 import psutil
 import pytest
 
 from checkrein.core.errors import SetupError
 from checkrein.upstream.targets import parse_targets
 from tests.support.agents import AGENTS
-from tests.support.bodies import DIALECTS, opening
+from tests.support.bodies import DIALECTS, chat_chunk, opening, sse, stream_of
 from tests.support.provider import Pause, Provider, Raw, call
 from tests.support.proxy import NO_DELETES, InProcess, eventually, free_port
 
@@ -123,6 +125,75 @@ def test_a_stream_cut_between_two_calls_releases_neither(dialect, target, abort,
     path, body = opening(dialect, stream=True)
 
     assert '"back_up"' not in proxy.post(f"/to/as-{target}{path}", body).text
+
+
+@pytest.mark.parametrize("dialect", ["responses", "messages", "gemini"])
+@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize(("arguments", "finish"), [('{"a": 1,}', "tool_calls"), ('{"a": "b', "length"), ("", "length")])
+def test_a_broken_call_takes_its_batch_with_it(arguments, finish, stream, dialect, proxy, provider):
+    calls = [
+        {"index": at, "id": f"call_{at}", "type": "function", "function": {"name": name, "arguments": written}}
+        for at, (name, written) in enumerate([("clean_up", '{"a": 1}'), ("back_up", arguments)])
+    ]
+    whole = {"choices": [{"message": {"role": "assistant", "tool_calls": calls}, "finish_reason": finish}]}
+    chunks = [*(chat_chunk({"tool_calls": [each]}) for each in calls), chat_chunk(finish=finish), "[DONE]"]
+    provider.always(stream_of(sse(*chunks)) if stream else Raw(json.dumps(whole).encode()))
+    path, body = opening(dialect, stream)
+
+    response = proxy.post(f"/to/as-chat{path}", body)
+
+    assert "[checkrein]" in response.text
+    assert '"clean_up"' not in response.text
+    assert proxy.run(response)["input_tokens"] > 0
+
+
+def test_gemini_clis_history_arrives_in_an_order_that_providers_take(proxy, provider):
+    path, body = opening("gemini", systemInstruction={"parts": [{"text": "FIRST"}, {"text": "SECOND"}]})
+    image = {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}
+    body["contents"] += [
+        {
+            "role": "model",
+            "parts": [{"text": "MUSING", "thought": True}, {"functionCall": {"name": "look", "args": {}}}],
+        },
+        {"role": "user", "parts": [{"functionResponse": {"name": "look", "response": {"output": "ok"}}}, image]},
+    ]
+
+    proxy.post(f"/to/as-chat{path}", body)
+
+    (request,) = provider.requests
+    assert [each["role"] for each in request.json["messages"]] == ["system", "user", "assistant", "tool", "user"]
+    assert [word in request.body for word in (b"FIRST", b"SECOND", b"MUSING")] == [True, True, False]
+
+
+def test_an_errors_meaning_survives(proxy, provider):
+    provider.replies(
+        Raw(b'{"error": {"message": "Bad schema for db_connect"}}', status=400),
+        Raw(b"""{"error": {"message": "This model's maximum context length is 9 tokens"}}""", status=400),
+        Raw(b'{"error": {"message": "Slow down"}}', status=429, headers={"retry-after": "7"}),
+    )
+    path, body = opening("responses")
+
+    bad, too_long, too_fast = (proxy.post(f"/to/as-chat{path}", body) for _ in range(3))
+
+    assert (bad.status_code, too_fast.headers["retry-after"]) == (400, "7")
+    assert too_long.json()["error"]["code"] == "context_length_exceeded"
+
+
+def test_cached_tokens_are_charged_as_such(proxy, provider):
+    usage = {"prompt_tokens": 100, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 90}}
+    answer = {"choices": [{"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}], "usage": usage}
+    provider.replies(Raw(json.dumps(answer).encode()))
+    path, body = opening("gemini")
+
+    run = proxy.run(proxy.post(f"/to/as-chat{path}", body))
+
+    assert proxy.events("turn.completed", run)[-1]["cache_read_tokens"] == 90
+
+
+def test_options_keep_their_types():
+    target = parse_targets(["mine=litellm:ollama_chat/qwen3?max_tokens=4096&think=false&keep_alive=5m"])["mine"]
+
+    assert target.model.options == {"max_tokens": 4096, "think": False, "keep_alive": "5m"}
 
 
 def test_what_cannot_be_translated_is_refused_by_name(proxy, provider):

@@ -41,6 +41,7 @@ def create(name: str, policy: str, **given: Any) -> None:
     """Make a key named NAME and print it. It cannot be shown again."""
     from pydantic import ValidationError
 
+    from checkrein.core.sections import problems_in
     from checkrein.exchange.keys import NewKey, create_key
 
     is_a_file = policy and not policy.startswith("pack:")
@@ -51,9 +52,7 @@ def create(name: str, policy: str, **given: Any) -> None:
         try:
             return create_key(ledger, NewKey.model_validate(body), time.time())
         except ValidationError as error:
-            raise SetupError(
-                "; ".join(f"{(*each['loc'], 'key')[0]}: {each['msg']}" for each in error.errors())
-            ) from None
+            raise SetupError(problems_in(error)) from None
 
     click.echo(_do(given, lambda client: client.act("keys", **body), directly)["key"])
     if not body["approver"]:

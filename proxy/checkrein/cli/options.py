@@ -76,7 +76,7 @@ def starting_a_proxy(command: CommandT) -> CommandT:
     for flag, meaning, default in (
         ("--reply-timeout", "The longest that a provider's whole reply may take.", "2h"),
         ("--provider-timeout", "The longest that a provider may be silent.", "10m"),
-        ("--retention", "Remove runs that are older, as in 30d.", "never"),
+        ("--retention", "Remove runs that are older, as in 30d. Without it, all are kept.", ""),
     ):
         command = _setting(flag, "TIME", meaning, default, type=_duration)(command)
     command = _setting("--max-requests", "N", "The most at once.", "2000", type=click.IntRange(1))(command)

@@ -22,6 +22,7 @@ class Cause(Enum):
     UPGRADE = auto()
     DENIED = auto()
     STOPPED = auto()
+    RATE_LIMITED = auto()  # By a provider, and never by us.
     PROVIDER = auto()
     UNAVAILABLE = auto()
     INTERNAL = auto()
@@ -29,7 +30,7 @@ class Cause(Enum):
     @property
     def may_pass(self) -> bool:
         """Whether the same request could succeed in a moment, so that a client's retry is welcome."""
-        return self in (Cause.PROVIDER, Cause.UNAVAILABLE)
+        return self in (Cause.RATE_LIMITED, Cause.PROVIDER, Cause.UNAVAILABLE)
 
 
 class RefusalError(Exception):

@@ -53,7 +53,7 @@ _SHAPES = (
 # hide from an approver between two markers.
 _KEY_LINE = re.compile(r"(?:(?!-----)[\s\S]){0,150}?(?:\\+[nrt])?((?:[A-Za-z0-9+/=]|\\/){32,}+)")
 _ONLY_SPACE = re.compile(r"(?:\s|\\+[nrt]?)*+")
-_SHORTEST = 9
+SHORTEST_SECRET = 9  # A shorter key, such as "ollama", is an ordinary word too.
 
 
 def compile_pattern(expression: str) -> Any:
@@ -75,14 +75,13 @@ def _known() -> tuple[Any, Any]:
 
 class Masker:
     def __init__(self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
-        """A secret that is shorter than any real key, such as "ollama", is an ordinary word too."""
         self._own: list[Any] = []
-        unknown = [each for each in secrets if len(each) >= _SHORTEST and self.mask(each) != MASK]
+        unknown = [each for each in secrets if len(each) >= SHORTEST_SECRET and self.mask(each) != MASK]
         self._own = [compile_pattern(each) for each in (*own_patterns, *map(re2.escape, unknown))]
 
     def find(self, text: str) -> list[Span]:
         """In order, and with no overlap."""
-        if len(text) < _SHORTEST and not self._own:
+        if len(text) < SHORTEST_SECRET and not self._own:
             return []
         if not text.isascii():
             text = text.encode(errors="replace").decode()  # A lone surrogate becomes one question mark.

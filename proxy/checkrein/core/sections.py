@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
 
 from checkrein.core.yamlfile import fold_key
 
@@ -94,3 +94,9 @@ Seconds = Annotated[float, BeforeValidator(seconds_in), WithJsonSchema({"type": 
 Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_share, json_schema_input_type=float | str)]
 ToolPattern = Annotated[str, BeforeValidator(_tool_pattern)]
 ToolPatterns = Annotated[list[ToolPattern], BeforeValidator(listed), ONE_OR_MANY]
+
+
+def problems_in(error: ValidationError) -> str:
+    """For input that came from no file."""
+    problems = ((each["loc"][:1], each["msg"].removeprefix("Value error, ")) for each in error.errors())
+    return "; ".join(": ".join([*map(str, place), message]) for place, message in problems)

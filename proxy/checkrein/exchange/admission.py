@@ -43,9 +43,7 @@ class Admission(NamedTuple):
 
 def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | RefusalError]:
     """The run's id, and what comes next. A refusal is returned and not raised, so that the stop behind it commits."""
-    # The keyring of another replica may be a moment behind.
-    if arrival.caller.key and (key := tx.ledger.find_key(arrival.caller.key)) and key.revoked_at:
-        raise RefusalError(Cause.UNAUTHENTICATED, "This key has been revoked.")
+    _check_key(tx, arrival)
     if not arrival.attempts and (hold := collect_hold(tx, arrival)):
         return hold.run, hold
     prompt = arrival.request.prompt
@@ -59,11 +57,10 @@ def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | Re
     input_tokens = max(input_tokens, arrival.attempts.context_tokens if arrival.attempts else 0)
     input_cost = tx.cost(Usage(input_tokens), prompt.model)
     accounts = tx.accounts(run)
-    for breach in (*intake.loops, *(account.check_turn(input_tokens, input_cost or 0) for account in accounts)):
-        if breach:
-            enforce(tx, run, breach)
-    if run.refusal:
-        return run.id, refuse(tx, run, arrival.marks.request)
+    breaches = (*intake.loops, *(account.check_turn(input_tokens, input_cost or 0) for account in accounts))
+    stops = [breach for breach in breaches if breach and enforce(tx, run, breach)]
+    if run.refusal or stops:
+        return run.id, refuse(tx, run, arrival.marks.request, stops[0].message if stops else "")
     message = None if prompt.continues and not prompt.newest_message else prompt.newest_message
     rules = tx.policy.rules_for_request(prompt.model, message, arrival.request.hosted_tools, facts_of(run))
     if refusal := screen(tx, run, arrival, rules, accounts, is_priced=input_cost is not None):
@@ -76,6 +73,18 @@ def admit(tx: Transaction, arrival: Arrival) -> tuple[str, Admission | Hold | Re
     holds_answer = tx.policy.enforced and tx.policy.checks_answers and run.is_spoken_for_by(turn, arrival.caller)
     withheld = continued.withheld if continued else []
     return run.id, Admission(turn, edits, withheld, arrival.attempts, adjustments, holds_answer)
+
+
+def _check_key(tx: Transaction, arrival: Arrival) -> None:
+    if not (name := arrival.caller.key):
+        return
+    # The keyring of another replica may be a moment behind.
+    if (key := tx.ledger.find_key(name)) and key.revoked_at:
+        raise RefusalError(Cause.UNAUTHENTICATED, "This key has been revoked.")
+    # Under a key that we hold, every agent's stored replies are in one account.
+    is_at_the_provider = arrival.request.prompt.continues and arrival.envelope.target.key
+    if is_at_the_provider and not any(tx.ledger.find_mark(quote.mark) for quote in arrival.marks.quoted()):
+        raise RefusalError(Cause.FORBIDDEN, "The request continues a reply that this key was not given.")
 
 
 def _open_turn(

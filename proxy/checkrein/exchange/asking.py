@@ -37,6 +37,7 @@ def approval_for(tx: Transaction, run: Run, turn: Turn, position: int, call: Cal
             verdict.reason,
             requested_at=tx.now,
             expires_at=tx.now + tx.settings.approvals.expires,
+            is_recorded=tx.settings.record is not Record.NONE,
         )
     approval.run, approval.turn, approval.thread, approval.position = run.id, turn.number, turn.thread, position
     tx.ledger.save_approval(approval)
@@ -52,7 +53,7 @@ def close_approval(tx: Transaction, approval: Approval, lapsed_as: ApprovalState
     approval.closed_at = tx.now
     if lapsed_as:
         approval.lapse(tx.ledger.changing(tx.ledger.run(approval.run)), lapsed_as, tx.now)
-    if tx.settings.record is Record.NONE:
+    if not approval.is_recorded:
         approval.shown = {}
     tx.ledger.save_approval(approval)
 

@@ -12,7 +12,7 @@ from checkrein.core.text import printable
 from checkrein.exchange.outcomes import Ending, Outcome
 from checkrein.exchange.parties import Agent, Arrival
 from checkrein.runs.approvals import Hold
-from checkrein.upstream.credentials import Headers
+from checkrein.upstream.credentials import Headers, scrubbed
 from checkrein.wire.dialect import Dialect, Request
 from checkrein.wire.gate import Gate
 from checkrein.wire.joint import Joint, events_in
@@ -26,7 +26,7 @@ class Delivery:
         self._last_sent = time.monotonic()
         self._joint: Joint | None = None  # Once the model has been asked again.
         self._stream: Gate | None = None  # The last gate that the agent's stream came through before that.
-        self._rest = b""
+        self._rest, self._provider_key = b"", arrival.envelope.target.key
         self.begin(arrival.request, 0, [])
 
     def begin(self, request: Request, status: int, headers: Headers, holds_answer: bool = False) -> None:
@@ -115,6 +115,7 @@ class Delivery:
         return self._joint.pass_on(rest, self.gate, is_last=True)
 
     async def finish(self, rest: bytes) -> None:
+        rest = self._without_key(rest)
         if not self.agent.started:
             await self.agent.start(self.status, [*self.headers, ("content-length", str(len(rest)))])
         await self.agent.send(rest, last=True)
@@ -136,8 +137,13 @@ class Delivery:
             return
         if not self.agent.started:
             await self.agent.start(self.status, self.headers)
-        await self.agent.send(data)
+        await self.agent.send(self._without_key(data))
         self._last_sent = time.monotonic()
+
+    def _without_key(self, data: bytes) -> bytes:
+        """An error can come with status 200."""
+        key = self._provider_key
+        return scrubbed(data, [key]) if key and key.encode() in data and self.gate.reply().failed else data
 
 
 async def send_refusal(agent: Agent, dialect: Dialect, refusal: RefusalError) -> None:

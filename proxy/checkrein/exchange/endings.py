@@ -34,19 +34,21 @@ def end_if_idle(tx: Transaction, run: Run) -> None:
         end_run(tx, run, run.last_outcome or StopReason.ABANDONED, limit="limits.idle")
 
 
-def enforce(tx: Transaction, run: Run, breach: Breach) -> None:
-    """Stop the run or, in report mode, note once that it would have been stopped."""
-    if not tx.policy.enforced:
+def enforce(tx: Transaction, run: Run, breach: Breach) -> bool:
+    """Stop the run or, in report mode, note once that it would have been stopped, and return False."""
+    if not (tx.policy.enforced or breach.is_of_a_key):
         if breach.limit not in run.reported:
             run.reported.append(breach.limit)
             run.record(
                 EventType.LIMIT_REPORTED, tx.now, stop_reason=breach.reason, limit=breach.limit, **breach.details
             )
-        return
+        return False
     if run.can_resume:  # It had seemed finished, and a stopped run is never a success.
         run.resume(tx.now)
     if run.is_open:
-        end_run(tx, run, breach.reason, breach.message, limit=breach.limit, **breach.details)
+        refusal = "" if breach.is_of_a_key else breach.message
+        end_run(tx, run, breach.reason, refusal, limit=breach.limit, **breach.details)
+    return True
 
 
 def refusal_key(tx: Transaction, run: Run, request: str) -> str:

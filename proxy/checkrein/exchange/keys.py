@@ -1,8 +1,9 @@
 """Making, listing and revoking keys, for the admin API and for the command line without a proxy."""
 
+import re
 from typing import Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, model_validator
 
 from checkrein.core.errors import SetupError
 from checkrein.core.events import timestamp
@@ -15,7 +16,7 @@ from checkrein.store.ledger import Ledger
 
 
 class NewKey(BaseModel, defer_build=True, extra="forbid"):
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$")
+    name: str
     approver: bool = False
     policy: str = ""
     usd: Dollars | None = None
@@ -30,8 +31,10 @@ class NewKey(BaseModel, defer_build=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}", self.name):
+            raise ValueError("A key's name has up to 64 letters, digits and _.@- and starts with a letter or digit.")
         if self.approver and (self.policy or self.budget):
-            raise ValueError("an approver has no policy or budget")
+            raise ValueError("An approver has no policy or budget.")
         if self.policy:
             try:
                 load_policy(self.policy)

@@ -41,8 +41,8 @@ def screen(
     model = printable(arrival.request.prompt.model)
     objections = [(_denial(active.id, reason), active.enforced) for active, reason in rules if active.rule.effect]
     if not is_priced:
-        unkept = [account.scope for account in accounts if account.budget.usd is not None]
-        objections += [(_unpriced(model, scope), tx.policy.enforced) for scope in unkept[:1]]
+        unkept = [_unpriced(model, account.scope) for account in accounts if account.budget.usd is not None]
+        objections += [(breach, tx.policy.enforced or breach.is_of_a_key) for breach in unkept[-1:]]
     for breach, enforced in objections:
         cause = {"limit": breach.limit, "model": model} | breach.details
         run.record(EventType.REQUEST_REFUSED, tx.now, None, **cause, message=breach.message, enforced=enforced)

@@ -47,6 +47,7 @@ class Approval:
     note: str = ""
     closed_at: float | None = None
     thread: int = 0
+    is_recorded: bool = True  # By the policy that asked, which may be a key's own.
 
     @property
     def identity(self) -> Json:

@@ -26,6 +26,11 @@ class Breach:
     message: str
     details: Json = field(default_factory=dict)
 
+    @property
+    def is_of_a_key(self) -> bool:
+        """Such a budget is no part of a policy, and comes back with its next period."""
+        return self.limit.startswith("limits.key.")
+
 
 class Spent(NamedTuple):
     """What a run or a session has used. Tokens and money include what is reserved."""

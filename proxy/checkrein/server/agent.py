@@ -112,17 +112,20 @@ class AgentApp:
             )
         if envelope.target.translates(envelope.dialect.name):
             raise RefusalError(Cause.NOT_FOUND, f"Only turns can be translated for {envelope.target.model}.")
+        if visit.key and envelope.target.key and visit.route.purpose is Purpose.STORAGE:
+            raise RefusalError(Cause.FORBIDDEN, "What is stored under the proxy's provider key is not open to agents.")
         if visit.key and visit.key.budget and not (is_a_count or envelope.method in ("GET", "HEAD")):
             raise RefusalError(Cause.FORBIDDEN, "This key has a budget, and what this route costs cannot be counted.")
         await pass_through(envelope, agent, services, body)
 
     def _routed(self, visit: _Visit, model: str) -> Envelope:
+        """The agent's key is not for a host that it did not choose."""
+        envelope = visit.envelope
         matching = (target for glob, target in self._routes.items() if fnmatchcase(model, glob))
-        return (
-            visit.envelope
-            if "to" in visit.prefixes
-            else visit.envelope._replace(target=next(matching, visit.envelope.target))
-        )
+        if "to" in visit.prefixes or (target := next(matching, envelope.target)) is envelope.target:
+            return envelope
+        headers, query = without_keys(envelope.headers, envelope.raw_query)
+        return envelope._replace(target=target, headers=headers, raw_query=query)
 
     def _target(self, name: str) -> Target:
         if target := self._targets.get(name.lower()):

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from checkrein.core.errors import Cause, RefusalError, SetupError
 from checkrein.exchange.parties import Services
+from checkrein.policy.decider import Policy
 from checkrein.runs.keys import PREFIX, Key
 from checkrein.server.browsers import HostCheck
 from checkrein.server.settings import Settings
@@ -20,7 +21,7 @@ log = logging.getLogger("checkrein")
 class Door:
     def __init__(self, services: Services, settings: Settings) -> None:
         self._services, self._settings = services, settings
-        self._hosts = HostCheck(settings.host, settings.allow_host)
+        self.hosts = HostCheck(settings.host, settings.allow_host)
         self._by_policy: dict[str, Services] = {"": services}
         self._watching: list[asyncio.Task[None]] = []
         self._in_flight = 0
@@ -31,7 +32,7 @@ class Door:
 
     @contextmanager
     def entering(self, headers: Mapping[str, str]) -> Iterator[None]:
-        if objection := self._hosts.objection(headers) or self._hosts.objection_to_a_page(headers):
+        if objection := self.hosts.objection(headers) or self.hosts.objection_to_a_page(headers):
             raise RefusalError(Cause.FORBIDDEN, objection)
         if self._in_flight >= self._settings.max_requests:
             raise RefusalError(Cause.UNAVAILABLE, "The proxy has as many requests as it takes at once. Try again.")
@@ -63,11 +64,14 @@ class Door:
                     Cause.UNAVAILABLE, "This key's policy does not load. The log has the cause."
                 ) from None
             if reference not in self._by_policy:
-                self._by_policy[reference] = replace(self._services, policy=watcher.current)
+                self._by_policy[reference] = replace(self._services, policy=watcher.current, sidecar=None)
                 self._watching.append(
                     asyncio.create_task(watcher.watch(self._services.telemetry.metrics.note_policy_load))
                 )
         return self._by_policy[reference]
+
+    def loaded_policy_of(self, key: Key | None) -> Policy:
+        return self._by_policy.get(key.policy if key else "", self._services).policy()
 
     def close(self) -> None:
         for task in self._watching:

@@ -20,7 +20,7 @@ from checkrein.runs.model import Run
 from checkrein.server.admin import admin_app
 from checkrein.server.admin.access import Passes
 from checkrein.server.agent import AgentApp
-from checkrein.server.browsers import HostCheck, is_loopback
+from checkrein.server.browsers import is_loopback
 from checkrein.server.door import Door
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
 from checkrein.server.sockets import KEEP_ALIVE_SECONDS, allow_many_connections, http_url, listen
@@ -98,9 +98,7 @@ class Proxy:
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         about = {"agent_port": self._sockets[0].getsockname()[1], "temporary": temporary}
         self._passes = Passes(admin_token(), self.services.keyring)
-        self._admin_app = admin_app(
-            self.services, self._watcher, self._passes, HostCheck(settings.host, settings.allow_host), about
-        )
+        self._admin_app = admin_app(self.services, self._watcher, self._passes, self._door, about)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
         self._temporary = temporary
         self._server = _Server(

@@ -15,6 +15,7 @@ from checkrein.core.yamlfile import Document, read_source
 from checkrein.policy.patterns.paths import Site
 
 Port = Annotated[int, Field(ge=0, le=65535)]
+_NO_PATH = re.compile(r"://|\b(host|dbname)=")
 
 
 def _upstream_specs(written: Any) -> Any:
@@ -58,7 +59,7 @@ class Settings(Section):
 
     @property
     def store_location(self) -> Path | str:
-        if "://" in self.store:
+        if _NO_PATH.search(self.store):
             return self.store
         return Path(self.store).expanduser() if self.store else data_folder() / "checkrein.db"
 
@@ -85,7 +86,7 @@ def _read_config(path: Path) -> Settings:
     moved = {
         key: str(path.parent / Path(value).expanduser())
         for key, value in paths.items()
-        if value and not value.startswith("pack:") and "://" not in value
+        if value and not value.startswith("pack:") and not _NO_PATH.search(value)
     }
     keys = [
         re.sub("(?<==file:).+", lambda file: str(path.parent / Path(file[0]).expanduser()), each)

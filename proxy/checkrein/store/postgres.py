@@ -5,11 +5,12 @@ the later therefore fails, and is run again. It then first queues for that sessi
 """
 
 import asyncio
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -69,11 +70,7 @@ class PostgresStore(Store):
     def __init__(self, url: str, on_commit: OnCommit) -> None:
         self._url, self._on_commit, self._local = url, on_commit, threading.local()
         self._connections: set[_Connection] = set()
-        try:
-            parts = conninfo_to_dict(url)
-        except psycopg.Error:  # Its message would quote the password.
-            raise SetupError("The store's URL is not valid. Write postgresql://USER:PASSWORD@HOST/DATABASE.") from None
-        self.name = f"postgresql://{parts.get('host', '')}:{parts.get('port', 5432)}/{parts.get('dbname', '')}"
+        self.name = _name_of(url)
         try:
             with self._transaction("READ COMMITTED") as db:
                 _migrate(db)
@@ -141,8 +138,10 @@ class PostgresStore(Store):
         try:
             yield db
             db.raw.execute("COMMIT")
-        except BaseException:
-            if not db.raw.closed:
+        except BaseException as error:
+            if isinstance(error, errors.ReadOnlySqlTransaction):  # It would stay so, as after a failover.
+                self._disconnect()
+            elif not db.raw.closed:
                 db.raw.execute("ROLLBACK")
             raise
         finally:
@@ -173,6 +172,19 @@ class PostgresStore(Store):
             db.raw.close()
             self._connections.discard(db)
             self._local.db = None
+
+
+def _name_of(url: str) -> str:
+    """Neither this nor any message has the password."""
+    with suppress(psycopg.Error):
+        parts = conninfo_to_dict(url)
+        name = f"postgresql://{parts.get('host', '')}:{parts.get('port', 5432)}/{parts.get('dbname', '')}"
+        if "@" not in name and re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
+            return name
+    raise SetupError(
+        "The store's URL is not valid. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
+        "and percent-encode any / or @ in the password, or give it in PGPASSWORD."
+    )
 
 
 def _cause(error: Exception) -> str:

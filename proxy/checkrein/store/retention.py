@@ -4,8 +4,19 @@ from checkrein.runs.model import new_id
 from checkrein.store.queries import Queries
 
 _OF_A_RUN = ("events", "turns", "calls", "marks", "approvals", "holds", "run_tags", "keyed_replies")
-_OF_A_SESSION = ("edits", "labels", "session_notes", "session_versions")
+_OF_A_SESSION = ("edits", "labels", "session_notes", "session_versions", "removed_runs", "removed_calls")
 _MONTH = 31 * 86400
+_SUMS = ("turns", "tool_calls", "tokens", "micro_usd", "seconds")
+_KEEP_SUMS = (
+    "INSERT INTO removed_runs SELECT session, turns, tool_calls, input_tokens + output_tokens, micro_usd, seconds "
+    "FROM runs WHERE id = ? ON CONFLICT (session) DO UPDATE SET "
+    + ", ".join(f"{each} = removed_runs.{each} + excluded.{each}" for each in _SUMS)
+)
+_KEEP_CALLS = (
+    "INSERT INTO removed_calls SELECT session, tool, digest, coalesce(status, ''), count(*) "
+    "FROM calls JOIN runs ON id = run WHERE run = ? GROUP BY 1, 2, 3, 4 "
+    "ON CONFLICT (session, tool, digest, status) DO UPDATE SET times = removed_calls.times + excluded.times"
+)
 
 
 class RetentionQueries(Queries):
@@ -17,6 +28,8 @@ class RetentionQueries(Queries):
             "(SELECT 1 FROM runs later WHERE later.session = runs.session AND later.id > runs.id)) LIMIT ?",
             *(new_id("run", max(before, 0)), before, session_idle_since, limit),
         )
+        for sql in (_KEEP_SUMS, _KEEP_CALLS):
+            self._db.executemany(sql, [(id,) for id, _ in old])
         for table in _OF_A_RUN:
             self._db.executemany(f"DELETE FROM {table} WHERE run = ?", [(id,) for id, _ in old])
         self._db.executemany("DELETE FROM runs WHERE id = ?", [(id,) for id, _ in old])

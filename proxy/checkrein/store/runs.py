@@ -68,13 +68,14 @@ class RunQueries(Queries):
 
     def spent_in_session(self, run: Run) -> Spent:
         """By `run` as it is now, and by the session's other runs."""
-        (others,) = self._rows(
+        rows = self._rows(
             "SELECT sum(turns), sum(tool_calls), sum(input_tokens + output_tokens + reserved_tokens), "
-            "sum(micro_usd + reserved_micro_usd), sum(seconds) FROM runs WHERE session = ? AND id <> ?",
-            run.session,
-            run.id,
+            "sum(micro_usd + reserved_micro_usd), sum(seconds) FROM runs WHERE session = ? AND id <> ? "
+            "UNION ALL SELECT turns, tool_calls, tokens, micro_usd, seconds FROM removed_runs WHERE session = ?",
+            *(run.session, run.id, run.session),
         )
-        return Spent._make(own + type(own)(other or 0) for own, other in zip(run.spent, others, strict=True))
+        columns = zip(run.spent, *rows, strict=True)
+        return Spent._make(own + type(own)(sum(filter(None, others))) for own, *others in columns)
 
     def stop_clocks(self, now: float) -> None:
         sql = "UPDATE runs SET seconds = seconds + ? - updated_at, updated_at = ?"

@@ -8,7 +8,11 @@ from checkrein.core import jsontext
 from checkrein.core.conversation import ResultStatus
 from checkrein.store.queries import Queries
 
-_CALLS_IN_SESSION = "FROM calls WHERE run IN (SELECT id FROM runs WHERE session = ?)"
+_CALLS_IN_SESSION = (
+    "FROM (SELECT run, tool, digest, coalesce(status, '') AS status, 1 AS times FROM calls "
+    "WHERE run IN (SELECT id FROM runs WHERE session = ?) "
+    "UNION ALL SELECT 'removed', tool, digest, status, times FROM removed_calls WHERE session = ?) AS made"
+)
 
 
 class Topic(StrEnum):
@@ -36,11 +40,17 @@ class SessionQueries(Queries):
         sql = "INSERT INTO labels (session, label) VALUES (?, ?) ON CONFLICT (session, label) DO NOTHING"
         return bool(self._db.execute(sql, (session, label)).rowcount)
 
+    def calls_by_tool_in_session(self, session: str) -> dict[str, int]:
+        rows = self._rows(f"SELECT tool, sum(times) {_CALLS_IN_SESSION} GROUP BY tool", session, session)
+        return {tool: int(count) for tool, count in rows}
+
     def tools_that_succeeded(self, session: str) -> set[str]:
-        sql = f"SELECT DISTINCT tool {_CALLS_IN_SESSION} AND status IN (?, ?)"
-        return {tool for (tool,) in self._rows(sql, session, ResultStatus.OK, ResultStatus.EMPTY)}
+        sql = f"SELECT DISTINCT tool {_CALLS_IN_SESSION} WHERE status IN (?, ?)"
+        return {tool for (tool,) in self._rows(sql, session, session, ResultStatus.OK, ResultStatus.EMPTY)}
 
     def runs_that_made(self, session: str, digests: Iterable[str]) -> dict[str, list[str]]:
         """A call that timed out or was never answered may well have had its effect, so it counts."""
-        sql = f"SELECT DISTINCT run {_CALLS_IN_SESSION} AND digest = ? AND (status IS NULL OR status <> ?)"
-        return {each: [run for (run,) in self._rows(sql, session, each, ResultStatus.ERROR)] for each in digests}
+        sql = f"SELECT DISTINCT run {_CALLS_IN_SESSION} WHERE digest = ? AND status <> ?"
+        return {
+            each: [run for (run,) in self._rows(sql, session, session, each, ResultStatus.ERROR)] for each in digests
+        }

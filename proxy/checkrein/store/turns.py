@@ -49,16 +49,10 @@ class TurnQueries(Queries):
         return int(self._rows(sql, run, thread, digest, CallState.ANSWERED)[0][0])
 
     def calls_by_tool_in_run(self, run: str) -> dict[str, int]:
-        return self._calls_by_tool("run = ?", run)
-
-    def calls_by_tool_in_session(self, session: str) -> dict[str, int]:
-        return self._calls_by_tool("run IN (SELECT id FROM runs WHERE session = ?)", session)
+        rows = self._rows("SELECT tool, count(*) FROM calls WHERE run = ? GROUP BY tool", run)
+        return {tool: int(count) for tool, count in rows}
 
     def latest_statuses(self, run: str) -> dict[str, ResultStatus | None]:
         """For each tool that the run called, how its last call turned out."""
         rows = self._rows("SELECT tool, status FROM calls WHERE run = ? ORDER BY turn, position", run)
         return {tool: status and ResultStatus(status) for tool, status in rows}
-
-    def _calls_by_tool(self, scope: str, value: str) -> dict[str, int]:
-        rows = self._rows(f"SELECT tool, count(*) FROM calls WHERE {scope} GROUP BY tool", value)
-        return {tool: int(count) for tool, count in rows}

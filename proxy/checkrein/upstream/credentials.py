@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from checkrein.core.errors import SetupError
-from checkrein.core.masking import MASK
+from checkrein.core.masking import MASK, SHORTEST_SECRET
 
 Headers = list[tuple[str, str]]
 
@@ -39,8 +39,9 @@ def header_for(key: str, maker: str, host: str) -> tuple[str, str]:
 
 def scrubbed(body: bytes, keys: Iterable[str]) -> bytes:
     """Some providers quote the key that they refuse."""
-    for key in filter(None, keys):
-        body = body.replace(key.encode(), MASK.encode())
+    for key in keys:
+        if len(key) >= SHORTEST_SECRET:
+            body = body.replace(key.encode(errors="replace"), MASK.encode())
     return body
 
 
@@ -59,8 +60,7 @@ def read_provider_keys(specs: Iterable[str]) -> dict[str, str]:
                 f"Cannot read the key for {name}: {getattr(error, 'strerror', 'it is not text')}."
             ) from None
         if len(key.split()) != 1 or not key.strip().isascii():
-            raise SetupError(
-                f"The {'variable' if kind == 'env' else 'file'} with the key for {name} must hold one word."
-            )
+            fault = "must hold one word" if key.strip() else "is not set" if kind == "env" else "is empty"
+            raise SetupError(f"The {'variable' if kind == 'env' else 'file'} with the key for {name} {fault}.")
         keys[name.strip().lower()] = key.strip()
     return keys

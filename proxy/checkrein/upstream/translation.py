@@ -9,12 +9,14 @@ import os
 import re
 import secrets
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from yarl import URL
 
+from checkrein.core import jsontext
 from checkrein.core.errors import Cause, RefusalError, SetupError
+from checkrein.core.jsontext import Json
 
 PREFIX = "litellm:"
 ORDER_HEADER, TOKEN_HEADER = "x-translator-order", "x-translator-token"
@@ -51,7 +53,7 @@ _NATIVE = {
 class Model(NamedTuple):
     provider: str
     name: str
-    options: dict[str, str]
+    options: Json
 
     @classmethod
     def parse(cls, spec: str) -> "Model":
@@ -63,8 +65,8 @@ class Model(NamedTuple):
             provider, name = next((maker for start, maker in makers.items() if re.match(start, written)), ""), written
         if not (provider and name):
             raise SetupError(f'Name the model with its provider, as in {PREFIX}ollama_chat/qwen3, and not "{written}".')
-        options = dict(parse_qsl(query))
-        if any(re.search("key|secret|token|password", option) for option in options):
+        options = {option: _as_value(text) for option, text in parse_qsl(query)}
+        if any(re.search("(key|token|password)$|secret", option) for option in options):
             raise SetupError(f"Give the key for {written} with --provider-key, or in its provider's usual variable.")
         return cls(provider, name, options)
 
@@ -78,11 +80,18 @@ class Model(NamedTuple):
         named = (
             self.options.get("api_base") or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
         )
-        return Native(known.dialects if named or known.base else (), named or known.base)
+        return Native(known.dialects if named or known.base else (), str(named or "") or known.base)
 
     @property
     def usual_key(self) -> str:
         return os.environ.get(f"{self.provider.upper()}_API_KEY", "").strip()
+
+
+def _as_value(text: str) -> Any:
+    try:
+        return jsontext.loads(text)
+    except ValueError:
+        return text
 
 
 class Translator:

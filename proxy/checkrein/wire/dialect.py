@@ -27,6 +27,7 @@ STATUS = {
     Cause.UPGRADE: 426,
     Cause.DENIED: 400,
     Cause.STOPPED: 400,
+    Cause.RATE_LIMITED: 429,
     Cause.PROVIDER: 502,
     Cause.UNAVAILABLE: 503,
     Cause.INTERNAL: 500,

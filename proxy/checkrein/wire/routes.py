@@ -16,6 +16,7 @@ class Purpose(Enum):
     TURN = auto()
     COUNT = auto()  # Of the tokens in a history.
     RELAY = auto()
+    STORAGE = auto()  # What an account keeps at its provider.
     UNCHECKABLE = auto()
 
 
@@ -41,9 +42,9 @@ _READ_ONLY = re.compile(r"^/?$|/models(/|$)|/api/(hello|tags|version|ps)$|/(key|
 _NO_CALLS = re.compile(
     r"/(embeddings|embed|moderations|rerank|tokenize|api/show)$"
     r"|(^|/v\d\w*|/fim|/(deployments|engines)/[^/]+)/completions$"
-    r"|/(files|uploads|audio|images|vector_stores|cachedContents)(/|$)"
-    r"|:(embedContent|batchEmbedContents)$"
+    r"|/(audio|images)(/|$)|:(embedContent|batchEmbedContents)$"
 )
+_STORED = re.compile(r"/(files|uploads|vector_stores|cachedContents)(/|$)")
 # Stored replies and batch results carry calls, whatever else their path may look like.
 _MAY_CARRY_CALLS = re.compile(
     r"/(chat|responses|messages|conversations|threads|batches|interactions|operations)(/|$)", re.IGNORECASE
@@ -62,9 +63,18 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
     for ending, dialect in _TURNS:
         if ending.search(path):
             return Route(Purpose.TURN if method == "POST" else Purpose.UNCHECKABLE, dialect)
-    harmless = _NO_CALLS.search(path) or (method in ("GET", "HEAD") and _READ_ONLY.search(path))
-    relayed = (harmless and not _MAY_CARRY_CALLS.search(path)) or method == "DELETE"
-    return Route(Purpose.RELAY if relayed else Purpose.UNCHECKABLE, _likeliest(path, headers))
+    return Route(_purpose_of_the_rest(method, path), _likeliest(path, headers))
+
+
+def _purpose_of_the_rest(method: str, path: str) -> Purpose:
+    if method == "DELETE":
+        return Purpose.STORAGE
+    if _MAY_CARRY_CALLS.search(path):
+        return Purpose.UNCHECKABLE
+    if _STORED.search(path):
+        return Purpose.STORAGE
+    is_harmless = _NO_CALLS.search(path) or (method in ("GET", "HEAD") and _READ_ONLY.search(path))
+    return Purpose.RELAY if is_harmless else Purpose.UNCHECKABLE
 
 
 def without_turn_ending(path: str) -> str:

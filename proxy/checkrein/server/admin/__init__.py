@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from checkrein.core.errors import StoreError
 from checkrein.core.jsontext import Json
+from checkrein.core.sections import problems_in
 from checkrein.exchange.parties import Services
 from checkrein.runs.states import IllegalTransitionError
 from checkrein.server.admin.access import Gatekeeper, Passes, sign_in_routes
@@ -20,12 +21,12 @@ from checkrein.server.admin.keys import key_routes
 from checkrein.server.admin.overview import overview_routes
 from checkrein.server.admin.runs import run_routes
 from checkrein.server.admin.shapes import JsonResponse
-from checkrein.server.browsers import HostCheck
 from checkrein.server.console import console_routes
+from checkrein.server.door import Door
 from checkrein.server.watching import PolicyWatcher
 
 
-def admin_app(services: Services, watcher: PolicyWatcher, passes: Passes, hosts: HostCheck, about: Json) -> ASGIApp:
+def admin_app(services: Services, watcher: PolicyWatcher, passes: Passes, door: Door, about: Json) -> ASGIApp:
     telemetry = services.telemetry
 
     async def healthz(request: Request) -> Response:
@@ -49,14 +50,14 @@ def admin_app(services: Services, watcher: PolicyWatcher, passes: Passes, hosts:
 
     routes = [Route("/healthz", healthz), Route("/readyz", readyz), Route("/metrics", scrape), *sign_in_routes(passes)]
     routes += [
-        *run_routes(services),
+        *run_routes(services, door),
         *approval_routes(services),
         *key_routes(services),
         *overview_routes(services, watcher),
     ]
     explained = (HTTPException, ValidationError, IllegalTransitionError, StoreError)
     app = Starlette(routes=[*routes, *console_routes()], exception_handlers=dict.fromkeys(explained, _explain))
-    return Gatekeeper(app, passes, hosts)
+    return Gatekeeper(app, passes, door.hosts)
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -64,7 +65,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         case HTTPException():
             status, message = error.status_code, error.detail
         case ValidationError():
-            status, message = 400, "; ".join(f"{(*each['loc'], 'body')[0]}: {each['msg']}" for each in error.errors())
+            status, message = 400, problems_in(error)
         case IllegalTransitionError():
             status, message = 409, str(error)
         case _:

@@ -16,6 +16,7 @@ from checkrein.runs.model import Run
 from checkrein.runs.states import State
 from checkrein.runs.tallies import tag
 from checkrein.server.admin.shapes import Act, JsonResponse, ListQuery, body_of, fields_of, found, page, query_of
+from checkrein.server.door import Door
 from checkrein.store.ledger import Ledger
 from checkrein.store.sessions import Topic
 
@@ -37,7 +38,7 @@ class _Workspace(Act):
     workspace: str = Field(pattern="^[^\0]+$", max_length=4096)
 
 
-def run_routes(services: Services) -> list[Route]:
+def run_routes(services: Services, door: Door) -> list[Route]:
     read = services.store.read
 
     async def list_runs(request: Request) -> Response:
@@ -49,7 +50,8 @@ def run_routes(services: Services) -> list[Route]:
 
     async def show_run(request: Request) -> Response:
         run = await read(lambda ledger: _run_in(request, ledger))
-        budget = services.policy().settings.limits.run.model_dump(exclude={"per_tool"}, exclude_none=True)
+        key = await read(lambda ledger: ledger.find_key(run.key)) if run.key else None
+        budget = door.loaded_policy_of(key).settings.limits.run.model_dump(exclude={"per_tool"}, exclude_none=True)
         return JsonResponse(_describe(run) | {"limits": budget, "sub_threads": run.sub_threads})
 
     async def list_events(request: Request) -> Response:

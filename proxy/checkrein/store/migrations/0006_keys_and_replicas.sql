@@ -1,5 +1,6 @@
 ALTER TABLE runs ADD COLUMN key TEXT NOT NULL DEFAULT '';
 ALTER TABLE holds ADD COLUMN replica TEXT NOT NULL DEFAULT '';
+ALTER TABLE approvals ADD COLUMN is_recorded BOOLEAN NOT NULL DEFAULT TRUE;
 
 CREATE TABLE keys (
     name TEXT PRIMARY KEY,
@@ -38,6 +39,25 @@ CREATE TABLE claims (
 CREATE TABLE session_versions (
     session TEXT PRIMARY KEY,
     version BIGINT NOT NULL
+);
+
+-- What the runs that retention has removed still count for, in the limits and rules of a session that goes on.
+CREATE TABLE removed_runs (
+    session TEXT PRIMARY KEY,
+    turns BIGINT NOT NULL,
+    tool_calls BIGINT NOT NULL,
+    tokens BIGINT NOT NULL,
+    micro_usd BIGINT NOT NULL,
+    seconds DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE removed_calls (
+    session TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    status TEXT NOT NULL,
+    times BIGINT NOT NULL,
+    PRIMARY KEY (session, tool, digest, status)
 );
 
 CREATE INDEX marks_by_run ON marks (run);

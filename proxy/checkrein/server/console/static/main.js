@@ -64,7 +64,7 @@ function signInPage(problem) {
     event.preventDefault();
     signIn({ token: token.value }).then(navigate, (error) => fill(message, error.message));
   };
-  const advice = h("p.muted", "Run ", h("code", "checkrein console"), " for a link that signs you in, or give the admin token.");
+  const advice = h("p.muted", "Run ", h("code", "checkrein console"), " for a link that signs you in, or give the admin's or an approver's token.");
   const form = h("form.card.sign-in", { onsubmit }, h("h1", "Sign in"), advice, field("Admin token", token), message, h("button.primary", "Sign in"));
   return { title: "Sign in", element: form };
 }

@@ -1,0 +1,1 @@
+"""The process in which litellm runs. The proxy never imports this package."""
