@@ -225,8 +225,11 @@ def test_no_key_is_stored_logged_traced_or_quoted(serve, provider, collector):
         assert HELD not in text
 
 
-def test_provider_keys_are_not_served_beyond_loopback_to_anyone(tmp_path):
-    result = run_command(tmp_path, "serve", "--host", "192.0.2.1", "--provider-key", "openai=env:K", K=HELD)
+@pytest.mark.parametrize(
+    "flag", ["--provider-key=openai=env:K", "--upstream=litellm:groq/x", f"--upstream=http://127.0.0.1:1?key={HELD}"]
+)
+def test_provider_keys_are_not_served_beyond_loopback_to_anyone(flag, tmp_path):
+    result = run_command(tmp_path, "serve", "--host", "192.0.2.1", flag, K=HELD)
 
     assert result.returncode != 0
     assert "--require-key" in result.stderr

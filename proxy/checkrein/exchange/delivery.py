@@ -68,7 +68,8 @@ class Delivery:
         return Ending(outcome, self.status, self.gate.reply(), first_chunk_after, self.headers, self.gate.whole)
 
     async def feed(self, chunk: bytes) -> None:
-        await self._send(self.gate.feed(chunk))
+        if free := self.gate.feed(chunk):
+            await self._write(self._joined(free))
 
     async def replay(self, hold: Hold) -> Ending:
         self.begin(self._request, hold.status, hold.headers)
@@ -79,7 +80,7 @@ class Delivery:
     async def interject(self, line: str) -> None:
         if self.gate.is_stream:
             self.gate, free = self.gate.interject(line)
-            await self._send(free)
+            await self._write(self._joined(free))
 
     @property
     def quiet_for(self) -> float:
@@ -89,7 +90,7 @@ class Delivery:
     async def keep_alive(self) -> None:
         self._last_sent = time.monotonic()
         if self.gate.is_stream:
-            await self._send(self.gate.keepalive())
+            await self._write(self._joined(self.gate.keepalive()))
 
     async def wait_for(self, event: asyncio.Event, seconds: float | None = None) -> None:
         """Until the event or the time, with the stream kept alive."""
@@ -128,9 +129,9 @@ class Delivery:
         ending = gate.fail(refusal)
         await self.agent.send(self._joint.pass_on(ending, gate, is_last=True) if self._joint else ending, last=True)
 
-    async def _send(self, data: bytes) -> None:
+    def _joined(self, data: bytes) -> bytes:
         """What the gate has let through. Blank lines keep a stream alive, and pass as they are."""
-        await self._write(self._joint.pass_on(data, self.gate, is_last=False) if self._joint and data.strip() else data)
+        return self._joint.pass_on(data, self.gate, is_last=False) if self._joint and data.strip() else data
 
     async def _write(self, data: bytes) -> None:
         if not data:

@@ -54,11 +54,8 @@ class _Recorder:
 
 
 async def take_keyed_turn(arrival: Arrival, agent: Agent, services: Services) -> None:
-    key, fingerprint, in_flight = (
-        digest(arrival.caller.key, arrival.idempotency_key),
-        fingerprint_of(arrival),
-        services.keys_in_flight,
-    )
+    key, fingerprint = digest(arrival.caller.key, arrival.idempotency_key), fingerprint_of(arrival)
+    in_flight = services.keys_in_flight
     await wait_while_paused(agent, services)
     while key in in_flight:
         first_fingerprint, finished = in_flight[key]

@@ -1,5 +1,7 @@
 """Routes that carry no calls: models, token counts, embeddings, files. Bytes pass both ways unread."""
 
+import time
+
 from checkrein.exchange.parties import Agent, Services
 from checkrein.upstream.client import BODY_HEADERS, NETWORK_ERRORS, provider_failure, read_error, reply_headers
 from checkrein.upstream.targets import Envelope
@@ -11,16 +13,17 @@ async def pass_through(envelope: Envelope, agent: Agent, services: Services, bod
     # An error has to be read if it could quote a key of ours.
     is_read = bool(envelope.target.key)
     dropped = BODY_HEADERS if body else frozenset(["accept-encoding"] * is_read)
-    response = await services.providers.forward(
-        envelope, dropped, body or (agent.body_chunks() if has_body else None), is_read
-    )
-    async with response, agent.while_connected():
-        await agent.start(response.status, reply_headers(response, without=BODY_HEADERS if is_read else frozenset()))
-        try:
-            if is_read and response.status >= 400:
-                await agent.send(await read_error(response, envelope.target))
-            async for chunk in response.content.iter_any():
-                await agent.send(chunk)
-        except NETWORK_ERRORS as error:
-            raise provider_failure(envelope.target, error) from None
+    providers, content = services.providers, body or (agent.body_chunks() if has_body else None)
+    try:
+        async with providers.patience.watching() as pulse:
+            response = await providers.forward(envelope, dropped, content, is_read)
+            async with response, agent.while_connected():
+                await agent.start(response.status, reply_headers(response, BODY_HEADERS if is_read else frozenset()))
+                if is_read and response.status >= 400:
+                    await agent.send(await read_error(response, envelope.target))
+                async for chunk in response.content.iter_any():
+                    pulse.last = time.monotonic()
+                    await agent.send(chunk)
+    except NETWORK_ERRORS as error:
+        raise provider_failure(envelope.target, error) from None
     await agent.send(b"", last=True)

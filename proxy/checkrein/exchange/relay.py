@@ -19,6 +19,7 @@ from checkrein.upstream.client import (
     read_error,
     reply_headers,
 )
+from checkrein.upstream.patience import Pulse
 
 # How long a provider may keep its connection open after its last frame.
 CLOSING_GRACE = 1.0
@@ -42,7 +43,8 @@ class Relay:
             connection = nullcontext() if self._is_keyed else delivery.agent.while_connected()
             async with connection, signals.until_cancelled(self._admission.turn.run):
                 outcome = Outcome.BROKEN
-                await self._ask(for_usage=self._envelope.target.name not in self._services.refusing_usage)
+                async with self._services.providers.patience.watching() as pulse:
+                    await self._ask(pulse, for_usage=self._envelope.target.name not in self._services.refusing_usage)
                 if not signals.unpaused.is_set() and delivery.gate.reply().calls:
                     await delivery.wait_for(signals.unpaused_or_closing)
                     signals.refuse_if_paused()
@@ -59,7 +61,7 @@ class Relay:
                 outcome = Outcome.PROVIDER_ERROR
         return delivery.ending(outcome, self._first_chunk_after), failure
 
-    async def _ask(self, for_usage: bool) -> None:
+    async def _ask(self, pulse: Pulse, for_usage: bool) -> None:
         envelope, request, delivery = self._envelope, self._request, self._delivery
         if for_usage:
             request.ask_for_usage()
@@ -68,7 +70,7 @@ class Relay:
                 request, response.status, reply_headers(response, without=BODY_HEADERS), self._admission.holds_answer
             )
             if response.status < 300:
-                await self._follow(response.content)
+                await self._follow(response.content, pulse)
                 return
             if response.status < 400:
                 # The agent would follow it, and get its reply with no one in between.
@@ -77,22 +79,24 @@ class Relay:
             body = await read_error(response, envelope.target)
         if response.status in (400, 422) and request.take_back_usage_request(body):
             # The one second attempt that we make, since the fault was ours.
-            await self._ask(for_usage=False)
+            await self._ask(pulse, for_usage=False)
             if delivery.status < 300:
                 self._services.refusing_usage.add(envelope.target.name)
         else:
             delivery.gate.finish_error(body)
 
-    async def _follow(self, content: aiohttp.StreamReader) -> None:
-        while chunk := await self._next_chunk(content):
+    async def _follow(self, content: aiohttp.StreamReader, pulse: Pulse) -> None:
+        delivery = self._delivery
+        while chunk := await (self._next_while_holding(content) if delivery.gate.holding else content.readany()):
+            pulse.last = time.monotonic()
             if self._first_chunk_after is None:
-                self._first_chunk_after = time.monotonic() - self._began
-            await self._delivery.feed(chunk)
-        self._delivery.gate.finish()
+                self._first_chunk_after = pulse.last - self._began
+            await delivery.feed(chunk)
+        delivery.gate.finish()
 
-    async def _next_chunk(self, content: aiohttp.StreamReader) -> bytes:
+    async def _next_while_holding(self, content: aiohttp.StreamReader) -> bytes:
         gate = self._delivery.gate
-        while gate.holding:
+        while True:
             patience = CLOSING_GRACE if gate.ended else self._delivery.quiet_for
             if patience > 0:
                 try:
@@ -104,4 +108,3 @@ class Relay:
                     if not timer.expired():
                         raise
             await self._delivery.keep_alive()
-        return await content.readany()

@@ -14,6 +14,7 @@ from checkrein.exchange.relay import Relay
 from checkrein.exchange.settlement import settle
 from checkrein.exchange.steering import next_attempt, record_detour
 from checkrein.exchange.waiting import await_decision
+from checkrein.runs.approvals import Hold
 
 
 async def take_turn(arrival: Arrival, agent: Agent, services: Services) -> bool:
@@ -40,21 +41,20 @@ class _Exchange:
         self.has_replied = False
 
     async def attempt(self) -> Ruling:
-        services, delivery, ending = self._services, self.delivery, None
-        await self._on_others(wait_while_paused(delivery.agent, services))
-        run_id, admitted = await services.commit(lambda tx: admit(tx, self.arrival))
-        delivery.agent.extra_headers["x-checkrein-run"] = run_id
-        if isinstance(admitted, RefusalError):
-            raise admitted
-        if isinstance(admitted, Admission):
-            self._turn = admitted.turn.number
-            ending, ruling = await self._ask_provider(admitted)
+        admitted = await self._admit()
+        if isinstance(admitted, Hold):
+            ending, ruling = None, self._take_up(admitted)
         else:
-            self._turn, ruling = admitted.turn, Ruling(hold=admitted)
-            self.arrival = self.arrival._replace(attempts=attempts_before(admitted))
-            delivery.resume(self.arrival)
+            relayed, failure = await self._relay(admitted)
+            ending, ruling = (
+                relayed,
+                await self._services.commit(lambda tx: settle(tx, self.arrival, admitted, relayed)),
+            )
+            if failure and not ruling.refusal:
+                raise failure
         if ruling.hold:
-            ruling = await self._on_others(await_decision(ruling.hold, ending, self.arrival, delivery, services))
+            decision = await_decision(ruling.hold, ending, self.arrival, self.delivery, self._services)
+            ruling = await self._on_others(decision)
         self.has_replied = ending is None or (ending.outcome is Outcome.REPLIED and not ending.provider_failed)
         return ruling
 
@@ -73,20 +73,27 @@ class _Exchange:
         if self.arrival.attempts and self.delivery.has_shown_something:
             await self._services.commit(lambda tx: record_detour(tx, self.arrival, self._turn, self.delivery, notice))
 
-    async def _ask_provider(self, admission: Admission) -> tuple[Ending, Ruling]:
-        arrival, services = self.arrival, self._services
-        turn = admission.turn.run, admission.turn.number
-        services.turns_in_flight.add(turn)
+    async def _admit(self) -> Admission | Hold:
+        await self._on_others(wait_while_paused(self.delivery.agent, self._services))
+        run_id, admitted = await self._services.commit(lambda tx: admit(tx, self.arrival))
+        self.delivery.agent.extra_headers["x-checkrein-run"] = run_id
+        if isinstance(admitted, RefusalError):
+            raise admitted
+        return admitted
+
+    def _take_up(self, hold: Hold) -> Ruling:
+        """The request is a retry of one whose reply is waiting for a person."""
+        self._turn, self.arrival = hold.turn, self.arrival._replace(attempts=attempts_before(hold))
+        self.delivery.resume(self.arrival)
+        return Ruling(hold=hold)
+
+    async def _relay(self, admission: Admission) -> tuple[Ending, Exception | None]:
+        relay, self._turn = Relay(self.arrival, admission, self.delivery, self._services), admission.turn.number
+        self._services.turns_in_flight.add(turn := (admission.turn.run, self._turn))
         try:
-            ending, failure = await self._on_others(
-                Relay(arrival, admission, self.delivery, services).stream_text_and_hold_calls()
-            )
+            return await self._on_others(relay.stream_text_and_hold_calls())
         finally:
-            services.turns_in_flight.discard(turn)
-        ruling = await services.commit(lambda tx: settle(tx, arrival, admission, ending))
-        if failure and not ruling.refusal:
-            raise failure
-        return ending, ruling
+            self._services.turns_in_flight.discard(turn)
 
     async def _on_others(self, waiting: Awaitable[T]) -> T:
         """This time is not the proxy's own."""

@@ -87,7 +87,7 @@ async def keep_in_touch(services: Services, deserted: set[tuple[str, int]]) -> s
     def exchange(tx: Transaction) -> tuple[bool, list[Run], set[tuple[str, int]]]:
         ledger = tx.ledger
         ledger.report_alive(tx.replica, tx.now)
-        ledger.keep_alive(turns, tx.now)
+        ledger.keep_alive(turns, tx.now, if_before=tx.now - LOST_AFTER / 5)
         ledger.release_claims(tx.replica, keeping=[*keys, *services.keys_in_flight.copy()])
         services.keyring.refresh(ledger)
         attended = ledger.holds_attended_by(tx.replica)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Annotated, Any, NamedTuple
 
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_strings
 from pydantic import BeforeValidator, WithJsonSchema
 
 from checkrein.core.yamlfile import suggestion
@@ -55,7 +53,9 @@ class Scope:
 class Condition:
     def __init__(self, source: str, variables: tuple[str, ...]) -> None:
         """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
-        self.source = source
+        from cel_expr_python import cel  # It takes memory that a policy with no condition can do without.
+
+        self.source, self._boolean = source, cel.Type.BOOL
         self.reads_message = bool(re.search(r"\bmessage\b", source))
         try:
             self._expression = _environment(variables).compile(source)
@@ -69,7 +69,7 @@ class Condition:
             outcome = self._expression.eval(data=scope.variables)
         except (RuntimeError, ValueError):
             return None
-        return bool(outcome.value()) if outcome.type() == cel.Type.BOOL else None
+        return bool(outcome.value()) if outcome.type() == self._boolean else None
 
 
 def _compiler(variables: tuple[str, ...]) -> BeforeValidator:
@@ -99,7 +99,10 @@ def evaluate_both(when: Condition | None, unless: Condition | None, scope: Scope
 
 
 @cache
-def _environment(variables: tuple[str, ...]) -> cel.Env:
+def _environment(variables: tuple[str, ...]) -> Any:
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_strings
+
     types = {name: cel.Type.STRING if name in _TEXTS else cel.Type.DYN for name in variables}
     return cel.NewEnv(variables=types, extensions=[ext_strings.ExtStrings()])
 

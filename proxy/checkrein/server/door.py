@@ -23,7 +23,7 @@ class Door:
         self._services, self._settings = services, settings
         self.hosts = HostCheck(settings.host, settings.allow_host)
         self._by_policy: dict[str, Services] = {"": services}
-        self._watching: list[asyncio.Task[None]] = []
+        self._watching: list[PolicyWatcher] = []
         self._in_flight = 0
 
     @property
@@ -65,14 +65,13 @@ class Door:
                 ) from None
             if reference not in self._by_policy:
                 self._by_policy[reference] = replace(self._services, policy=watcher.current, sidecar=None)
-                self._watching.append(
-                    asyncio.create_task(watcher.watch(self._services.telemetry.metrics.note_policy_load))
-                )
+                self._watching.append(watcher)
+                watcher.start(self._services.telemetry.metrics.note_policy_load)
         return self._by_policy[reference]
 
     def loaded_policy_of(self, key: Key | None) -> Policy:
         return self._by_policy.get(key.policy if key else "", self._services).policy()
 
     def close(self) -> None:
-        for task in self._watching:
-            task.cancel()
+        for watcher in self._watching:
+            watcher.stop()

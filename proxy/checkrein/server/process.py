@@ -2,14 +2,11 @@
 
 import asyncio
 import gc
-import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.types import Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from checkrein.core.errors import SetupError, StoreError
 from checkrein.exchange.parties import Services
@@ -23,38 +20,17 @@ from checkrein.server.agent import AgentApp
 from checkrein.server.browsers import is_loopback
 from checkrein.server.door import Door
 from checkrein.server.settings import WEBHOOK_SECRET, Settings
-from checkrein.server.sockets import KEEP_ALIVE_SECONDS, allow_many_connections, http_url, listen
+from checkrein.server.sockets import allow_many_connections, http_url, listen
 from checkrein.server.watching import PolicyWatcher
+from checkrein.server.web import WebServer
 from checkrein.sidecar.client import SidecarClient
 from checkrein.store.opening import open_store
 from checkrein.telemetry.observers import Telemetry
 from checkrein.upstream.client import ProviderClient
 from checkrein.upstream.credentials import read_provider_keys
+from checkrein.upstream.patience import Patience
 from checkrein.upstream.prices import Prices
 from checkrein.upstream.targets import parse_target, parse_targets
-
-SHUTDOWN_PATIENCE = 120
-
-
-class _Http(HttpToolsProtocol):
-    def data_received(self, data: bytes) -> None:
-        # Java's client offers HTTP/2 on every plain request, and httptools then throws the body away.
-        if data.startswith(b"POST ") and b"\r\nUpgrade: h2c\r\n" in data[: data.find(b"\r\n\r\n") + 2]:
-            data = data.replace(b"\r\nUpgrade: h2c\r\n", b"\r\n", 1)
-        super().data_received(data)
-
-    def _unsupported_upgrade_warning(self) -> None:
-        """The 426 is deliberate, so uvicorn's advice to install a WebSocket library would mislead."""
-
-
-class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, before_shutdown: Callable[[], None]) -> None:
-        super().__init__(config)
-        self._before_shutdown = before_shutdown
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._before_shutdown()
-        await super().shutdown(sockets)
 
 
 class Proxy:
@@ -69,7 +45,7 @@ class Proxy:
         self.telemetry = Telemetry(lambda: self._watcher.current().masker)
         store = open_store(settings.store_location, self._on_commit)
         sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
-        providers = ProviderClient(settings.provider_timeout, settings.reply_timeout)
+        providers = ProviderClient(Patience(settings.provider_timeout, settings.reply_timeout))
         self.services = Services(
             self._watcher.current, store, providers, Prices.load(), Signals(), self.telemetry, sidecar
         )
@@ -79,14 +55,7 @@ class Proxy:
             self._webhook = Webhook(target, WEBHOOK_SECRET.ensure(), self.services.providers)
         self._door, self._retention = Door(self.services, settings), settings.retention
         self._agent_app = AgentApp(self._door, self.targets, settings.routes)
-        with store.session() as ledger:
-            self.services.keyring.refresh(ledger)
-        holds_keys = any(target.key or target.model for target in self.targets.values())
-        if holds_keys and not (is_loopback(settings.host) or self._door.requires_a_key):
-            raise SetupError(
-                f"On {settings.host}, anyone could spend the provider keys that the proxy holds. "
-                "Add --require-key, and give each agent a key with `checkrein keys create`."
-            )
+        self._refuse_to_lend_keys(settings.host)
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
         allow_many_connections(4 * settings.max_requests)  # Each has two, and others lie idle.
@@ -101,23 +70,7 @@ class Proxy:
         self._admin_app = admin_app(self.services, self._watcher, self._passes, self._door, about)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
         self._temporary = temporary
-        self._server = _Server(
-            uvicorn.Config(
-                self._dispatch,
-                interface="asgi3",
-                http=_Http,
-                ws="none",
-                lifespan="on",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                date_header=False,
-                timeout_keep_alive=KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=SHUTDOWN_PATIENCE,
-            ),
-            self.services.signals.close,
-        )
+        self._server = WebServer(self._dispatch, self.services.signals.close)
 
     def console_link(self) -> str:
         return self._passes.link(self.admin_url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]"))
@@ -136,6 +89,17 @@ class Proxy:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+    def _refuse_to_lend_keys(self, host: str) -> None:
+        with self.services.store.session() as ledger:
+            self.services.keyring.refresh(ledger)
+        if any(target.can_spend for target in self.targets.values()) and not (
+            is_loopback(host) or self._door.requires_a_key
+        ):
+            raise SetupError(
+                f"On {host}, anyone could spend the provider keys that the proxy holds. "
+                "Add --require-key, and give each agent a key with `checkrein keys create`."
+            )
 
     def _on_commit(self, run: Run) -> None:
         self.services.signals.on_commit(run)
@@ -157,13 +121,15 @@ class Proxy:
         await start_afresh(self.services, is_alone=not (self._temporary or self.services.store.is_shared))
         if any(target.model for target in self.targets.values()):
             self.services.providers.translator.start()
-        chores = [self._watcher.watch(self.telemetry.metrics.note_policy_load), keep_up(self.services, self._retention)]
+        self._watcher.start(self.telemetry.metrics.note_policy_load)
+        chores = [keep_up(self.services, self._retention)]
         if self._webhook:
             chores.append(self._webhook.announce())
         tasks = [asyncio.create_task(chore) for chore in chores]
         yield
         for task in tasks:
             task.cancel()
+        self._watcher.stop()
         self._door.close()
         with suppress(StoreError):
             await store_tallies(self.services)

@@ -1,7 +1,7 @@
 """Keeping the policy in step with its files."""
 
-import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from checkrein.policy.decider import Policy
 from checkrein.policy.loader import Sources, load_policy
 from checkrein.policy.patterns.paths import Site
 
-INTERVAL = 0.3
+INTERVAL, SETTLING = 0.7, 0.3
 
 log = logging.getLogger("checkrein")
 
@@ -23,6 +23,7 @@ class PolicyWatcher:
         self._sources: Sources = {}
         self._policy = load_policy(reference, self._sources, site)
         self.loaded_at, self.failed_at, self.error = time.time(), 0.0, ""
+        self._stopped = threading.Event()
 
     @property
     def is_stale(self) -> bool:
@@ -31,14 +32,19 @@ class PolicyWatcher:
     def current(self) -> Policy:
         return self._policy
 
-    async def watch(self, on_load: Callable[[bool], None]) -> None:
+    def start(self, on_load: Callable[[bool], None] = lambda loaded: None) -> None:
+        threading.Thread(target=self._watch, args=[on_load], daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _watch(self, on_load: Callable[[bool], None]) -> None:
         before = self._sources
-        while True:
-            await asyncio.sleep(INTERVAL)
-            now = await asyncio.to_thread(self._read_sources)
+        while not self._stopped.wait(INTERVAL if before == self._sources else SETTLING):
+            now = self._read_sources()
             # Half a file can be a valid policy with its denials missing, so a change must hold still first.
             if now != self._sources and now == before:
-                on_load(await asyncio.to_thread(self._reload))
+                on_load(self._reload())
             before = now
 
     def _read_sources(self) -> Sources:

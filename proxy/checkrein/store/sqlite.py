@@ -27,7 +27,7 @@ class SqliteStore(Store):
 
     def __init__(self, path: Path, on_commit: OnCommit) -> None:
         self._path, self.name = path, str(path)
-        self._on_commit = on_commit
+        self._on_commit, self._changes_seen = on_commit, 0
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             if not path.exists():
@@ -68,7 +68,10 @@ class SqliteStore(Store):
             yield Ledger(db)
 
     async def checkpoint(self) -> None:
-        await asyncio.to_thread(self._aside, lambda db: db.execute("PRAGMA wal_checkpoint(PASSIVE)"))
+        # The one change in a second of rest is our own sign of life, for which no disk need wake.
+        changes, self._changes_seen = self._db.total_changes - self._changes_seen, self._db.total_changes
+        if changes > 1:
+            await asyncio.to_thread(self._aside, lambda db: db.execute("PRAGMA wal_checkpoint(PASSIVE)"))
 
     def close(self) -> None:
         self._db.close()

@@ -18,10 +18,10 @@ class TurnQueries(Queries):
     def save_turn(self, turn: Turn) -> None:
         self._save(_TURNS, turn)
 
-    def keep_alive(self, turns: Iterable[tuple[str, int]], now: float) -> None:
+    def keep_alive(self, turns: Iterable[tuple[str, int]], now: float, if_before: float) -> None:
         self._db.executemany(
-            "UPDATE turns SET alive_at = ? WHERE run = ? AND number = ? AND alive_at IS NOT NULL",
-            [(now, *turn) for turn in turns],
+            "UPDATE turns SET alive_at = ? WHERE run = ? AND number = ? AND alive_at < ?",
+            [(now, *turn, if_before) for turn in turns],
         )
 
     def turns_silent_since(self, since: float, limit: int) -> list[Turn]:

@@ -12,6 +12,7 @@ from yarl import URL
 
 from checkrein.core.errors import Cause, RefusalError, SetupError
 from checkrein.upstream.credentials import Headers, header_for, scrubbed, without_keys
+from checkrein.upstream.patience import Patience
 from checkrein.upstream.targets import Envelope, Target
 from checkrein.upstream.translation import ORDER_HEADER, TOKEN_HEADER, Translator
 from checkrein.wire.frames import unreadable
@@ -71,8 +72,8 @@ async def read_error(response: aiohttp.ClientResponse, target: Target) -> bytes:
 
 
 class ProviderClient:
-    def __init__(self, silence: float, longest: float) -> None:
-        self._silence, self._longest, self.translator = silence, longest, Translator()
+    def __init__(self, patience: Patience) -> None:
+        self.patience, self.translator = patience, Translator()
         self._private_cas = os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE")
         if self._private_cas and not os.access(self._private_cas, os.R_OK):
             raise SetupError(f"Cannot read the CA file {self._private_cas}.")
@@ -85,7 +86,7 @@ class ProviderClient:
         if target.key or target.model:
             headers, query = without_keys(headers, query)
         if target.model and target.translates(envelope.dialect.name):
-            order = {"model": str(target.model), "timeout": self._longest} | target.model.options
+            order = {"model": str(target.model), "timeout": self.patience.longest} | target.model.options
             order |= {"api_key": target.key} if target.key else {}
             headers = [(ORDER_HEADER, json.dumps(order)), (TOKEN_HEADER, self.translator.token)]
             target = Target(target.name, await self.translator.url(), None)
@@ -104,7 +105,7 @@ class ProviderClient:
         body: bytes | AsyncIterable[bytes] | None,
         decompress: bool,
     ) -> aiohttp.ClientResponse:
-        """The reply with its body still to come. The caller releases it."""
+        """The reply with its body still to come. The caller releases it, and limits the time."""
         try:
             return await self._session.request(
                 method,
@@ -133,7 +134,7 @@ class ProviderClient:
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=self._longest, sock_connect=CONNECT_TIMEOUT, sock_read=self._silence),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT),
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=2**16,
         )

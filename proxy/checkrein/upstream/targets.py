@@ -37,6 +37,11 @@ class Target:
     def __str__(self) -> str:
         return f"{PREFIX}{self.model}" if self.model else str(self.base.with_query(None))
 
+    @property
+    def can_spend(self) -> bool:
+        """Whether a request to it may be paid for with a key that the agent did not bring."""
+        return bool(self.key or self.model or any("key" in name.lower() for name in self.base.query))
+
     def translates(self, dialect: str) -> bool:
         return self.model is not None and dialect not in self.model.native.dialects
 

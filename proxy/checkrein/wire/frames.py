@@ -89,6 +89,10 @@ class EventStream(Framing):
 
     def feed(self, chunk: bytes) -> list[Frame]:
         self._has_cr = self._has_cr or b"\r" in chunk
+        if not (self._has_cr or self._buffer) and chunk.endswith(b"\n\n"):  # Whole events, as nearly always.
+            *events, rest = chunk.split(b"\n\n")
+            self._buffer += rest
+            return [self._read(event + b"\n\n") for event in events]
         # Only new bytes are searched, so an event that comes in many pieces is not searched many times.
         search_from = max(0, len(self._buffer) - 3)
         self._buffer += chunk
