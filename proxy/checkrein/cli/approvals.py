@@ -17,7 +17,7 @@ def approvals() -> None:
     """Decide on calls that wait for a person."""
 
 
-@approvals.command("list")
+@approvals.command("list", short_help="List the calls that are waiting.")
 @options.as_json
 @options.finding_a_proxy
 def list_approvals(as_json: bool, **where: Any) -> None:

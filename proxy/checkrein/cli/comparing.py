@@ -18,10 +18,10 @@ DIFFERENT, UNUSABLE = 1, 2
 Exported = dict[str, Any]
 
 
-@click.command()
+@click.command(short_help="Print runs as JSON Lines.")
 @click.argument("runs", nargs=-1)
 @click.option("--session", help="Only runs of this session.")
-@click.option("--limit", type=click.IntRange(1), help="Only the latest this many.")
+@click.option("--limit", metavar="N", type=options.COUNT, help="Only the latest this many.")
 @options.finding_a_proxy
 def export(runs: tuple[str, ...], session: str | None, limit: int | None, **where: Any) -> None:
     """Print RUNS, or all runs, as JSON Lines: one run with its events on each, the newest first."""
@@ -37,7 +37,7 @@ def export(runs: tuple[str, ...], session: str | None, limit: int | None, **wher
 @click.option(
     "--tolerance",
     default=25,
-    type=click.IntRange(0),
+    type=options.number(0),
     show_default=True,
     metavar="PERCENT",
     help="How many more turns, tokens and dollars B may use.",

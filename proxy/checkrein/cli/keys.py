@@ -29,12 +29,14 @@ def keys() -> None:
 
 @keys.command()
 @click.argument("name")
-@click.option("--policy", default="", metavar="FILE", help="Its own policy, in place of the proxy's.")
-@click.option("--usd", type=float, help="Its budget in dollars.")
-@click.option("--tokens", type=int, help="Its budget in tokens.")
-@click.option("--turns", type=int, help="Its budget in turns.")
-@click.option("--per", type=click.Choice(["day", "month"]), default="month", show_default=True, help="In UTC.")
-@click.option("--approver", is_flag=True, help="A token for a person who looks and decides, and no key for an agent.")
+@click.option("--policy", default="", metavar="FILE", help="Its own policy, in place of the proxy's or a sidecar.")
+@click.option("--usd", type=float, metavar="N", help="Its budget in dollars.")
+@click.option("--tokens", type=int, metavar="N", help="Its budget in tokens.")
+@click.option("--turns", type=int, metavar="N", help="Its budget in turns.")
+@click.option(
+    "--per", type=click.Choice(["day", "month"]), default="month", show_default=True, help="The budget's period."
+)
+@click.option("--approver", is_flag=True, help="Make a token for a person who decides on approvals instead.")
 @options.store
 @options.finding_a_proxy
 def create(name: str, policy: str, **given: Any) -> None:

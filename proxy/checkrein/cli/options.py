@@ -9,7 +9,13 @@ import click
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
-PORT = click.IntRange(0, 65535)
+
+def number(least: int, most: int | None = None) -> Callable[[Any], int]:
+    """Unlike click's own type, it leaves its range out of the help."""
+    return lambda written: int(click.IntRange(least, most).convert(written, None, None))
+
+
+PORT, COUNT = number(0, 65535), number(1, 10**9)
 
 
 def _setting(flag: str, metavar: str, meaning: str, default: str = "", **more: Any) -> Callable[[CommandT], CommandT]:
@@ -51,9 +57,7 @@ def workspace(command: CommandT) -> CommandT:
 
 def reading_the_store(command: CommandT) -> CommandT:
     latest = "How many of the latest runs to read."
-    command = click.option("--limit", default=1000, show_default=True, type=click.IntRange(1, 10**9), help=latest)(
-        command
-    )
+    command = click.option("--limit", metavar="N", default=1000, show_default=True, type=COUNT, help=latest)(command)
     command = click.option("--session", metavar="ID", help="Only this session's runs.")(command)
     return store(config(workspace(command)))
 
@@ -69,31 +73,26 @@ def starting_a_proxy(command: CommandT) -> CommandT:
         "Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini or a name of your own. "
         "NAME=litellm:MODEL translates for any provider."
     )
-    command = finding_a_proxy(command)
-    command = _setting("--allow-host", "NAME", "A name by which this loopback proxy is reached.", multiple=True)(
-        command
-    )
-    for flag, meaning, default in (
-        ("--reply-timeout", "The longest that a provider's whole reply may take.", "2h"),
-        ("--provider-timeout", "The longest that a provider may be silent.", "10m"),
-        ("--retention", "Remove runs that are older, as in 30d. Without it, all are kept.", ""),
-    ):
-        command = _setting(flag, "TIME", meaning, default, type=_duration)(command)
-    command = _setting("--max-requests", "N", "The most at once.", "2000", type=click.IntRange(1))(command)
-    command = click.option(
-        "--require-key",
-        envvar="CHECKREIN_REQUIRE_KEY",
-        is_flag=True,
-        help="Refuse agents with no key, even before one is made.",
-    )(command)
     held = "An upstream's key for the proxy to hold, as NAME=env:VARIABLE or NAME=file:PATH."
-    command = _setting("--provider-key", "NAME=SOURCE", held, multiple=True)(command)
-    command = _setting("--webhook", "URL", "Where to announce approvals and stops.")(command)
-    command = _setting("--sidecar", "URL", "A policy sidecar or OPA, to ask in place of the policy's rules.")(command)
-    command = store(command)
-    command = _setting("--port", "PORT", "The port for agents.", "4100", type=PORT)(command)
-    command = _setting("--upstream", "[NAME=]URL", upstream, "each dialect's maker", multiple=True)(command)
-    return policy(command)
+    in_order: list[Callable[[CommandT], CommandT]] = [
+        policy,
+        _setting("--upstream", "[NAME=]URL", upstream, "each dialect's maker", multiple=True),
+        _setting("--port", "PORT", "The port for agents.", "4100", type=PORT),
+        finding_a_proxy,
+        store,
+        _setting("--retention", "TIME", "Remove older runs, as in 30d. Without it, all are kept.", type=_duration),
+        _setting("--sidecar", "URL", "A policy sidecar or OPA, to ask in place of the policy's rules."),
+        _setting("--webhook", "URL", "Where to announce approvals and stops."),
+        _setting("--provider-key", "NAME=SOURCE", held, multiple=True),
+        _setting("--require-key", "", "Refuse agents with no checkrein key, even before one is made.", is_flag=True),
+        _setting("--allow-host", "NAME", "Accept this name in Host or Origin, besides loopback's.", multiple=True),
+        _setting("--max-requests", "N", "The most requests that it serves at once.", "2000", type=COUNT),
+        _setting("--provider-timeout", "TIME", "The longest that a provider may be silent.", "10m", type=_duration),
+        _setting("--reply-timeout", "TIME", "The longest that a whole reply may take.", "2h", type=_duration),
+    ]
+    for option in reversed(in_order):
+        command = option(command)
+    return command
 
 
 def as_json(command: CommandT) -> CommandT:

@@ -25,7 +25,7 @@ def runs() -> None:
 @click.option("--model", help="Only runs that asked for this model.")
 @click.option("--tool", help="Only runs in which the model called this tool.")
 @click.option("--rule", help="Only runs in which this rule gave a verdict.")
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="The most runs to list.")
+@click.option("--limit", metavar="N", type=options.COUNT, default=20, show_default=True, help="The most runs to list.")
 @options.as_json
 @options.finding_a_proxy
 def list_runs(limit: int, as_json: bool, **given: Any) -> None:
@@ -61,7 +61,7 @@ def show(run: str, as_json: bool, **where: Any) -> None:
     )
 
 
-@runs.command()
+@runs.command(short_help="Stop a run or a session.")
 @click.argument("run")
 @click.option(
     "--session", "is_session", is_flag=True, help="RUN is a session: stop its runs, and refuse any later one."

@@ -5,7 +5,7 @@ import sys
 import click
 
 
-@click.command()
+@click.command(short_help="See it work, with no key and no network.")
 @click.option(
     "--stay/--no-stay", default=None, help="Keep the console up, with an approval waiting.  [default: in a terminal]"
 )

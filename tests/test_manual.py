@@ -1,0 +1,146 @@
+"""The manual matches the product: its policies load, its commands run, and its links lead somewhere."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from checkrein.core.events import EventType
+from checkrein.policy.loader import load_policy
+from checkrein.runs.states import TRANSITIONS, State
+from checkrein.server.settings import Settings, read_settings
+from checkrein.telemetry.metrics import Metrics
+from checkrein.upstream.targets import parse_targets
+from tests.support.bodies import Conversation
+from tests.support.provider import call
+from tests.support.proxy import ASK_ABOUT_REFUNDS, TOKEN, clean_environment, eventually, free_port
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
+COMMANDS = [
+    line.partition("  #")[0].strip()
+    for block in re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+    for line in block.replace("\\\n", " ").splitlines()
+]
+# These change the machine or need an engine. tests/test_deploy.py runs what they would start.
+NOT_RUN = ("docker ", "kubectl ", "useradd ", "install ", "systemctl ", "python3 -m venv /opt")
+SERVERS = [each for each in COMMANDS if re.search(r"checkrein (policy )?serve|^opa run", each)]
+OTHERS = [each for each in dict.fromkeys(COMMANDS) if each not in SERVERS and not each.startswith(NOT_RUN)]
+AN_AGENT = "import openai; openai.OpenAI(api_key='none').chat.completions.create(model='m', messages=[])"
+
+
+@pytest.mark.parametrize("policy", re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL), ids=lambda _: "policy")
+def test_a_policy_in_the_manual_loads(policy, tmp_path):
+    (tmp_path / "policy.yaml").write_text(policy, "utf-8")
+
+    assert load_policy(str(tmp_path / "policy.yaml")).revision
+
+
+def test_links_in_the_manual_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text("latin-1"), re.MULTILINE)
+            assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)], (page.name, anchor)
+
+
+def test_every_event_and_metric_is_in_the_manual():
+    metrics = re.findall(r"# TYPE (checkrein_\w+)", Metrics().render().decode())
+
+    assert [
+        name for name in (*EventType, *metrics) if f"`{name}`" not in MANUAL and not name.endswith("_created")
+    ] == []
+
+
+def test_the_state_diagram_is_drawn_from_the_table():
+    arrows = [f"    {old} --> {new}" for old in State for new in State if new in TRANSITIONS[old]]
+    diagram = "\n".join(["stateDiagram-v2", "    [*] --> running", *arrows, "```"])
+
+    assert diagram in MANUAL, f"docs/runs.md should have:\n{diagram}"
+
+
+@pytest.mark.parametrize("config", re.findall(r"```yml\n(.*?)```", MANUAL, re.DOTALL), ids=lambda _: "config")
+def test_a_config_file_in_the_manual_loads(config, tmp_path):
+    (tmp_path / "config.yaml").write_text(config, "utf-8")
+    settings = read_settings(tmp_path / "config.yaml", {})
+
+    assert set(settings.routes.values()) <= parse_targets(settings.upstream).keys()
+
+
+def test_every_flag_of_serve_is_in_the_manual():
+    assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}" not in MANUAL] == ["routes"]
+
+
+@pytest.fixture
+def reader(tmp_path):
+    """Types into a shell, with the manual's ports moved to free ones."""
+    ports, started = {"8181": str(free_port()), "4101": "0"}, []
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+    (tmp_path / "my_agent.py").write_text(AN_AGENT)
+
+    def start(command, **variables):
+        environment = clean_environment(tmp_path, CHECKREIN_PORT="0", CHECKREIN_ADMIN_PORT=ports["4101"], **variables)
+        environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+        command = command.replace("policy serve", "policy serve --port 8181")
+        command = re.sub("8181|4101", lambda port: ports[port[0]], command)
+        with (tmp_path / "output").open("w") as output:
+            shell = ["bash", "-c", command]
+            started.append(
+                subprocess.Popen(shell, cwd=tmp_path, env=environment, stdout=output, stderr=output, process_group=0)
+            )
+        return started[-1]
+
+    start.ports, start.output = ports, (tmp_path / "output").read_text
+    yield start
+    for process in started:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def skip_without_its_program(command):
+    if (program := command.split()[0]) in ("opa", "curl", "make") and not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+
+
+@pytest.mark.parametrize("command", SERVERS)
+def test_a_server_in_the_manual_starts(command, reader):
+    skip_without_its_program(command)
+    if "checkrein.yaml" in command:
+        assert reader("checkrein init").wait(60) == 0
+
+    server = reader(command, ANTHROPIC_API_KEY="dummy")
+
+    eventually(lambda: re.search("is serving|Initializing server", reader.output()) or server.poll() is not None, 60)
+    assert server.poll() is None, reader.output()
+
+
+@pytest.mark.parametrize("command", [each for each in OTHERS if re.search(r"\bmake ", each)])
+def test_a_make_target_in_the_manual_exists(command):
+    skip_without_its_program("make")
+    target = re.search(r"make (\S+)", command)[1]
+
+    assert subprocess.run(["make", "--dry-run", target], cwd=ROOT, capture_output=True).returncode == 0
+
+
+def test_the_other_commands_in_the_manual_succeed_in_order(reader, serve, provider):
+    skip_without_its_program("curl")
+    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 0s}")
+    provider.replies("Done.", "Done.", call("refund", amount=1), call("refund", amount=2))
+    for session in ("before", "after", "one", "two"):
+        Conversation(proxy, prefix=f"/session/{session}").send()
+    reader.ports["4101"] = proxy.admin_url.rpartition(":")[2]
+    reader("checkrein policy serve")
+    eventually(lambda: "is serving" in reader.output(), 60)
+
+    for command in (each for each in OTHERS if not re.search(r"\bmake |^source ", each)):
+        command = re.sub(r"\bID\b", lambda _: proxy.approvals()[0]["id"], command).replace("curl ", "curl --fail ")
+        # The keys are made in a store of their own, or every later command would need one.
+        more = {"CHECKREIN_STORE": "keys.db"} if " keys " in command else {}
+        process = reader(command, CHECKREIN_ADMIN_TOKEN=TOKEN, CHECKREIN_UPSTREAM=provider.url, **more)
+        assert process.wait(60) == 0, (command, reader.output())
