@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-AGENTS ?= @anthropic-ai/claude-code @openai/codex @google/gemini-cli opencode-ai
+AGENTS ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 OFFLINE := $(BIN)/python -m tests.agents.offline
 
 .PHONY: run demo test test-agents lint bench
@@ -39,7 +39,7 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	touch $@ $(VENV)/.installed
 
 # Two of them need their install script, to put their binary in place. One then runs it, so both go offline.
-.agents/.installed: | $(VENV)/.installed-dev
+.agents/.installed: Makefile | $(VENV)/.installed-dev
 	npm install --prefix .agents --no-save --no-package-lock --no-audit --no-fund --ignore-scripts $(AGENTS)
 	for script in @anthropic-ai/claude-code/install.cjs opencode-ai/postinstall.mjs; do \
 		$(OFFLINE) env -i PATH="$$PATH" HOME="$(CURDIR)/.agents/home" node .agents/node_modules/$$script || exit; \

@@ -3,7 +3,7 @@
 import pytest
 
 from checkrein.exchange.delivery import Delivery
-from tests.agents.clients import PROGRAMS, STREAMING_LIBRARIES, marked
+from tests.agents.clients import UNDER_EXEC, marked
 from tests.agents.model import SUB_TASK
 from tests.support.proxy import ALLOW_ALL
 
@@ -152,7 +152,7 @@ def test_a_sub_agent_joins_the_run_in_a_named_session(client, model, guard):
     assert (run["turns"], proxy.events("run.resumed")) == (len(model.requests) + client.side_requests, [])
 
 
-@pytest.mark.parametrize("client", marked([*STREAMING_LIBRARIES, *PROGRAMS]), indirect=True)
+@pytest.mark.parametrize("client", marked(UNDER_EXEC), indirect=True)
 def test_exec_points_it_at_the_proxy_and_reports_a_denial(client, model, serve):
     proxy = serve(NO_TOUCHING)
     model.replies(client.shell("touch forbidden"))

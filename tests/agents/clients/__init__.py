@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from .libraries import Library
-from .programs import ClaudeCode, Codex, GeminiCli, OpenCode, OpenCodeOnGoogle, OpenCodeOnOpenAI
+from .programs import ClaudeCode, Codex, GeminiCli, OpenCode, OpenCodeOnChat, OpenCodeOnGoogle, OpenCodeOnOpenAI
 
 PROGRAMS = {
     "claude-code": ClaudeCode,
@@ -14,6 +14,7 @@ PROGRAMS = {
     "opencode-anthropic": OpenCode,
     "opencode-openai": OpenCodeOnOpenAI,
     "opencode-google": OpenCodeOnGoogle,
+    "opencode-chat": OpenCodeOnChat,
 }
 
 LOOPS = {
@@ -31,9 +32,10 @@ LIBRARIES = {
     for suffix, streams in [("", False), ("-stream", True)]
 }
 
-STREAMING_LIBRARIES = [name for name in LIBRARIES if name.endswith("-stream")]
-
 CLIENTS = LIBRARIES | PROGRAMS
+
+# A library is slow to start, so it gets one form. A provider that a user has added to OpenCode is not redirected.
+UNDER_EXEC = [name for name in CLIENTS if name.endswith("-stream") or name in PROGRAMS.keys() - {"opencode-chat"}]
 
 
 def marked(names):

@@ -218,6 +218,10 @@ class OpenCodeOnGoogle(OpenCode):
     model = "google/gemini-2.5-flash"
 
 
+class OpenCodeOnChat(OpenCode):
+    model = "local/my-model"
+
+
 def patch_adding(name, content):
     return f"*** Begin Patch\n*** Add File: {name}\n+{content}\n*** End Patch"
 
