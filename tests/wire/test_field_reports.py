@@ -396,6 +396,16 @@ def test_an_error_holds_no_digits_that_opencode_takes_for_a_status(serve, provid
     assert "Over 500 dollars" in message.replace("\u2060", "")
 
 
+@pytest.mark.parametrize("words", ["exhausted", "unavailable", "Rate limit", "try again later", "request timed out"])
+def test_an_error_holds_no_words_that_opencode_takes_for_a_passing_fault(words, serve, provider):
+    provider.always(call("refund"))
+    proxy = serve(f"default: allow\non_deny: error\nrules: [{{effect: deny, tools: refund, reason: {words}}}]")
+
+    message = proxy.post(*opening("chat")).json()["error"]["message"]
+
+    assert (words in message, words in message.replace("\u2060", "")) == (False, True)
+
+
 def test_a_call_in_a_reply_that_then_fails_is_withheld_and_the_error_is_kept(serve, provider):
     error = {"error": {"code": 502, "message": "Upstream died"}}
     body = sse(chat_chunk({"role": "assistant", "tool_calls": [WHOLE_CALL | {"index": 0}]}), error)

@@ -20,7 +20,8 @@ from checkrein.runs.detours import Attempts
 from checkrein.runs.joining import Parent, enter_thread
 from checkrein.runs.limits import OUTPUT_GUESS
 from checkrein.runs.model import Run, Turn
-from checkrein.wire.dialect import Dialect, Request
+from checkrein.wire.dialect import Dialect
+from checkrein.wire.request import Request
 
 
 class Admission(NamedTuple):

@@ -13,9 +13,10 @@ from checkrein.exchange.outcomes import Ending, Outcome
 from checkrein.exchange.parties import Agent, Arrival
 from checkrein.runs.approvals import Hold
 from checkrein.upstream.credentials import Headers, scrubbed
-from checkrein.wire.dialect import Dialect, Request
+from checkrein.wire.dialect import Dialect
 from checkrein.wire.gate import Gate
 from checkrein.wire.joint import Joint, events_in
+from checkrein.wire.request import Request
 
 KEEPALIVE_AFTER = 5.0
 

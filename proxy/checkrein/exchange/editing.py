@@ -17,7 +17,8 @@ from checkrein.runs.detours import Detour, place_detours, text_length
 from checkrein.runs.edits import Edit, Located, ToolEdits, decide_edit, locate_results
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import ReleasedCall, Run
-from checkrein.wire.dialect import Dialect, Request
+from checkrein.wire.dialect import Dialect
+from checkrein.wire.request import Request
 from checkrein.wire.result_status import classify
 
 MANY_TOOLS = 20

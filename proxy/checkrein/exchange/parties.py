@@ -22,7 +22,7 @@ from checkrein.upstream.client import ProviderClient
 from checkrein.upstream.credentials import Headers
 from checkrein.upstream.prices import Prices
 from checkrein.upstream.targets import Envelope
-from checkrein.wire.dialect import Request
+from checkrein.wire.request import Request
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from checkrein.policy.schema import FinalTurn
 from checkrein.runs.limits import Account, Breach
 from checkrein.runs.model import Run, Turn
 from checkrein.runs.states import StopReason
-from checkrein.wire.dialect import Request
+from checkrein.wire.request import Request
 
 Matches = list[tuple[ActiveRequestRule, str]]
 

@@ -10,7 +10,7 @@ from checkrein.exchange.transaction import Transaction, UnaskedError, facts_of
 from checkrein.policy.memory import Memory, Question
 from checkrein.runs.model import Run
 from checkrein.store.sessions import Topic
-from checkrein.wire.dialect import Request
+from checkrein.wire.request import Request
 
 NO_SIDECAR_RULE = "sidecar-unavailable"
 

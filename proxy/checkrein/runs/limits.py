@@ -91,7 +91,7 @@ class Account(NamedTuple):
     def exhausted(self, key: str, maximum: float, used: float, in_words: str = "") -> Breach:
         limit, whose = f"limits.{self.scope}.{key}", "its" if self.scope == "run" else f"its {self.scope}'s"
         what = in_words or _IN_WORDS.get(key, key)
-        message = f"The run was stopped because {whose} budget of {what} is exhausted ({limit})."
+        message = f"The run was stopped because {whose} budget of {what} is used up ({limit})."
         return Breach(StopReason.BUDGET_EXHAUSTED, limit, message, {"maximum": maximum, "used": used})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from checkrein.core import jsontext
 from checkrein.core.conversation import Caller, Round
 from checkrein.core.jsontext import Json, as_object, as_text
-from checkrein.wire.dialect import Request
+from checkrein.wire.request import Request
 
 # Claude Code's request to compact its history has the usual tools, and only this instruction gives it away.
 _CLAUDE_CODE_COMPACTION = "create a detailed summary of the"

@@ -3,8 +3,9 @@
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import RefusalError
 from checkrein.core.jsontext import as_object, as_text
-from checkrein.wire.dialect import Dialect, Request
+from checkrein.wire.dialect import Dialect
 from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, Outgoing, WholeBody, unreadable
+from checkrein.wire.request import Request
 
 MAX_HELD_BYTES = 64 * 2**20
 MAX_HELD_FRAMES = 300_000

@@ -3,7 +3,7 @@
 from typing import Any
 
 from checkrein.core import jsontext
-from checkrein.core.conversation import CHARS_PER_TOKEN, PastCall, Result, Round
+from checkrein.core.conversation import CHARS_PER_TOKEN, PastCall, Prompt, Result, Round
 from checkrein.core.jsontext import Json, as_object, as_objects, as_text
 from checkrein.core.notices import WAITING, without_waiting_line
 
@@ -74,10 +74,17 @@ class History:
         self.rounds[-1].replied = True
         self.rounds[-1].calls.append(call)
 
-    def estimate_tokens(self, tools: Any) -> int:
+    def as_prompt(self, tools: Any, continues: str = "", **settings: Any) -> Prompt:
         chars = self._chars + (len(jsontext.dumps(tools)) if tools else 0)
         attachments = sum(len(each.attachments) for each in self.rounds)
-        return 1 + chars // CHARS_PER_TOKEN + attachments * TOKENS_PER_ATTACHMENT
+        return Prompt(
+            instructions=self.instructions,
+            rounds=self.rounds,
+            newest_message=self.newest_message,
+            continues=continues,
+            estimated_tokens=1 + chars // CHARS_PER_TOKEN + attachments * TOKENS_PER_ATTACHMENT,
+            **settings,
+        )
 
     def _agents_turn(self) -> Round:
         if self.rounds[-1].replied:

@@ -4,7 +4,7 @@ from typing import Any
 
 from checkrein.core.errors import RefusalError
 from checkrein.core.jsontext import Json, as_object
-from checkrein.wire.dialect import STATUS, error_message
+from checkrein.wire.errors import STATUS, error_message
 
 
 def openai_error(refusal: RefusalError) -> tuple[int, Json]:

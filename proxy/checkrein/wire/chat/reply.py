@@ -9,10 +9,10 @@ from checkrein.core.conversation import Usage
 from checkrein.core.errors import RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.chat.assembly import LEGACY, Assembly
-from checkrein.wire.dialect import Reader
 from checkrein.wire.frames import DONE, Frame, Outgoing
 from checkrein.wire.history import split_content
 from checkrein.wire.openai_shapes import openai_error
+from checkrein.wire.reader import Reader
 
 _CUT_SHORT = ("length", "model_length", "content_filter", "error")
 

@@ -5,9 +5,10 @@ import re
 from checkrein.core.conversation import Prompt
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.chat.reply import ChatReader
-from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.history import History, remove_waiting_line, write_content
+from checkrein.wire.history import History, remove_waiting_line
 from checkrein.wire.openai_shapes import forces_a_tool
+from checkrein.wire.reader import Reader
+from checkrein.wire.request import Request
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 
@@ -28,25 +29,18 @@ class ChatRequest(Request):
                 case _:
                     history.user(message.get("content"))
         tools = body.get("tools") or body.get("functions")
-        return Prompt(
+        return history.as_prompt(
+            tools,
             model=as_text(body.get("model")) or path.partition("/deployments/")[2].partition("/")[0],
-            instructions=history.instructions,
-            rounds=history.rounds,
-            newest_message=history.newest_message,
-            continues="",
             streamed=bool(body.get("stream")),
             has_tools=bool(tools),
             needs_structure=forces_a_tool(body.get("tool_choice") or body.get("function_call"))
             or as_text(as_object(body.get("response_format")).get("type")).startswith("json"),
-            estimated_tokens=history.estimate_tokens(tools),
             max_output_tokens=as_count(body.get("max_completion_tokens") or body.get("max_tokens")),
             tool_count=len(as_objects(tools)),
             # Gateways pass Claude's thinking on in this dialect.
             binds_thinking=history.has_seals,
         )
-
-    def _write_result(self, source: Json, texts: list[str], note: str) -> None:
-        write_content(source, "content", texts, note, "text")
 
     def _remove_waiting_lines(self) -> None:
         kept = []

@@ -4,10 +4,11 @@ from checkrein.core.calls import CUT_OFF, NOT_JSON, Call
 from checkrein.core.conversation import Usage
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
-from checkrein.wire.dialect import STATUS, Reader, error_message, read_call
+from checkrein.wire.errors import STATUS, error_message
 from checkrein.wire.frames import Bare, Frame, Outgoing
 from checkrein.wire.gemini.fields import get, parts_of
 from checkrein.wire.gemini.partial_args import apply_partial
+from checkrein.wire.reader import Reader, read_call
 
 # A client may ask for enums as integers.
 _FINISH_NAMES = {1: "STOP", 2: "MAX_TOKENS"}
@@ -15,6 +16,7 @@ _STATUS_NAMES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
     500: "INTERNAL",
     502: "UNAVAILABLE",
     503: "UNAVAILABLE",

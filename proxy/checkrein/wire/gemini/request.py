@@ -5,11 +5,12 @@ import re
 from checkrein.core import jsontext
 from checkrein.core.conversation import Prompt, Round
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
-from checkrein.wire.dialect import Reader, Request
 from checkrein.wire.gemini.fields import get, put, snake_case
 from checkrein.wire.gemini.reply import GeminiReader
 from checkrein.wire.gemini.schemas import as_json_schema
 from checkrein.wire.history import History, remove_waiting_line
+from checkrein.wire.reader import Reader
+from checkrein.wire.request import Request
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 # Gemini CLI gives a call that came with no id one made from the time, which marks no reply of ours.
@@ -27,17 +28,13 @@ class GeminiRequest(Request):
         _forget_surroundings(history.rounds[0])
         settings = self._sampling()
         calling = as_object(get(as_object(get(body, "toolConfig")), "functionCallingConfig"))
-        return Prompt(
+        return history.as_prompt(
+            body.get("tools"),
             model=path.rpartition("/")[2].rpartition(":")[0],
-            instructions=history.instructions,
-            rounds=history.rounds,
-            newest_message=history.newest_message,
-            continues="",
             streamed=path.endswith(":streamGenerateContent"),
             has_tools=any(get(tool, "functionDeclarations") for tool in as_objects(body.get("tools"))),
             needs_structure=calling.get("mode") in ("ANY", "any", 2)
             or as_text(get(settings, "responseMimeType")) not in ("", "text/plain"),
-            estimated_tokens=history.estimate_tokens(body.get("tools")),
             max_output_tokens=as_count(get(settings, "maxOutputTokens")),
             tool_count=sum(map(len, self._declarations())),
         )

@@ -6,9 +6,10 @@ from checkrein.core.calls import CUT_OFF, Call
 from checkrein.core.conversation import Usage
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
-from checkrein.wire.dialect import STATUS, Reader, error_message, read_call, replace_calls
+from checkrein.wire.errors import STATUS, error_message
 from checkrein.wire.frames import Frame, Outgoing
 from checkrein.wire.messages.blocks import text_events
+from checkrein.wire.reader import Reader, read_call, replace_calls
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 # Claude Code retries a 400 three times, rewriting the history as it goes, but takes 402 and 403 at their word.
@@ -19,6 +20,7 @@ _ERROR_TYPES = {
     403: "permission_error",
     404: "not_found_error",
     413: "request_too_large",
+    429: "rate_limit_error",
 }
 
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from checkrein.core.conversation import Prompt, Withheld
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.core.notices import find_notice
-from checkrein.wire.dialect import Reader, Request
-from checkrein.wire.history import History, remove_waiting_line, write_content
+from checkrein.wire.history import History, remove_waiting_line
 from checkrein.wire.messages.blocks import blocks_of, is_thinking, tool_result
 from checkrein.wire.messages.reply import MessagesReader
+from checkrein.wire.reader import Reader
+from checkrein.wire.request import Request
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
 
 _CLIENT_TOOLS = ("custom", "bash", "text_editor", "computer", "memory", "browser")
@@ -30,24 +31,18 @@ class MessagesRequest(Request):
                 case _:
                     _read_user(message, history)
         tools = as_objects(body.get("tools"))
-        return Prompt(
+        return history.as_prompt(
+            tools,
             model=as_text(body.get("model")) or path.rpartition("/models/")[2].partition(":")[0],
-            instructions=history.instructions,
-            rounds=history.rounds,
-            newest_message=history.newest_message,
             continues=as_text(as_object(body.get("thread")).get("previous_message_id")),
             streamed=bool(body.get("stream")),
             has_tools=not all(map(_is_hosted, tools)),
             needs_structure=as_object(body.get("tool_choice")).get("type") in ("any", "tool")
             or bool(body.get("output_format") or as_object(body.get("output_config")).get("format")),
-            estimated_tokens=history.estimate_tokens(tools),
             max_output_tokens=as_count(body.get("max_tokens")),
             tool_count=len(tools),
             binds_thinking=history.has_seals,
         )
-
-    def _write_result(self, source: Json, texts: list[str], note: str) -> None:
-        write_content(source, "content", texts, note, "text")
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
         super().repair(withheld)

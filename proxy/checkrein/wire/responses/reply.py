@@ -6,9 +6,10 @@ from checkrein.core.calls import CUT_OFF, Call
 from checkrein.core.conversation import Usage
 from checkrein.core.errors import RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
-from checkrein.wire.dialect import Reader, error_message, read_call
+from checkrein.wire.errors import error_message
 from checkrein.wire.frames import Frame, Outgoing
 from checkrein.wire.history import split_content
+from checkrein.wire.reader import Reader, read_call
 from checkrein.wire.responses import items
 from checkrein.wire.responses.rewriting import TERMINAL, Removal, with_message_first
 

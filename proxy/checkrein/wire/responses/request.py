@@ -7,9 +7,10 @@ from checkrein.core.conversation import Prompt, Withheld
 from checkrein.core.errors import Cause, RefusalError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.core.notices import WAITING, find_notice, without_waiting_line
-from checkrein.wire.dialect import Reader, Request
 from checkrein.wire.history import History, split_content, write_content
 from checkrein.wire.openai_shapes import forces_a_tool
+from checkrein.wire.reader import Reader
+from checkrein.wire.request import Request
 from checkrein.wire.responses import items
 from checkrein.wire.responses.reply import ResponsesReader
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
@@ -35,16 +36,13 @@ class ResponsesRequest(Request):
             _read_item(item, history)
         tools = self._tools()
         answer_format = as_object(as_object(body.get("text")).get("format"))
-        return Prompt(
+        return history.as_prompt(
+            tools,
             model=as_text(body.get("model")),
-            instructions=history.instructions,
-            rounds=history.rounds,
-            newest_message=history.newest_message,
             continues=as_text(body.get("previous_response_id")),
             streamed=bool(body.get("stream")),
             has_tools=bool(tools),
             needs_structure=forces_a_tool(body.get("tool_choice")) or items.kind_of(answer_format).startswith("json"),
-            estimated_tokens=history.estimate_tokens(tools),
             max_output_tokens=as_count(body.get("max_output_tokens")),
             tool_count=sum(len(as_objects(tool.get("tools"))) or 1 for tool in tools),
             binds_thinking="claude" in as_text(body.get("model")) and history.has_seals,

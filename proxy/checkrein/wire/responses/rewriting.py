@@ -8,8 +8,8 @@ from itertools import count
 
 from checkrein.core.jsontext import Json, as_object, as_objects
 from checkrein.core.text import digest
-from checkrein.wire.dialect import replace_calls
 from checkrein.wire.frames import Frame, Outgoing
+from checkrein.wire.reader import replace_calls
 from checkrein.wire.responses import items
 
 TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.done")

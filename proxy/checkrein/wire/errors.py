@@ -1,0 +1,36 @@
+"""What the dialects share in wording a refusal."""
+
+import re
+
+from checkrein.core.errors import Cause, RefusalError
+
+# 400 is the one status that no OpenAI or Gemini client retries. A dialect overrides what differs for its clients.
+STATUS = {
+    Cause.BAD_REQUEST: 400,
+    Cause.TOO_LARGE: 413,
+    Cause.UNSUPPORTED: 400,
+    Cause.UNAUTHENTICATED: 401,
+    Cause.FORBIDDEN: 403,
+    Cause.NOT_FOUND: 404,
+    Cause.UPGRADE: 426,
+    Cause.DENIED: 400,
+    Cause.STOPPED: 400,
+    Cause.RATE_LIMITED: 429,
+    Cause.PROVIDER: 502,
+    Cause.UNAVAILABLE: 503,
+    Cause.INTERNAL: 500,
+}
+_READ_AS_PASSING = re.compile(
+    "429|50[0234]|524|exhausted|unavailable|overloaded|terminated|rate.limit|too.many.requests|at capacity"
+    "|try again (?:later|in )|try your request|(?:internal|server|network|connection).error|connection (?:refused|lost)"
+    "|(?:request|response|connection|network|stream|read) timed? ?out",
+    re.IGNORECASE,
+)
+
+
+def error_message(refusal: RefusalError) -> str:
+    message = refusal.message if refusal.message.startswith("[checkrein]") else f"[checkrein] {refusal.message}"
+    if refusal.cause.may_pass:
+        return message
+    # OpenCode retries any error with such digits or words, as a rule's reason may have. A word joiner hides them.
+    return _READ_AS_PASSING.sub(lambda found: f"{found[0][0]}\u2060{found[0][1:]}", message)

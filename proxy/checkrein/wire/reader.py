@@ -1,0 +1,118 @@
+"""Following a reply, which each dialect does in its own way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from checkrein.core import jsontext
+from checkrein.core.calls import CUT_OFF, REPEATED_KEY, Call
+from checkrein.core.conversation import Reply
+from checkrein.core.errors import RefusalError
+from checkrein.core.jsontext import Json
+from checkrein.wire.frames import Frame, Outgoing
+
+
+class Reader(ABC):
+    """Follows one reply, and rewrites the part of it that was held."""
+
+    def __init__(self) -> None:
+        self._reply = Reply()
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self.ended = False  # The last frame that means anything has come.
+
+    @abstractmethod
+    def see(self, frame: Frame) -> bool:
+        """Take in a frame of a stream. True if it holds any part of a call."""
+
+    @abstractmethod
+    def see_whole(self, frame: Frame) -> None:
+        """Take in a reply that was not streamed."""
+
+    def reply(self) -> Reply:
+        self._reply.text, self._reply.reasoning = "".join(self._text), "".join(self._reasoning)
+        self._reply.calls, self._reply.shadows = self._assemble_calls()
+        if self._reply.failed:  # More calls may have been meant to follow.
+            for call in self._reply.calls:
+                call.fault = CUT_OFF
+        self._reply.shadows = [
+            shadow
+            for shadow in self._reply.shadows
+            if not any(_same_reading(shadow, call) for call in self._reply.calls)
+        ]
+        return self._reply
+
+    @abstractmethod
+    def _assemble_calls(self) -> tuple[list[Call], list[Call]]:
+        """The reply's calls, and its shadows."""
+
+    @abstractmethod
+    def without_calls(self, held: list[Frame], notice: str) -> list[Outgoing]:
+        """The held end of a stream, with the notice in place of the calls."""
+
+    @abstractmethod
+    def with_line_first(self, held: list[Frame], line: str) -> list[Outgoing]:
+        """The held end of a stream, with a line of text before the calls if there is a place for one."""
+
+    @abstractmethod
+    def whole_without_calls(self, body: Json, notice: str) -> Json: ...
+
+    @abstractmethod
+    def failure(self, refusal: RefusalError) -> list[Outgoing]:
+        """How to end a stream that has begun, so that clients show the refusal."""
+
+    def keepalive(self) -> Json | None:
+        """An event that says nothing. None is a blank line."""
+        return None
+
+    def hides(self, frame: Frame) -> bool:
+        """Whether the frame answers something that we asked for and the agent did not."""
+        return False
+
+    def tidied(self, held: list[Frame]) -> list[Outgoing] | None:
+        """The held frames made unambiguous, if clients could assemble them into other calls than were judged."""
+        return None
+
+    def _add_text(self, text: Any) -> None:
+        if text and isinstance(text, str):
+            self._text.append(text)
+            self._reply.output_chars += len(text)
+
+    def _add_reasoning(self, text: Any) -> None:
+        if text and isinstance(text, str):
+            self._reasoning.append(text)
+            self._reply.output_chars += len(text)
+
+    def _count_output(self, text: Any) -> None:
+        if isinstance(text, str):
+            self._reply.output_chars += len(text)
+
+    def _after_text(self, notice: str) -> str:
+        """Clients join a reply's texts with nothing between them."""
+        return f"\n\n{notice}" if self._text else notice
+
+
+def read_call(frame: Frame, id: Any, name: Any, arguments: Any, namespace: Any = "", kind: str = "") -> Call:
+    """A call from fields of `frame`."""
+    call = Call.parse(jsontext.as_text(id), jsontext.as_text(name), arguments, jsontext.as_text(namespace), kind)
+    # Arguments that came as an object lost any repeated key when the frame was parsed.
+    if arguments and not isinstance(arguments, str) and frame.repeats_a_key():
+        call.fault = REPEATED_KEY
+    return call
+
+
+def replace_calls(entries: Iterable[Any], is_call: Callable[[Json], bool], notice: Callable[[], Json]) -> list[Any]:
+    """Put a notice for each stretch of calls. Merely removing them would join the reasoning on either side."""
+    kept: list[Any] = []
+    in_stretch = False
+    for entry in entries:
+        was_in_stretch, in_stretch = in_stretch, isinstance(entry, dict) and is_call(entry)
+        if not in_stretch:
+            kept.append(entry)
+        elif not was_in_stretch:
+            kept.append(notice())
+    return kept
+
+
+def _same_reading(one: Call, other: Call) -> bool:
+    return (one.name, one.namespace, one.fault, one.digest) == (other.name, other.namespace, other.fault, other.digest)

@@ -1,0 +1,173 @@
+"""A view of a request, which each dialect reads and edits in its own way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Self
+
+from checkrein.core import jsontext
+from checkrein.core.conversation import Prompt, Result, Withheld
+from checkrein.core.errors import Cause, RefusalError
+from checkrein.core.jsontext import Json
+from checkrein.core.notices import WAITING
+from checkrein.wire.history import write_content
+from checkrein.wire.reader import Reader
+from checkrein.wire.tool_lists import DeclaredTool
+
+MAX_VALUES = 2_000_000
+MAX_DEPTH = 256
+_TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
+
+
+def parse_body(raw: bytes) -> Json:
+    # Each value takes many times the memory that it takes bytes.
+    if len(raw) > MAX_VALUES and sum(map(raw.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise RefusalError(Cause.TOO_LARGE, f"The request has more than {MAX_VALUES:,} commas and brackets.")
+    try:
+        body = jsontext.loads(raw)
+    except ValueError as error:
+        raise RefusalError(Cause.BAD_REQUEST, f"The request body is not valid JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise RefusalError(Cause.BAD_REQUEST, "The request body must be a JSON object.")
+    if jsontext.is_deeper_than(body, MAX_DEPTH):
+        raise RefusalError(Cause.BAD_REQUEST, f"The request is nested more than {MAX_DEPTH} levels deep.")
+    return body
+
+
+class Request(ABC):
+    """A request's JSON, which is sent on as the bytes it came in unless something is edited."""
+
+    _HISTORY = "messages"
+
+    def __init__(self, raw: bytes, path: str) -> None:
+        body = parse_body(raw)
+        self.raw, self._path = raw, path
+        self.body: Json = body
+        self._edited, self._model = False, ""
+        self.prompt = self._read(path)
+
+    def encode(self) -> bytes:
+        return jsontext.dumps(self.body) if self._edited else self.raw
+
+    def rewrite(self, result: Result, texts: list[str], note: str) -> None:
+        """Give a result these texts, which may be fewer than it had, and a note for the model after them."""
+        self._touch()
+        self._write_result(result.source, texts, note)
+
+    def as_it_came(self) -> Self:
+        request = type(self)(self.raw, self._path)
+        if self._model:
+            request.set_model(self._model)
+        return request
+
+    def set_model(self, model: str) -> None:
+        """One that is named in the path is left to whoever writes that."""
+        self._model = self.prompt.model = model
+        if "model" in self.body:
+            self._touch()
+            self.body["model"] = model
+
+    def followed_by(self, entries: list[Json]) -> Self:
+        """The agent's next request, had it nothing to add to these."""
+        request = self.as_it_came()
+        Request.extend(request, entries, "")
+        return type(self)(request.encode(), self._path)
+
+    def extend(self, hidden: list[Json], last_id: str) -> None:
+        """Add the earlier attempts at this reply, of which `last_id` is the last."""
+        self._touch()
+        self.body[self._HISTORY] = [*self._entries(), *hidden]
+
+    def swap_entries(self, swaps: Sequence[tuple[list[Json], list[Json]]]) -> None:
+        """Put the second of each pair in the place of the first."""
+        if swaps:
+            self._touch()
+            places = {id(entry): new if entry is old[0] else [] for old, new in swaps for entry in old}
+            self.body[self._HISTORY] = [each for entry in self._entries() for each in places.get(id(entry), [entry])]
+
+    def continue_from(self, reply_id: str) -> None:  # noqa: B027
+        """Name another stored reply than the one that the request continues."""
+
+    def edit_tools(self, hidden: Collection[str], notes: Mapping[str, str]) -> None:
+        if not (hidden or notes):
+            return
+        self._touch()
+        # The provider refuses a choice of a tool that is not declared.
+        chosen = jsontext.dumps([self.body.get(key) for key in _TOOL_CHOICES]).decode()
+        for tool in self.declared_tools():
+            if tool.full_name in hidden and f'"{tool.name}"' not in chosen:
+                tool.hide()
+            elif tool.full_name in notes:
+                tool.add_to_description(notes[tool.full_name])
+
+    def tool_schemas(self) -> Json:
+        return {tool.full_name: tool.schema for tool in self.declared_tools()}
+
+    def repair(self, withheld: Sequence[Withheld]) -> None:
+        """Undo what we wrote into earlier replies, as far as the provider would refuse it or the model imitate it."""
+        if any(WAITING in text for each in self.prompt.rounds for text in each.reply_text):
+            self._touch()
+            self._remove_waiting_lines()
+
+    @property
+    def temperature(self) -> float | None:
+        """None if it is left to the provider."""
+        written = self._sampling().get("temperature")
+        return written if isinstance(written, int | float) else None
+
+    def set_temperature(self, temperature: float) -> None:
+        self._touch()
+        self._sampling()["temperature"] = temperature
+
+    def limit_output(self, tokens: int) -> None:
+        self._touch()
+        self._limit_output(tokens)
+
+    def turn_tools_off(self) -> None:
+        """The tools stay declared, since the prompt cache and signed thinking depend on them."""
+        self._touch()
+        self._turn_tools_off()
+
+    def ask_for_usage(self) -> None:  # noqa: B027
+        """Ask for a token count, if the provider would not otherwise send one."""
+
+    def take_back_usage_request(self, error_body: bytes) -> bool:
+        """Undo `ask_for_usage` if it is what the provider objects to."""
+        return False
+
+    def _touch(self) -> None:
+        self._edited = True
+
+    def _write_result(self, source: Json, texts: list[str], note: str) -> None:
+        write_content(source, "content", texts, note, "text")
+
+    def _sampling(self) -> Json:
+        return self.body
+
+    def _entries(self) -> list[Json]:
+        entries = self.body.get(key := self._HISTORY)
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise RefusalError(Cause.BAD_REQUEST, f'The request needs "{key}", as a list of objects.')
+        return entries
+
+    @abstractmethod
+    def _read(self, path: str) -> Prompt: ...
+
+    @abstractmethod
+    def _remove_waiting_lines(self) -> None: ...
+
+    @abstractmethod
+    def _limit_output(self, tokens: int) -> None: ...
+
+    @abstractmethod
+    def _turn_tools_off(self) -> None: ...
+
+    @abstractmethod
+    def hosted_tools(self) -> list[str]:
+        """The offered tools that the provider would run itself. One of an unknown kind counts."""
+
+    @abstractmethod
+    def declared_tools(self) -> list[DeclaredTool]: ...
+
+    @abstractmethod
+    def reader(self) -> Reader:
+        """A new reader for this request's reply."""
