@@ -109,6 +109,16 @@ def test_a_database_that_was_read_only_is_used_again_unaided(serve):
 
 
 @pytest.mark.parametrize("engine", ["postgres"])
+def test_a_database_that_is_read_only_at_start_is_refused_by_name(serve):
+    store = serve().store
+    with connect(store) as operator:
+        operator.execute(f"ALTER DATABASE {store.rpartition('/')[2]} SET default_transaction_read_only = on")
+
+    with pytest.raises(SetupError, match=r"Cannot use the store .*read-only"):
+        serve(store=store)
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
 @pytest.mark.parametrize(
     "store",
     [f"postgresql://localhost:{password}@127.0.0.1:1/db" for password in ("S3cret", "a/S3cret", "1/S3cret", "a@S3cret")]

@@ -149,6 +149,7 @@ class InThread(Served):
         if isinstance(self._proxy, Exception):
             raise self._proxy
         self.url, self.admin_url = self._proxy.agent_url, self._proxy.admin_url
+        assert self.admin("/healthz").is_success  # The ports open before start-up has ended.
 
     @staticmethod
     def _serve(settings, started):

@@ -74,6 +74,7 @@ class PostgresStore(Store):
         try:
             with self._transaction("READ COMMITTED") as db:
                 _migrate(db)
+                db.execute("DELETE FROM replicas WHERE FALSE")  # A read-only standby is refused here, by name.
         except (psycopg.Error, StoreError) as error:
             raise SetupError(f"Cannot use the store {self.name}: {_cause(error)}.") from None
         finally:
