@@ -6,7 +6,7 @@ from checkrein.core.calls import Call
 from checkrein.core.yamlfile import FileError
 from checkrein.policy.loader import load_policy, packs_folder
 from checkrein.policy.memory import Question
-from checkrein.policy.schema import json_schema
+from checkrein.policy.schema import PolicyFile, json_schema
 
 CLEAN = """version: 1
 default: allow
@@ -160,3 +160,10 @@ def test_a_pack_loads_and_fits_the_schema(path):
 def test_the_schema_catches_a_misspelt_key():
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"version": 1, "rules": [{"effect": "deny", "tool": "rm"}]}, json_schema())
+
+
+def test_the_json_schema_describes_keys_for_editors():
+    schema = PolicyFile.model_json_schema()
+
+    assert "description" in schema["$defs"]["Rule"]["properties"]["commands"]
+    assert "description" in schema["properties"]["on_doubt"]

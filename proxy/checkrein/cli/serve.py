@@ -1,5 +1,6 @@
 """checkrein serve"""
 
+import gc
 import json
 import os
 import threading
@@ -22,6 +23,7 @@ def serve(config: Path | None, temporary: bool, **given: Any) -> None:
 
     Each option is also a variable, such as CHECKREIN_ADMIN_PORT. Edits of the policy apply without a restart.
     """
+    gc.set_threshold(10_000)  # What start-up makes is kept, and what a turn makes is nearly all freed without it.
     from checkrein.server.process import Proxy
     from checkrein.server.settings import ADMIN_TOKEN, Settings, read_settings
 

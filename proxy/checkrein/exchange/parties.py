@@ -12,6 +12,7 @@ from checkrein.core.conversation import Caller
 from checkrein.exchange.keyring import Keyring
 from checkrein.exchange.signals import Signals
 from checkrein.exchange.transaction import Transaction, UnaskedError
+from checkrein.exchange.turnstile import Turnstile
 from checkrein.policy.decider import Policy
 from checkrein.runs.detours import Attempts
 from checkrein.runs.marks import Marks
@@ -74,13 +75,11 @@ class Services:
     turns_in_flight: set[tuple[str, int]] = field(default_factory=set)
     # Names of the upstreams that turned down a request for token counts.
     refusing_usage: set[str] = field(default_factory=set)
-    _turnstile: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _turnstile: Turnstile = field(default_factory=Turnstile)
 
     async def commit(self, step: Callable[[Transaction], T]) -> T:
         """Run a step in one transaction, under the policy in force. Raises StoreError if it did not commit."""
-        async with self._turnstile:
-            # Of a crowd of steps, one runs in each round of the event loop, so that text flows between them.
-            await asyncio.sleep(0)
+        await self._turnstile.pass_through()
         policy = self.policy()
         answers: dict[Hashable, Verdict | None] | None = {} if self.sidecar else None
         while True:

@@ -77,10 +77,7 @@ class Proxy:
 
     def run(self) -> None:
         """Serve on the fastest event loop there is, until a signal."""
-        # What start-up made lives for good, and the collector need not look at it again. What a turn makes is
-        # nearly all freed without it.
-        gc.freeze()
-        gc.set_threshold(10_000)
+        gc.freeze()  # What start-up made lives for good, and the collector need not look at it again.
         self._server.run(self._sockets)
 
     async def serve(self) -> None:

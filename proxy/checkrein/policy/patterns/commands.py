@@ -49,7 +49,7 @@ class CommandPattern:
             self._readings.append((others, [*sorted_.values, *pairs]))
 
     def is_for(self, names: tuple[str, ...]) -> bool:
-        return self.name in names or fnmatchcase(names[0], self.name)
+        return self.name in names or (bool(_WILD.search(self.name)) and fnmatchcase(names[0], self.name))
 
     def covers(self, action: Action) -> bool:
         if self._path:
@@ -80,9 +80,13 @@ class CommandPattern:
         )
 
 
+# Each is read when its file is checked, and again for every index that it is put in.
+command_pattern = lru_cache(maxsize=4096)(CommandPattern)
+
+
 class CommandPatterns:
     def __init__(self, written: Sequence[str]) -> None:
-        patterns = list(map(CommandPattern, written))
+        patterns = list(map(command_pattern, written))
         self._named = lru_cache(maxsize=256)(lambda names: [each for each in patterns if each.is_for(names)])
 
     def covers(self, action: Action) -> bool:

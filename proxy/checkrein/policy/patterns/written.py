@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from checkrein.core.sections import ONE_OR_MANY, listed
 from checkrein.policy.actions.marks import is_readable
-from checkrein.policy.patterns.commands import CommandPattern
+from checkrein.policy.patterns.commands import command_pattern
 from checkrein.policy.patterns.hosts import parse_host_pattern
 from checkrein.policy.patterns.paths import check_path_pattern
 
@@ -39,6 +39,6 @@ def _includes_something(patterns: list[str]) -> list[str]:
 
 
 _LIST = BeforeValidator(_as_written), AfterValidator(_includes_something), ONE_OR_MANY
-CommandList = Annotated[list[Annotated[str, _checked_by(CommandPattern)]], *_LIST]
+CommandList = Annotated[list[Annotated[str, _checked_by(command_pattern)]], *_LIST]
 PathList = Annotated[list[Annotated[str, _checked_by(check_path_pattern)]], *_LIST]
 HostList = Annotated[list[Annotated[str, _checked_by(parse_host_pattern)]], *_LIST]
