@@ -31,6 +31,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing into $(VENV), once. It takes about a minute and 500 MB."
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

@@ -10,8 +10,8 @@ import yaml
 
 from checkrein.server.settings import read_settings
 from tests.support.bodies import Conversation
-from tests.support.provider import call
-from tests.support.proxy import NO_DELETES, run_command
+from tests.support.provider import Raw, call
+from tests.support.proxy import NO_DELETES, TOKEN, eventually, run_command
 
 
 def test_init_writes_a_policy_that_passes_check_and_its_schema_and_overwrites_nothing(tmp_path):
@@ -45,6 +45,8 @@ def busy_port():
         (["--store", "file/store.db"], {}, "Cannot use the store"),
         (["--store", "file"], {}, "not a database"),
         (["--policy", "absent.yaml"], {}, "absent.yaml: cannot read the file"),
+        (["--config", "team.yaml"], {}, "looks like a policy. Give it with --policy"),
+        (["team.yaml"], {}, "write: --policy team.yaml"),
         (["--config", "file"], {}, 'file:1: unknown key "prot". Did you mean "port"?'),
         ([], {"CHECKREIN_UPSTREAM": "http://127.0.0.1:1 mine=nonsense"}, '"nonsense", must be a URL'),
         ([], {"OTEL_TRACES_EXPORTER": "zipkin"}, "OTEL_TRACES_EXPORTER"),
@@ -52,6 +54,7 @@ def busy_port():
 )
 def test_a_fault_at_start_is_one_clear_line(arguments, environment, cause, tmp_path, busy_port):
     (tmp_path / "file").write_text("prot: 1" + " " * 200)
+    (tmp_path / "team.yaml").write_text("version: 1\ndefault: allow")
     environment = {"CHECKREIN_PORT": "0", "CHECKREIN_ADMIN_PORT": "0"} | environment
 
     result = run_command(
@@ -97,6 +100,20 @@ def test_runs_finds_the_token_that_serve_made_and_shows_text_as_text(serve, prov
     assert "refused the admin token" in runs("list", CHECKREIN_ADMIN_TOKEN="wrong").stderr
     proxy.kill()
     assert "No proxy answers" in runs("list").stderr
+
+
+def test_a_misspelt_upstream_and_a_wrong_path_can_be_told_from_the_log(serve, provider):
+    provider.replies(Raw(b"{}", status=404, content_type="application/json"))
+    proxy = serve(upstreams=[provider.url, f"opnai={provider.url}"], environment={})
+
+    run = Conversation(proxy).send().headers["x-checkrein-run"]
+
+    assert proxy.log.count("only for a base URL") == proxy.log.count("with /to/opnai") == 1
+    eventually(lambda: f"{run} the provider answered HTTP 404. Check" in proxy.log)
+    shown = run_command(
+        proxy.folder, "runs", "show", run, CHECKREIN_ADMIN_PORT=proxy.admin_port, CHECKREIN_ADMIN_TOKEN=TOKEN
+    )
+    assert "HTTP 404" in shown.stdout
 
 
 def test_the_demo_shows_all_four_and_says_that_its_provider_is_scripted(tmp_path):

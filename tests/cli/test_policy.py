@@ -52,6 +52,10 @@ def test_explain_shows_actions_rules_and_the_verdict_as_plain_text(policy):
     assert "write  /etc/a\n           matches outside-the-workspace: ask" in shown
     assert "ask by outside-the-workspace, publishing" in shown
     assert "\x1b" not in shown
+    assert (
+        "missing from ARGS"
+        in policy("explain", "pack:support-agent", "refund", '{"amont": 5}', "--after", "get_a").stdout
+    )
     assert "Put --command" in policy("explain", "pack:starter", "rm -rf /").stderr
     story = json.loads(
         policy("explain", "pack:support-agent", "refund", '{"amount": 5}', "--after", "get_a", "--json").stdout

@@ -53,3 +53,7 @@ outputs:
 
 # What is stored: `calls` keeps arguments, `full` also prompts, replies and results, `none` only names and digests.
 record: calls
+
+# `checkrein policy test FILE` runs these, and a policy whose tests fail is not loaded.
+# tests:
+#   - {tool: refund, args: {amount: 500}, expect: ask, rule: big-refunds}

@@ -90,7 +90,7 @@ def _details(event: dict[str, Any]) -> str:
     match event["type"]:
         case EventType.TURN_STARTED:
             return f"turn {event['turn']}, {event['model']}"
-        case EventType.TURN_COMPLETED:
+        case EventType.TURN_COMPLETED if event["outcome"] != "provider_error":
             tokens = f"{event['input_tokens']:,} tokens in, {event['output_tokens']:,} out"
             return f"{event['outcome']}, {tokens}{' (estimated)' if event['estimated'] else ''}"
         case EventType.CALL_RESULT_SEEN:

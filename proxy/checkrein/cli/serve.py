@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import shlex
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,19 +14,24 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.wording import announce, start_logging
+from checkrein.core.errors import SetupError
 
 
 @click.command()
+@click.argument("stray", required=False, metavar="")
 @options.starting_a_proxy
 @click.option("--temporary", is_flag=True, hidden=True, help="Take settings from the input, and stop when it closes.")
-def serve(config: Path | None, temporary: bool, **given: Any) -> None:
+def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any) -> None:
     """Run the proxy.
 
     Each option is also a variable, such as CHECKREIN_ADMIN_PORT. Edits of the policy apply without a restart.
     """
+    if stray is not None:
+        raise SetupError(f"serve takes only options. If that is a policy, write: --policy {shlex.quote(stray)}")
     gc.set_threshold(10_000)  # What start-up makes is kept, and what a turn makes is nearly all freed without it.
     from checkrein.server.process import Proxy
     from checkrein.server.settings import ADMIN_TOKEN, Settings, read_settings
+    from checkrein.upstream.targets import MAKERS
 
     start_logging()
     settings = Settings.model_construct(**json.loads(input())) if temporary else read_settings(config, given)
@@ -37,7 +43,10 @@ def serve(config: Path | None, temporary: bool, **given: Any) -> None:
         "policy": f"{settings.policy} (revision {policy.revision}{'' if policy.enforced else ', report mode'})",
         "store": proxy.services.store.name,
         "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
-    } | {f"to {name}": str(target) for name, target in proxy.targets.items()}
+    }
+    for name, target in proxy.targets.items():
+        is_used_unasked = name in MAKERS or name in map(str.lower, settings.routes.values())
+        lines[f"to {name}"] = str(target) + ("" if is_used_unasked else f" (only for a base URL with /to/{name})")
     if not temporary:
         lines["console"] = proxy.console_link()
     if sidecar := proxy.services.sidecar:

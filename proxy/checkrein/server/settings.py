@@ -78,9 +78,14 @@ def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
 
 def _read_config(path: Path) -> Settings:
     try:
-        settings = Document.parse(str(path), read_source(path)).validate(Settings)
+        document = Document.parse(str(path), read_source(path))
     except OSError as error:
         raise SetupError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    if {("default",), ("include",), ("rules",)} & document.lines.keys():
+        raise SetupError(
+            f"{path} looks like a policy. Give it with --policy, since --config is for the proxy's options."
+        )
+    settings = document.validate(Settings)
     # Paths in the file are relative to it, so that it works from any folder.
     paths = {"policy": settings.policy, "store": settings.store}
     moved = {

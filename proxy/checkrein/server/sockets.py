@@ -1,5 +1,6 @@
 """Listening on a host and port, and naming them in a URL, for IPv4 and IPv6 alike."""
 
+import errno
 import os
 import socket
 import sys
@@ -23,7 +24,10 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
     except (OSError, TypeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else "the host is not known"
-        raise SetupError(f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag} or --host.") from None
+        way_out = f"Choose another with {flag} or --host."
+        if number == errno.EADDRINUSE:
+            way_out = f"Choose another with {flag}, or stop what is there, which may be another checkrein."
+        raise SetupError(f"Cannot listen on {host}:{port}: {cause}. {way_out}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if option := getattr(socket, "TCP_USER_TIMEOUT", None):
         listener.setsockopt(socket.IPPROTO_TCP, option, STALLED_CLIENT_SECONDS * 1000)

@@ -1,4 +1,4 @@
-"""One readable line for each verdict, cut and stop. Arguments and results stay out of it."""
+"""One readable line for each verdict, cut, failure and stop. Arguments and results stay out of it."""
 
 import logging
 
@@ -37,6 +37,8 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"{would}refuse a request: {data['message']}"
         case EventType.OUTPUT_CAPPED:
             line = f"{would}cap the result of {data['tool']}: {data['chars']:,} characters to {data['max_chars']:,}"
+        case EventType.TURN_COMPLETED if data["failed"]:
+            line = _provider_failure(data["status"])
         case EventType.TURN_STEERED:
             line = f"ask the model again: {data['cause']}"
         case EventType.OUTPUT_REDACTED:
@@ -66,3 +68,10 @@ def narrate(type: EventType, data: Json) -> str:
         case _:
             line = ""
     return printable(line, 500)
+
+
+def _provider_failure(status: int) -> str:
+    if status < 300:
+        return "the provider's reply failed" if status else "the provider did not answer"
+    hint = ". Check the model's name, and whether the agent's base URL should end in /v1" if status == 404 else ""
+    return f"the provider answered HTTP {status}{hint}"

@@ -28,7 +28,8 @@ MAX_TURNS = 20
 
 class _ProxyLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _say("proxy", record.getMessage().partition(" ")[2], "yellow")
+        # Without the command that approves, which would not find this proxy.
+        _say("proxy", record.getMessage().partition(" ")[2].partition(": checkrein approvals")[0], "yellow")
 
 
 def perform(stay: bool) -> None:

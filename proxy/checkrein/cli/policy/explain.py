@@ -54,6 +54,8 @@ def explain(
 
 
 def _lines(story: dict[str, Any]) -> list[str]:
+    from checkrein.policy.rules import UNEVALUATED
+
     lines = []
     for part in story["calls"]:
         lines += [f"call {part['tool']}", *_matches(part["matches"], "    ")]
@@ -62,6 +64,8 @@ def _lines(story: dict[str, Any]) -> list[str]:
             lines += _matches(action["matches"], "           ")
     lines += ["", f"{story['verdict']} by {', '.join(story['rules'])}{'' if story['enforced'] else ' (reported only)'}"]
     lines += [story["reason"]] if story["reason"] else []
+    if UNEVALUATED in story["reason"]:
+        lines.append("Most often, a key that it names is missing from ARGS, misspelt, or of another type.")
     return lines + ([f"labels the session: {', '.join(story['labels'])}"] if story["labels"] else [])
 
 
