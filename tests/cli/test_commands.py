@@ -78,6 +78,13 @@ def test_a_flag_wins_over_the_config_file_whose_paths_are_relative_to_it(tmp_pat
     assert (settings.policy, settings.upstream) == (str(tmp_path / "team.yaml"), ["groq=https://host.example"])
 
 
+@pytest.mark.parametrize("spec", ["openai: file:key", "openai=file:key", "openai= file:key"])
+def test_a_key_file_is_found_beside_the_config_file_and_counts_as_the_proxys_data(spec, tmp_path):
+    (tmp_path / "config.yaml").write_text(f"provider_key:\n  - {spec}")
+
+    assert str(tmp_path / "key") in read_settings(tmp_path / "config.yaml", {}).site.data
+
+
 def test_runs_finds_the_token_that_serve_made_and_shows_text_as_text(serve, provider):
     provider.replies(call("delete_order", note="\x1b[2J\u202e"))
     proxy = serve(NO_DELETES, environment={"CHECKREIN_ADMIN_TOKEN": ""})

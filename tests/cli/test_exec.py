@@ -4,7 +4,6 @@ import json
 import socket
 import sys
 
-import psutil
 import pytest
 
 from tests.support.bodies import Conversation
@@ -74,9 +73,18 @@ def test_with_no_proxy_serving_one_is_started_for_the_agents_own_host_and_then_s
 
     assert (result.returncode, result.stdout, len(provider.requests)) == (0, "Done.\n", 1), result.stderr
     assert "cost $0.00" in result.stderr
-    assert not any(
-        f"--admin-port={free_port}" in (each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])
-    )
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(free_port)))
+
+
+@pytest.mark.parametrize("spec", ["openai=env:SECRET", "openai= env:SECRET "])
+def test_the_agent_does_not_get_a_key_that_the_proxy_holds(spec, tmp_path, provider, free_port):
+    options = ["--provider-key", spec, "--upstream", provider.url, "--admin-port", free_port]
+    agent = [sys.executable, "-c", "import os; print(os.environ['SECRET'])"]
+
+    result = run_command(tmp_path, "exec", *options, "--", *agent, SECRET="the-real-key")
+
+    assert result.stdout == "held-by-checkrein\n", result.stderr
 
 
 def test_a_bad_policy_is_reported_and_the_agent_is_not_run(tmp_path, free_port):

@@ -13,6 +13,7 @@ from checkrein.core.errors import SetupError
 from checkrein.core.sections import Seconds, Section, ToolPattern, listed
 from checkrein.core.yamlfile import Document, read_source
 from checkrein.policy.patterns.paths import Site
+from checkrein.upstream.credentials import KeySource, key_places
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 _NO_PATH = re.compile(r"://|\b(host|dbname)=")
@@ -50,11 +51,7 @@ class Settings(Section):
         data = [str(data_folder().absolute())]
         if isinstance(store := self.store_location, Path):
             data += [f"{store.absolute()}{suffix}" for suffix in ("", "-wal", "-shm")]
-        data += [
-            str(Path(spec.partition("=file:")[2]).expanduser().absolute())
-            for spec in self.provider_key
-            if "=file:" in spec
-        ]
+        data += [str(Path(place).expanduser().absolute()) for place in key_places(self.provider_key, "file")]
         return Site(str(Path.cwd()), os.environ.get("HOME", "").rstrip("/"), tuple(data))
 
     @property
@@ -94,8 +91,8 @@ def _read_config(path: Path) -> Settings:
         if value and not value.startswith("pack:") and not _NO_PATH.search(value)
     }
     keys = [
-        re.sub("(?<==file:).+", lambda file: str(path.parent / Path(file[0]).expanduser()), each)
-        for each in settings.provider_key
+        f"{name}={kind}:{path.parent / Path(place).expanduser() if kind == 'file' else place}"
+        for name, kind, place in map(KeySource.parse, settings.provider_key)
     ]
     return settings.model_copy(update=moved | {"provider_key": keys})
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from checkrein.core.errors import SetupError
@@ -45,12 +46,27 @@ def scrubbed(body: bytes, keys: Iterable[str]) -> bytes:
     return body
 
 
+class KeySource(NamedTuple):
+    name: str
+    kind: str  # "env" or "file", if it is valid.
+    place: str
+
+    @classmethod
+    def parse(cls, spec: str) -> "KeySource":
+        name, _, source = spec.partition("=")
+        kind, _, place = source.strip().partition(":")
+        return cls(name, kind, place)
+
+
+def key_places(specs: Iterable[str], kind: str) -> list[str]:
+    """The variables or the files that hold keys, to keep from agents."""
+    return [source.place for source in map(KeySource.parse, specs) if source.kind == kind]
+
+
 def read_provider_keys(specs: Iterable[str]) -> dict[str, str]:
     """From `NAME=env:VARIABLE` and `NAME=file:PATH`. No message quotes a spec, in case it is the key itself."""
     keys = {}
-    for spec in specs:
-        name, _, source = spec.partition("=")
-        kind, _, place = source.strip().partition(":")
+    for name, kind, place in map(KeySource.parse, specs):
         if kind not in ("env", "file"):
             raise SetupError("Give a provider's key as NAME=env:VARIABLE or NAME=file:PATH, and not the key itself.")
         try:

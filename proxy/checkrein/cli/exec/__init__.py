@@ -30,13 +30,14 @@ def exec_agent(context: click.Context, /, command: tuple[str, ...], config: Path
     """
     from checkrein.cli.exec.proxy import proxy_for_one_agent
     from checkrein.server.settings import read_settings
+    from checkrein.upstream.credentials import key_places
 
     sources = map(context.get_parameter_source, ("policy", "upstream", "store", "webhook", "sidecar", "provider_key"))
     session = f"exec-{secrets.token_hex(6)}"
     settings = read_settings(config, given)
-    held = {spec.partition("=env:")[2] for spec in settings.provider_key}
+    held = key_places(settings.provider_key, "env")
     # An SDK will not start without its key's variable.
-    environment = dict(os.environ) | dict.fromkeys(held & os.environ.keys(), "held-by-checkrein")
+    environment = dict(os.environ) | dict.fromkeys(os.environ.keys() & held, "held-by-checkrein")
     with proxy_for_one_agent(settings, ParameterSource.COMMANDLINE in sources) as (admin, url):
         admin.act("sessions", session, "workspace", workspace=str(Path.cwd()))
         base = f"{url}/session/{session}"
