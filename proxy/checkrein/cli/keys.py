@@ -67,12 +67,12 @@ def create(name: str, policy: str, **given: Any) -> None:
 @options.finding_a_proxy
 def list_keys(as_json: bool, **where: Any) -> None:
     """List keys, with what each has used in this period."""
-    from checkrein.exchange.keys import describe_key
+    from checkrein.exchange.keys import describe_keys
 
     found = _do(
         where,
         lambda client: list(client.items("keys")),
-        lambda ledger: [describe_key(ledger, key, time.time()) for key in ledger.all_keys()],
+        lambda ledger: describe_keys(ledger, time.time()),
     )
     rows = [["NAME", "FOR", "STATE", "BUDGET", "USED, USD", "POLICY"], *map(_row, found)]
     click.echo(json.dumps(found, indent=2) if as_json else as_table(rows) if found else "There are no keys.")

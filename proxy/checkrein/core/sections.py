@@ -1,9 +1,6 @@
 """Building blocks for the models of policy and config files: forgiving of form, strict about meaning."""
 
-import ast
-import inspect
 import re
-from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
@@ -21,25 +18,13 @@ _SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*")
 _TOOL_PATTERN = re.compile("[^ ,;|\"'\u2018\u2019\u201c\u201d]+")
 
 
-def _describe_keys(schema: dict[str, Any], section: type[BaseModel]) -> None:
-    """With the docstring under each. pydantic would read the source for these at every start."""
-    for each in reversed(section.__mro__[: section.__mro__.index(Section)]):
-        (definition,) = ast.parse(inspect.getsource(each)).body
-        for statements in pairwise(ast.iter_child_nodes(definition)):
-            match statements:
-                case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(docstring))):
-                    schema["properties"][section.model_fields[key].alias or key]["description"] = inspect.cleandoc(
-                        docstring
-                    )
-
-
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         coerce_numbers_to_str=True,
         str_strip_whitespace=True,
-        json_schema_extra=_describe_keys,
+        use_attribute_docstrings=True,
         defer_build=True,
     )
 

@@ -49,7 +49,7 @@ def create_key(ledger: Ledger, new: NewKey, now: float) -> Json:
         raise IllegalTransitionError(f'There already is, or was, a key named "{new.name}".')
     secret = new_secret()
     ledger.save_key(key := Key(new.name, hash_of(secret), new.approver, new.policy, new.budget, new.per, now))
-    return describe_key(ledger, key, now) | {"key": secret}
+    return _describe(ledger, key, now) | {"key": secret}
 
 
 def revoke_key(ledger: Ledger, key: Key, now: float) -> Json:
@@ -57,10 +57,14 @@ def revoke_key(ledger: Ledger, key: Key, now: float) -> Json:
         raise IllegalTransitionError("The key is already revoked.")
     key.revoked_at = now
     ledger.save_key(key)
-    return describe_key(ledger, key, now)
+    return _describe(ledger, key, now)
 
 
-def describe_key(ledger: Ledger, key: Key, now: float) -> Json:
+def describe_keys(ledger: Ledger, now: float) -> list[Json]:
+    return [_describe(ledger, key, now) for key in ledger.all_keys()]
+
+
+def _describe(ledger: Ledger, key: Key, now: float) -> Json:
     spent = ledger.spent_by_key(key, now)
     return {
         "name": key.name,

@@ -46,10 +46,8 @@ class _Exchange:
             ending, ruling = None, self._take_up(admitted)
         else:
             relayed, failure = await self._relay(admitted)
-            ending, ruling = (
-                relayed,
-                await self._services.commit(lambda tx: settle(tx, self.arrival, admitted, relayed)),
-            )
+            ruling = await self._services.commit(lambda tx: settle(tx, self.arrival, admitted, relayed))
+            ending = relayed
             if failure and not ruling.refusal:
                 raise failure
         if ruling.hold:

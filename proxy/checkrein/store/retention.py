@@ -1,11 +1,12 @@
 """Removing old runs."""
 
+from checkrein.runs.keys import DAY
 from checkrein.runs.model import new_id
 from checkrein.store.queries import Queries
 
 _OF_A_RUN = ("events", "turns", "calls", "marks", "approvals", "holds", "run_tags", "keyed_replies")
 _OF_A_SESSION = ("edits", "labels", "session_notes", "session_versions", "removed_runs", "removed_calls")
-_MONTH = 31 * 86400
+_MONTH = 31 * DAY
 _SUMS = ("turns", "tool_calls", "tokens", "micro_usd", "seconds")
 _KEEP_SUMS = (
     "INSERT INTO removed_runs SELECT session, turns, tool_calls, input_tokens + output_tokens, micro_usd, seconds "
@@ -44,4 +45,4 @@ class RetentionQueries(Queries):
         before -= _MONTH
         self._db.execute("DELETE FROM tallies WHERE since < ?", (int(before),))
         self._db.execute("DELETE FROM baselines WHERE at < ?", (before,))
-        self._db.execute("DELETE FROM key_usage WHERE day < ?", (int(before // 86400),))
+        self._db.execute("DELETE FROM key_usage WHERE day < ?", (int(before // DAY),))

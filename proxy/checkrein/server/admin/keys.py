@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from checkrein.core.jsontext import Json
-from checkrein.exchange.keys import NewKey, create_key, describe_key, revoke_key
+from checkrein.exchange.keys import NewKey, create_key, describe_keys, revoke_key
 from checkrein.exchange.parties import Services
 from checkrein.exchange.transaction import Transaction
 from checkrein.server.admin.shapes import JsonResponse, body_of, found
@@ -15,9 +15,7 @@ from checkrein.server.admin.shapes import JsonResponse, body_of, found
 
 def key_routes(services: Services) -> list[Route]:
     async def list_keys(request: Request) -> Response:
-        items = await services.store.read(
-            lambda ledger: [describe_key(ledger, key, time.time()) for key in ledger.all_keys()]
-        )
+        items = await services.store.read(lambda ledger: describe_keys(ledger, time.time()))
         return JsonResponse({"items": items, "next": None})
 
     async def create(request: Request) -> Response:
