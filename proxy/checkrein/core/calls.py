@@ -41,6 +41,14 @@ class ToolName(NamedTuple):
         return matches_any(patterns, self.spellings, narrow)
 
 
+class Source(StrEnum):
+    """Where a call was found."""
+
+    NATIVE = "native"  # In the protocol's own fields.
+    TEXT = "text"  # Written as text or code in a reply.
+    SANDBOX = "sandbox"  # A connection that a program in the sandbox opened.
+
+
 @dataclass
 class Call:
     id: str
@@ -52,6 +60,7 @@ class Call:
     written: str = field(default="", compare=False, repr=False)  # The arguments as they came, if that was as text.
     # The provider's code that made the call, if any. The call's result has to name it.
     caller: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    source: Source = Source.NATIVE
 
     def __post_init__(self) -> None:
         if not self.name and not self.fault:

@@ -40,6 +40,10 @@ class Request(ABC):
     def encode(self) -> bytes:
         return jsontext.dumps(self.body) if self._edited else self.raw
 
+    def reader(self) -> Reader:
+        """A new reader for this request's reply."""
+        return self._dialect_reader()
+
     def rewrite(self, result: Result, texts: list[str], note: str) -> None:
         """Give a result these texts, which may be fewer than it had, and a note for the model after them."""
         self._mark_edited()
@@ -212,5 +216,4 @@ class Request(ABC):
     def declared_tools(self) -> list[DeclaredTool]: ...
 
     @abstractmethod
-    def reader(self) -> Reader:
-        """A new reader for this request's reply."""
+    def _dialect_reader(self) -> Reader: ...

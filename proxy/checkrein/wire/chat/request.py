@@ -111,7 +111,7 @@ class ChatRequest(Request):
         self.body, self._edited = self._body_without_usage, self._was_edited_before
         return True
 
-    def reader(self) -> Reader:
+    def _dialect_reader(self) -> Reader:
         return ChatReader(hides_usage=self._asks_for_usage)
 
 

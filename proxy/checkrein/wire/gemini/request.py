@@ -122,7 +122,7 @@ class GeminiRequest(Request):
         keys = ("functionDeclarations", "function_declarations")
         return [listed_in(tool, key) for tool in as_objects(self.body.get("tools")) for key in keys]
 
-    def reader(self) -> Reader:
+    def _dialect_reader(self) -> Reader:
         return GeminiReader(may_continue=not self._is_extended)
 
     def _sampling(self) -> Json:

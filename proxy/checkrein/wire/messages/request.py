@@ -149,7 +149,7 @@ class MessagesRequest(Request):
         self._mark_edited()
         self.body["thread"] = as_object(self.body["thread"]) | {"type": "continue", "previous_message_id": reply_id}
 
-    def reader(self) -> Reader:
+    def _dialect_reader(self) -> Reader:
         return MessagesReader(resumable="thread" in self.body)
 
     def _answer_withheld(self, withheld: Sequence[Withheld]) -> None:

@@ -128,7 +128,7 @@ class ResponsesRequest(Request):
         self._mark_edited()
         self.body["previous_response_id"] = reply_id
 
-    def reader(self) -> Reader:
+    def _dialect_reader(self) -> Reader:
         return ResponsesReader(resumable=self.body.get("store") is not False)
 
     def _tool_holders(self) -> list[Json]:
