@@ -15,6 +15,7 @@ class EventType(StrEnum):
     RUN_RESUMED = "run.resumed"
     RUN_COMPLETED = "run.completed"
     RUN_STOPPED = "run.stopped"
+    RUN_UNGUARDED = "run.unguarded"
     TURN_STARTED = "turn.started"
     TURN_COMPLETED = "turn.completed"
     TURN_STEERED = "turn.steered"
@@ -42,6 +43,13 @@ class EventType(StrEnum):
     REPEAT_WARNED = "repeat.warned"
     DRIFT_DETECTED = "drift.detected"
     LIMIT_REPORTED = "limit.reported"
+    SANDBOX_BLOCKED = "sandbox.blocked"
+    SNAPSHOT_TAKEN = "snapshot.taken"
+    SNAPSHOT_FAILED = "snapshot.failed"
+
+
+# The events whose content is a call's arguments, or a path or host that it named.
+_ABOUT_ARGUMENTS = (EventType.CALL_PROPOSED, EventType.SANDBOX_BLOCKED)
 
 
 class Record(StrEnum):
@@ -67,7 +75,7 @@ class Event:
             self.data[key] = masker.mask(self.data[key])
 
     def as_stored(self, record: Record, masker: Masker) -> Json:
-        if record is Record.FULL or (record is Record.CALLS and self.type is EventType.CALL_PROPOSED):
+        if record is Record.FULL or (record is Record.CALLS and self.type in _ABOUT_ARGUMENTS):
             return self.data | {key: masker.mask(value) for key, value in self.content.items()}
         return self.data
 

@@ -36,6 +36,30 @@ def _known_version(version: int) -> int:
     return version
 
 
+def _plain_path(written: str) -> str:
+    if not written or any(mark in written.removesuffix("/**") for mark in ("*", "\\", "\0", ", ")):
+        raise ValueError(
+            f'"{written}" is not one path. Name a folder or a file, with / and no *, as in ~/.cache/sccache.'
+        )
+    return written.removesuffix("/**") or "/"
+
+
+def _port(written: Any) -> Any:
+    if isinstance(written, bool) or not str(written).strip().isdecimal():
+        raise ValueError(f'"{written}" is not a port. List numbers, as in [5432, 6379].')
+    return written
+
+
+def _sandbox(written: Any) -> Any:
+    """A heading with nothing under it turns the sandbox on, as `true` does."""
+    word = "true" if written is None else str(written).strip().lower()
+    return {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else written
+
+
+PlainPaths = Annotated[list[Annotated[str, AfterValidator(_plain_path)]], BeforeValidator(listed), ONE_OR_MANY]
+Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_port)]
+
+
 class FinalTurn(StrEnum):
     NORMAL = "normal"
     ANSWER = "answer"
@@ -57,6 +81,15 @@ class Answer(Section, arbitrary_types_allowed=True):
 class RepeatRules(Repeats, title="Repeats"):
     ignore_commands: CommandList = Field(default_factory=list)
     """Commands that may repeat because they poll, such as: gh run view. A call that runs any of them is no loop."""
+
+
+class Sandbox(Section):
+    writable: PlainPaths = Field(default_factory=list)
+    """Folders and files that the agent may write, beyond its workspace, temporary folders and caches."""
+    readable: PlainPaths = Field(default_factory=list)
+    """Folders and files that its programs may read although a deny rule names them."""
+    ports: Annotated[list[Port], BeforeValidator(listed)] = Field(default_factory=list)
+    """Services on the host's loopback that it may reach."""
 
 
 class PolicyFile(Section, title="checkrein policy"):
@@ -104,6 +137,10 @@ class PolicyFile(Section, title="checkrein policy"):
     """A released call with no result after this long is recorded as timed out."""
     prices: dict[ToolPattern, Price] = Field(default_factory=dict)
     """Prices by model name or glob, in place of litellm's."""
+    sandbox: Annotated[Sandbox | None, BeforeValidator(_sandbox, json_schema_input_type=Sandbox | bool | None)] = None
+    """With this key, exec always confines its agent. It lists what is open beyond the defaults."""
+    snapshots: bool = False
+    """Under exec, save the workspace before calls that may write, for checkrein diff and undo."""
 
 
 def json_schema() -> dict[str, Any]:

@@ -46,6 +46,9 @@ class RunIdentity(NamedTuple):
     name: str
     session: str
     conversation: str
+    workspace: str = ""
+    is_launched: bool = False
+    sandboxed: bool = False
 
 
 @dataclass(slots=True)
@@ -60,6 +63,9 @@ class Run:
     model: str = ""
     key: str = ""  # The name of the agent's key.
     traceparent: str = ""  # The header of its first request.
+    workspace: str = ""  # Where `exec` was run, unless the policy names a folder.
+    is_launched: bool = False  # `exec` started its agent, so its workspace is on this machine.
+    sandboxed: bool = False
 
     state: State = State.RUNNING
     stop_reason: StopReason | None = None
@@ -90,6 +96,12 @@ class Run:
     unanswered: int = 0  # The denials that were questions which nobody answered in time.
     is_unattended: bool = False  # Nobody has decided on an approval since a question last went unanswered.
     provider_errors: int = 0  # How many have come in a row.
+    blocked: int = 0  # How many times the sandbox was seen to block something.
+    unguarded: bool = False  # It seems to act in a way that we cannot read.
+
+    first_snapshot: str = ""
+    has_unsaved_calls: bool = False  # Calls that may write were released after its last snapshot.
+    files_changed: int | None = None  # Between its first snapshot and the one at its end, if it has both.
 
     reported: list[str] = field(default_factory=list)  # Topics that are mentioned only once in a run.
     served_model: str = ""
@@ -120,7 +132,9 @@ class Run:
 
     @property
     def identity(self) -> RunIdentity:
-        return RunIdentity(self.id, self.name or "", self.session, self.conversation)
+        return RunIdentity(
+            self.id, self.name or "", self.session, self.conversation, self.workspace, self.is_launched, self.sandboxed
+        )
 
     @property
     def is_open(self) -> bool:
@@ -296,6 +310,41 @@ class Run:
     def record_drift(self, /, what: str, now: float, **details: object) -> None:
         self.drift = sorted({*self.drift, what})
         self.record(EventType.DRIFT_DETECTED, now, None, what=what, **details)
+
+    @_marks_changed
+    def set_origin(self, workspace: str, program: str = "", sandboxed: bool = False) -> None:
+        """Once, as it starts. `program` is what `exec` launched, if it launched anything."""
+        self.workspace, self.is_launched, self.sandboxed = workspace, bool(program), sandboxed
+        self.agent = self.agent or program
+
+    @_marks_changed
+    def record_block(self, /, now: float, reason: str, remedy: str, **details: object) -> None:
+        """The reason names a path or a host, so it is stored only if arguments are."""
+        self.blocked += 1
+        self.record(EventType.SANDBOX_BLOCKED, now, {"reason": reason}, remedy=remedy, **details)
+
+    @_marks_changed
+    def record_snapshot(
+        self, now: float, id: str, left_out: list[str], turn: int | None, files_changed: int | None = None
+    ) -> None:
+        """One from before the calls of `turn`, or with no turn one from the run's end."""
+        self.first_snapshot, self.has_unsaved_calls = self.first_snapshot or id, turn is not None
+        self.files_changed = files_changed
+        self.record(
+            EventType.SNAPSHOT_TAKEN, now, None, snapshot=id, workspace=self.workspace, turn=turn, left_out=left_out
+        )
+
+    @_marks_changed
+    def record_failed_snapshot(self, now: float, reason: str, turn: int | None) -> None:
+        self.has_unsaved_calls, self.files_changed = turn is not None and bool(self.first_snapshot), None
+        self.record(EventType.SNAPSHOT_FAILED, now, None, turn=turn, reason=reason)
+
+    @_marks_changed
+    def mark_unguarded(self, now: float, reason: str) -> None:
+        """`reason` is stored whatever `record` says, so it quotes nothing from the conversation."""
+        if not self.unguarded:
+            self.unguarded = True
+            self.record(EventType.RUN_UNGUARDED, now, None, reason=reason)
 
     def _move_to(self, state: State) -> None:
         if state not in TRANSITIONS[self.state] and not (state is self.state and self.is_open):

@@ -66,6 +66,9 @@ class Metrics:
         self._limits = counter("limits_reached", "Runs that a limit stopped.", "limit")
         self._provider_errors = counter("provider_errors", "Turns in which the provider failed.", "dialect", "status")
         self._drift = counter("drift", "Changes to an agent's tools, system prompt or served model.", "what")
+        self._unguarded = counter("runs_unguarded", "Runs that seemed to act in a way that could not be read.")
+        self._blocked = counter("sandbox_blocks", "Reads, writes and connections that a sandbox was seen to block.")
+        self._snapshots = counter("snapshots", "Snapshots of a workspace.", "outcome")
         self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
         self._pending = gauge("approvals_pending", "Approvals that wait for a person, on any replica.")
         self._oldest = gauge("approval_oldest_pending_seconds", "How long the oldest of them has waited.")
@@ -95,6 +98,8 @@ class Metrics:
             self._steered.labels(cause)
         for what in ("tools", "system_prompt", "model"):
             self._drift.labels(what)
+        for outcome in ("taken", "failed"):
+            self._snapshots.labels(outcome)
 
     def observe(self, run: Run, event: Event) -> None:
         data = event.data
@@ -145,6 +150,12 @@ class Metrics:
                 self._masked.labels(self._tool(data["tool"])).inc(data["secrets"])
             case EventType.CONTEXT_CLEARED:
                 self._cleared.inc(data["chars"])
+            case EventType.RUN_UNGUARDED:
+                self._unguarded.inc()
+            case EventType.SANDBOX_BLOCKED:
+                self._blocked.inc()
+            case EventType.SNAPSHOT_TAKEN | EventType.SNAPSHOT_FAILED:
+                self._snapshots.labels(event.type.removeprefix("snapshot.")).inc()
 
     def _observe_cost(self, model: str, turn: Json) -> None:
         """A model with no price gets no cost series, which would read as $0."""

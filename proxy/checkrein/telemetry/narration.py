@@ -9,6 +9,8 @@ from checkrein.core.text import printable
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run
 
+UNGUARDED_ADVICE = 'Describe its format under "text_calls" in the policy, or confine it with exec --sandbox.'
+
 log = logging.getLogger("checkrein")
 
 
@@ -72,6 +74,12 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"{would}warn the model: {data['limit']} is nearly reached"
         case EventType.REPEAT_WARNED:
             line = f"{would}warn the model: {data['tool']} repeated {data['count']} times"
+        case EventType.SANDBOX_BLOCKED:
+            line = f"the sandbox blocked something. {data['remedy']}"
+        case EventType.SNAPSHOT_FAILED:
+            line = f"no snapshot was taken: {data['reason']}"
+        case EventType.RUN_UNGUARDED:
+            line = f"unguarded: {data['reason']} {UNGUARDED_ADVICE}"
         case EventType.RUN_COMPLETED:
             line = "succeeded: final_answer"
         case EventType.RUN_STOPPED | EventType.LIMIT_REPORTED:

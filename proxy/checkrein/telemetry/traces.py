@@ -109,6 +109,7 @@ class Traces:
             "checkrein.run.stop_reason": reason,
             "checkrein.run.limit": event.data.get("limit"),
             "checkrein.run.turns": run.turns,
+            "checkrein.run.unguarded": run.unguarded or None,
             "checkrein.usd": None if run.priced is Priced.UNKNOWN else run.usd,
             "checkrein.priced": str(run.priced),
         }
