@@ -5,12 +5,15 @@ import pytest
 
 from tests.agents.clients import CLIENTS, marked
 from tests.agents.model import Model
+from tests.support.aws import DUMMY_CREDENTIALS, NO_AWS_LOOKUPS
 
 
 @pytest.fixture(autouse=True)
 def empty_environment(tmp_path):
     """Some libraries send traces to their makers if a variable says so."""
-    with mock.patch.dict(os.environ, {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}, clear=True):
+    with mock.patch.dict(
+        os.environ, {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | NO_AWS_LOOKUPS | DUMMY_CREDENTIALS, clear=True
+    ):
         yield
 
 

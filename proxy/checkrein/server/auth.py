@@ -5,17 +5,19 @@ from contextlib import contextmanager
 
 from checkrein.admin.keyring import Keyring
 from checkrein.core.errors import Cause, ProxyError
-from checkrein.core.origins import HostCheck
+from checkrein.core.origins import HostCheck, is_loopback
 from checkrein.runs.keys import PREFIX, Key
 from checkrein.server.settings import Settings
 from checkrein.store.base import Store
-from checkrein.upstream.credentials import Headers, presented_keys
+from checkrein.upstream.credentials import Headers, Signing, presented_keys
 
 
 class AgentAuth:
     def __init__(self, store: Store, keyring: Keyring, hosts: HostCheck, settings: Settings) -> None:
         self._store, self._keyring, self._hosts, self._settings = store, keyring, hosts, settings
         self._in_flight = 0
+        # By where we listen, and not by the peer: a gateway on this machine would make every peer look local.
+        self._is_on_loopback = is_loopback(settings.host)
 
     @property
     def requires_a_key(self) -> bool:
@@ -44,3 +46,7 @@ class AgentAuth:
         if (key := keyring.find(secret)) and not key.is_approver:
             return key
         raise ProxyError(Cause.UNAUTHENTICATED, "Give a valid checkrein key as the API key: see `checkrein keys`.")
+
+    def signing_for(self, key: Key | None, headers: Mapping[str, str]) -> Signing:
+        """A proxy may have a cloud role that nobody chose to give it, so it is lent by the request, if at all."""
+        return Signing.of(headers.get("authorization", ""), is_allowed=self._is_on_loopback or key is not None)
