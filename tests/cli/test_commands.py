@@ -107,6 +107,7 @@ def test_runs_finds_the_token_that_serve_made_and_shows_text_as_text(serve, prov
     assert "refused the admin token" in runs("list", CHECKREIN_ADMIN_TOKEN="wrong").stderr
     proxy.kill()
     assert "No proxy answers" in runs("list").stderr
+    assert run in runs("list", CHECKREIN_STORE=proxy.store).stdout
 
 
 def test_a_misspelt_upstream_and_a_wrong_path_can_be_told_from_the_log(serve, provider):

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import click
 
 from checkrein.cli import options
-from checkrein.cli.admin_client import AdminClient
-from checkrein.cli.export import ExportedRun, with_events
+from checkrein.cli.records import open_records, with_events
+from checkrein.cli.tables import state_in_words
 from checkrein.core.errors import SetupError
+from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 
 DIFFERENT, UNUSABLE = 1, 2
@@ -37,10 +38,10 @@ DIFFERENT, UNUSABLE = 1, 2
     help="What must be the same about the calls.",
 )
 @options.as_json
-@options.admin_address
+@options.records
 @click.pass_context
 def compare(
-    context: click.Context, /, a: str, b: str, tolerance: int, calls: str, as_json: bool, **address: Any
+    context: click.Context, /, a: str, b: str, tolerance: int, calls: str, as_json: bool, **source: Any
 ) -> None:
     """Compare B with A. Each is a run, a session, or a file from `runs export`. Runs are paired in order.
 
@@ -48,7 +49,7 @@ def compare(
     """
     try:
         sides = [
-            sorted(map(_RunSummary.from_export, _load_runs(each, address)), key=lambda run: run.id) for each in (a, b)
+            sorted(map(_RunSummary.from_export, _load_runs(each, source)), key=lambda run: run.id) for each in (a, b)
         ]
     except SetupError as error:
         click.echo(error, err=True)
@@ -73,7 +74,7 @@ class _RunSummary(NamedTuple):
     priced: str
 
     @classmethod
-    def from_export(cls, run: ExportedRun) -> "_RunSummary":
+    def from_export(cls, run: Json) -> "_RunSummary":
         try:
             calls = [
                 _CallSummary(
@@ -85,7 +86,7 @@ class _RunSummary(NamedTuple):
             figures = {"turns": run["turns"], "tokens": run["input_tokens"] + run["output_tokens"], "usd": run["usd"]}
             return cls(
                 run["id"],
-                run["stop_reason"] or run["state"],
+                run["stop_reason"] or state_in_words(run),
                 figures,
                 calls,
                 run.get("drift", []),
@@ -95,16 +96,16 @@ class _RunSummary(NamedTuple):
             raise SetupError("A line is not a run, as `checkrein runs export` writes them.") from None
 
 
-def _load_runs(name: str, address: dict[str, Any]) -> Iterator[ExportedRun]:
+def _load_runs(name: str, source: dict[str, Any]) -> Iterator[Json]:
     if name.endswith(".jsonl"):
         try:
             yield from map(json.loads, filter(bytes.strip, Path(name).read_bytes().splitlines()))
         except (OSError, ValueError) as error:
             raise SetupError(f"Cannot read {printable(name)}: {getattr(error, 'strerror', error)}.") from None
         return
-    client = AdminClient.from_options(**address)
-    for run in list(client.items("runs", session=name)) or [client.get("runs", name)]:
-        yield with_events(client, run)
+    with open_records(**source) as records:
+        for run in list(records.runs(session=name)) or [records.run(name)]:
+            yield with_events(records, run)
 
 
 def _compare(a: _RunSummary | None, b: _RunSummary | None, tolerance: int, strictness: str) -> dict[str, Any]:

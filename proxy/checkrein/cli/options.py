@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import os
+import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +25,12 @@ def _parse_duration(written: str) -> float:
     if not (seconds := seconds_in(written)):
         raise ValueError("it must be more than 0.")
     return seconds
+
+
+def _parse_moment(written: str) -> str:
+    from checkrein.core.moments import moment_in
+
+    return datetime.fromtimestamp(moment_in(written, time.time(), zone=None), UTC).isoformat()
 
 
 PORT, COUNT = int_range(0, 65535), int_range(1, 10**9)
@@ -98,6 +106,21 @@ def stored_runs(command: CommandT) -> CommandT:
 def admin_address(command: CommandT) -> CommandT:
     """--host, --admin-port and --config."""
     return _setting_option("host")(_setting_option("admin_port")(config(command)))
+
+
+def records(command: CommandT) -> CommandT:
+    """--store, --host, --admin-port and --config, whose values `records.open_records` takes."""
+    return store(admin_address(command))
+
+
+def period(command: CommandT) -> CommandT:
+    """--since and --until, as ISO 8601."""
+    for flag, help in (
+        ("--until", "Only runs that started before this."),
+        ("--since", "Only runs that started since this, as in 24h, 7d or 2026-03-01."),
+    ):
+        command = click.option(flag, metavar="TIME", type=_parse_moment, help=help)(command)
+    return command
 
 
 def all_settings(command: CommandT) -> CommandT:

@@ -1,6 +1,7 @@
 """checkrein runs"""
 
 import json
+import os
 from itertools import islice
 from typing import Any
 
@@ -10,14 +11,20 @@ from checkrein.cli import options
 from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.compare import compare
 from checkrein.cli.export import export
+from checkrein.cli.records import open_records
 from checkrein.cli.tables import as_table, local_time, runs_table
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
+_FILTERS = ("state", "session", "model", "tool", "rule", "key", "workspace", "since", "until")
+
 
 @click.group(commands=[export, compare])
 def runs() -> None:
-    """Look at the runs of a proxy that is serving."""
+    """Look at runs, or stop one.
+
+    These commands ask the proxy that is serving. If there is none, or with --store, all but cancel read the store.
+    """
 
 
 @runs.command("list")
@@ -27,13 +34,16 @@ def runs() -> None:
 @click.option("--tool", help="Only runs in which the model called this tool.")
 @click.option("--rule", help="Only runs in which this rule gave a verdict.")
 @click.option("--key", help="Only runs of the agent key with this name.")
+@click.option("--workspace", metavar="FOLDER", type=os.path.realpath, help="Only runs that worked in this folder.")
+@options.period
 @click.option("--limit", metavar="N", type=options.COUNT, default=20, show_default=True, help="The most runs to list.")
 @options.as_json
-@options.admin_address
+@options.records
 def list_runs(limit: int, as_json: bool, **given: Any) -> None:
     """List runs, the newest first."""
-    filters = {key: given.pop(key) for key in ("state", "session", "model", "tool", "rule", "key")}
-    found = list(islice(AdminClient.from_options(**given).items("runs", **filters), limit))
+    filters = {key: given.pop(key) for key in _FILTERS}
+    with open_records(**given) as records:
+        found = list(islice(records.runs(**filters), limit))
     if as_json:
         click.echo(json.dumps(found, indent=2))
     elif found:
@@ -47,12 +57,12 @@ def list_runs(limit: int, as_json: bool, **given: Any) -> None:
 @runs.command()
 @click.argument("run")
 @options.as_json
-@options.admin_address
-def show(run: str, as_json: bool, **address: Any) -> None:
+@options.records
+def show(run: str, as_json: bool, **source: Any) -> None:
     """Show the run with the id or name RUN, and what happened in it."""
-    client = AdminClient.from_options(**address)
-    found = client.get("runs", run)
-    events = list(client.items("runs", found["id"], "events"))
+    with open_records(**source) as records:
+        found = records.run(run)
+        events = list(records.events(found["id"]))
     if as_json:
         click.echo(json.dumps(found | {"events": events}, indent=2))
         return

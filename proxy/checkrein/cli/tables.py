@@ -11,10 +11,14 @@ def runs_table(found: list[dict[str, Any]]) -> str:
     rows = [["RUN", "STARTED", "NAME", "STATE", "STOP REASON", "TURNS", "CALLS", "TOKENS", "USD"]]
     for run in found:
         tokens = f"{'~' if run['estimated'] else ''}{run['input_tokens'] + run['output_tokens']:,}"
-        outcome = [run["state"], run["stop_reason"] or "-"]
+        outcome = [state_in_words(run), run["stop_reason"] or "-"]
         figures = [str(run["turns"]), str(run["tool_calls"]), tokens, cost_in_words(run["usd"], run["priced"], unit="")]
         rows.append([run["id"], local_time(run["started_at"], "%m-%d %H:%M"), run["name"] or "-", *outcome, *figures])
     return as_table(rows)
+
+
+def state_in_words(run: dict[str, Any]) -> str:
+    return "orphaned" if run.get("orphaned") else str(run["state"])
 
 
 def local_time(timestamp: str, format: str) -> str:

@@ -9,7 +9,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psycopg
 from psycopg import errors
@@ -19,6 +19,7 @@ from checkrein.core.events import Record
 from checkrein.core.masking import Masker
 from checkrein.store.base import FOREIGN, NEWER_RELEASE, OnCommit, Store, StoreLockedError, T, migrations
 from checkrein.store.postgres_connections import PostgresConnection, ThreadConnections, url_without_credentials
+from checkrein.store.reading import EMPTY, with_current_runs
 from checkrein.store.repository import Repository
 
 WRITERS, READERS = 6, 2
@@ -105,6 +106,21 @@ class PostgresStore(Store):
             raise StoreLockedError(_first_line(error)) from error
         except psycopg.Error as error:
             raise StoreError(_first_line(error)) from error
+
+
+@contextmanager
+def read_postgres(url: str) -> Iterator[Repository]:
+    name = url_without_credentials(url)
+    try:
+        db = PostgresConnection(url, _application_name("reader"))
+        with closing(db.raw):
+            db.execute("SET default_transaction_read_only = on")
+            if db.execute("SELECT to_regclass('checkrein_version')").fetchone() == (None,):
+                raise StoreError(EMPTY)
+            (version,) = db.execute("SELECT version FROM checkrein_version").fetchone()
+            yield _PostgresRepository(with_current_runs(db, version, "runs"))
+    except (psycopg.Error, StoreError) as error:
+        raise SetupError(f"Cannot read the store {name}: {_first_line(error)}.") from None
 
 
 def _application_name(replica: str) -> str:

@@ -1,6 +1,6 @@
 """What every group of queries is built on. The SQL is not particular to one engine."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from checkrein.store.tables import RowT, Table
@@ -37,8 +37,11 @@ def newest_first(limit: int, before: str | None, **equal: str | None) -> tuple[A
     """The clause and values for one page of a list. Filters that are None are left out."""
     filters = {"id < ?": before} | {f"{column} = ?": value for column, value in equal.items()}
     given = {clause: value for clause, value in filters.items() if value}
-    where = f"WHERE {' AND '.join(given)}" if given else ""
-    return f"{where} ORDER BY id DESC LIMIT ?", *given.values(), limit
+    return f"{where(given)} ORDER BY id DESC LIMIT ?", *given.values(), limit
+
+
+def where(conditions: Collection[str]) -> str:
+    return f"WHERE {' AND '.join(conditions)}" if conditions else ""
 
 
 def batches(values: Sequence[str], size: int = 500) -> Iterator[tuple[str, Sequence[str]]]:

@@ -1,7 +1,7 @@
 """Runs and their events. A run that is loaded twice is the same object, and `flush` writes those that changed."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.events import Event, EventType, Record
@@ -10,13 +10,40 @@ from checkrein.core.masking import Masker
 from checkrein.runs.costs import Spent
 from checkrein.runs.model import Run
 from checkrein.runs.turns import ReleasedCall
-from checkrein.store.queries import KEY_POLICY_OF_RUN, Connection, Queries, batches, newest_first
+from checkrein.store.queries import KEY_POLICY_OF_RUN, Connection, batches, newest_first, where
+from checkrein.store.replicas import ReplicaQueries
 from checkrein.store.tables import Table
 
 _RUNS = Table("runs", Run, key=("id",), fixed=("session", "name", "key"))
+# A proxy reports once a second. This leaves room for a busy one, and for the clocks of two machines to differ.
+_SILENT_AFTER = 15.0
 
 
-class RunQueries(Queries):
+class RunFilter(NamedTuple):
+    """A field that is None or empty matches every run."""
+
+    state: str | None = None
+    session: str | None = None
+    key: str | None = None
+    workspace: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+    def conditions(self) -> dict[str, object]:
+        """Each condition in SQL, with its value."""
+        conditions = {
+            "state = ?": self.state,
+            "session = ?": self.session,
+            # Runs with no key are left out of its index, and the planner has to be told so.
+            "key = ? AND key <> ''": self.key,
+            "workspace = ?": self.workspace,
+            "started_at >= ?": self.since,
+            "started_at < ?": self.until,
+        }
+        return {condition: value for condition, value in conditions.items() if value not in (None, "")}
+
+
+class RunQueries(ReplicaQueries):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._runs: dict[str, Run] = {}
@@ -44,23 +71,27 @@ class RunQueries(Queries):
             return None
         return next(iter(self._load_runs(*newest_first(1, None, name=name, session=session, key=key))), None)
 
-    def runs(
-        self,
-        limit: int,
-        before: str | None,
-        state: str | None,
-        session: str | None,
-        tags: Sequence[str] = (),
-        key: str | None = None,
-    ) -> list[Run]:
-        clause, *values = newest_first(limit, before, state=state, session=session, key=key)
-        if key:  # Runs with no key are left out of its index, and the planner has to be told so.
-            clause = clause.replace("key = ?", "key = ? AND key <> ''")
+    def runs(self, limit: int, before: str | None, state: str | None, session: str | None) -> list[Run]:
+        return self.matching_runs(RunFilter(state, session), limit, before)
+
+    def matching_runs(self, only: RunFilter, limit: int, before: str | None, tags: Sequence[str] = ()) -> list[Run]:
+        """The newest first."""
+        conditions = only.conditions() | ({"id < ?": before} if before else {})
+        clause, values = f"{where(conditions)} ORDER BY id DESC LIMIT ?", [*conditions.values(), limit]
         if not tags:
             return self._load_runs(clause, *values)
         # The first tag's index has its runs in order, so a page reads no more of them than it needs.
         joins = " ".join(f"JOIN run_tags t{at} ON t{at}.run = id AND t{at}.tag = ?" for at in range(len(tags)))
         return self._load_runs(f"{joins} {clause.replace('ORDER BY id', 'ORDER BY t0.run')}", *tags, *values)
+
+    def forget_loaded_runs(self) -> None:
+        """For a reader that goes through more runs than it should keep in memory."""
+        self._runs.clear()
+
+    def is_served(self, now: float) -> bool:
+        """Whether any proxy is there to carry on the open runs."""
+        heard_from = self._rows("SELECT id FROM replicas WHERE alive_at > ?", now - _SILENT_AFTER)
+        return any(not self.has_left(replica) for (replica,) in heard_from)
 
     def count_open_runs(self) -> int:
         return int(self._rows("SELECT count(*) FROM runs WHERE ended_at IS NULL")[0][0])

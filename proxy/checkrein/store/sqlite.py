@@ -18,6 +18,8 @@ from checkrein.core.events import Record
 from checkrein.core.masking import Masker
 from checkrein.store.base import FOREIGN, LOCK_TIMEOUT, NEWER_RELEASE, OnCommit, Store, StoreLockedError, T, migrations
 from checkrein.store.presence import Presence, connect, is_busy
+from checkrein.store.queries import Connection
+from checkrein.store.reading import EMPTY, FIRST_RELEASED_VERSION, with_current_runs
 from checkrein.store.repository import Repository
 
 _LOCK_POLL = 0.01
@@ -25,7 +27,7 @@ _APPLICATION_ID = int.from_bytes(b"rein")
 
 
 class _SqliteRepository(Repository):
-    def __init__(self, db: sqlite3.Connection, presence: Presence) -> None:
+    def __init__(self, db: Connection, presence: Presence) -> None:
         super().__init__(db)
         self._presence = presence
 
@@ -133,6 +135,30 @@ class SqliteStore(Store):
     def _on_new_connection(self, work: Callable[[sqlite3.Connection], T]) -> T:
         with _as_store_error(), closing(self._new_connection()) as db:
             return work(db)
+
+
+@contextmanager
+def read_sqlite(path: Path) -> Iterator[Repository]:
+    try:
+        with closing(_connect_to_read(path.resolve())) as db:
+            db.execute("PRAGMA query_only = ON")
+            if db.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+                raise StoreError(FOREIGN if db.execute("SELECT 1 FROM sqlite_master").fetchone() else EMPTY)
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            current = with_current_runs(db, version, "main.runs")
+            if version == FIRST_RELEASED_VERSION:  # Its proxies held no lock, so only their heartbeats tell of them.
+                yield Repository(current)
+            else:
+                yield _SqliteRepository(current, Presence(path.resolve(), replica=""))
+    except (sqlite3.Error, StoreError) as error:
+        raise SetupError(f"Cannot read the store {path}: {error}.") from None
+
+
+def _connect_to_read(path: Path) -> sqlite3.Connection:
+    if os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists():
+        return connect(path, LOCK_TIMEOUT)
+    # SQLite would fail to make its log in a read-only folder. With no log there, no proxy has the file open.
+    return sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)
 
 
 def _file_identity(file: str) -> tuple[int, int] | None:

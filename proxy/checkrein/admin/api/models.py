@@ -1,6 +1,7 @@
 """The replies of the admin API. docs/reference/api.md explains their fields."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 
@@ -37,6 +38,11 @@ ItemT = TypeVar("ItemT", bound=ApiModel)
 class Page(ApiModel, Generic[ItemT]):
     items: list[ItemT]
     next: str | None = None  # The cursor of the next page, if there is one.
+
+    @classmethod
+    def of(cls, items: list[ItemT], limit: int, cursor_of: Callable[[ItemT], object]) -> Self:
+        """Fetch `limit + 1` items: the extra one shows that there is a next page."""
+        return cls(items=items[:limit], next=str(cursor_of(items[limit - 1])) if len(items) > limit else None)
 
 
 class ErrorDetail(ApiModel):
@@ -91,10 +97,17 @@ class RunReply(ApiModel):
     seconds: float
     agent: str
     key: str
+    workspace: str
+    sandboxed: bool
+    blocked: int
+    files_changed: int | None
+    first_snapshot: str
+    unguarded: bool
     drift: list[str]
     trace_id: str
     started_at: Timestamp
     ended_at: Timestamp | None
+    orphaned: bool = False  # It has not ended, and no proxy is serving its store.
 
 
 class RunDetailReply(RunReply):

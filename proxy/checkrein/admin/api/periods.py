@@ -1,11 +1,15 @@
-"""The periods that the console's charts and counts cover."""
+"""The periods that lists, charts and counts cover."""
 
 import time
-from typing import Literal
+from datetime import UTC
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
+from checkrein.core.moments import moment_in
 from checkrein.runs.rollups import HOUR, MINUTE
+
+Moment = Annotated[float, BeforeValidator(lambda written: moment_in(str(written), time.time(), UTC))]
 
 # The length of a bucket in seconds, and the number of buckets.
 _BUCKETS = {

@@ -1,0 +1,65 @@
+"""What the API says about runs. Commands call this too when they read a store, so both give the same JSON."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, Field
+
+from checkrein.admin.api.lookups import get_run
+from checkrein.admin.api.models import EventReply, Page, RunDetailReply, RunReply
+from checkrein.admin.api.periods import Moment
+from checkrein.admin.api.requests import ListQuery
+from checkrein.core.usage import Priced
+from checkrein.runs.model import Run
+from checkrein.runs.rollups import tag
+from checkrein.runs.states import State
+from checkrein.store.repository import Repository
+from checkrein.store.runs import RunFilter
+
+ReplyT = TypeVar("ReplyT", bound=RunReply)
+
+
+class RunsQuery(ListQuery):
+    state: State | None = None
+    session: str | None = None
+    model: str = ""
+    tool: str = ""
+    rule: str = ""
+    key: str | None = None
+    workspace: str | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+    @property
+    def tags(self) -> list[str]:
+        return [tag(kind, name) for kind in ("rule", "tool", "model") if (name := getattr(self, kind))]
+
+
+class EventsQuery(BaseModel, defer_build=True):
+    limit: int = Field(1000, ge=1, le=10_000)
+    cursor: int = Field(0, ge=0, lt=2**62)
+
+
+def read_runs(repo: Repository, query: RunsQuery, is_served: bool = True) -> Page[RunReply]:
+    """`is_served` says whether any proxy is serving the store."""
+    only = RunFilter(query.state, query.session, query.key, query.workspace, query.since, query.until)
+    runs = repo.matching_runs(only, query.limit + 1, query.cursor, query.tags)
+    return Page.of([_reply(RunReply, run, is_served) for run in runs], query.limit, lambda run: run.id)
+
+
+def read_run(repo: Repository, reference: str, is_served: bool = True) -> RunDetailReply:
+    """Its `limits` are left empty, since they are in the policy and not in the store."""
+    return _reply(RunDetailReply, get_run(repo, reference), is_served)
+
+
+def read_events(repo: Repository, reference: str, query: EventsQuery) -> Page[EventReply]:
+    events = repo.events(get_run(repo, reference).id, query.cursor, query.limit + 1)
+    replies = [EventReply.model_validate(event.as_shown()) for event in events]
+    return Page.of(replies, query.limit, lambda event: event.seq)
+
+
+def _reply(model: type[ReplyT], run: Run, is_served: bool) -> ReplyT:
+    reply = model.model_validate(run)
+    reply.orphaned = run.is_open and not is_served
+    if reply.orphaned and run.open_turns:  # The provider charges for a turn whose end nobody recorded.
+        reply.priced = Priced.UNKNOWN
+    return reply

@@ -1,0 +1,59 @@
+"""Reading a store without changing it, for a command that runs beside a proxy or without one.
+
+A store of an older release is not upgraded, since that release may still be serving it and could not open it again.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import MISSING, Field, fields
+from typing import Any
+
+from checkrein.core.errors import StoreError
+from checkrein.runs.model import Run
+from checkrein.store.base import NEWER_RELEASE, migrations
+from checkrein.store.queries import Connection
+
+EMPTY = "no proxy has ever used it"
+
+FIRST_RELEASED_VERSION = 6
+# The columns that a migration fills from other rows. Any other starts as its field's default.
+_DERIVED_COLUMNS = {
+    "priced": "CASE WHEN input_tokens > 0 AND EXISTS (SELECT 1 FROM events WHERE events.run = stored.id "
+    "AND type = 'turn.completed' AND data LIKE '%\"usd\":null%') THEN 'unknown' ELSE 'exact' END",
+    "workspace": "coalesce((SELECT replace(substr(note, 2, length(note) - 2), '\\\"', '\"') FROM session_notes "
+    "WHERE session_notes.session = stored.conversation AND topic = 'workspace'), '')",
+}
+
+
+def with_current_runs(db: Connection, version: int, runs_table: str) -> Connection:
+    """A connection on which `runs` has all of today's columns. `runs_table` names the stored one from inside a WITH."""
+    if version > len(migrations()):
+        raise StoreError(NEWER_RELEASE)
+    if version < FIRST_RELEASED_VERSION:
+        raise StoreError("it needs an upgrade, which `checkrein serve` makes when it starts")
+    present = {column[0] for column in db.execute("SELECT * FROM runs LIMIT 0", ()).description}
+    added = [
+        f"{_DERIVED_COLUMNS.get(field.name) or _default_in_sql(field)} AS {field.name}"
+        for field in fields(Run)
+        if field.metadata.get("stored", True) and field.name not in present
+    ]
+    if not added:
+        return db
+    return _Prefixed(db, f"WITH runs AS NOT MATERIALIZED (SELECT *, {', '.join(added)} FROM {runs_table} stored) ")
+
+
+def _default_in_sql(field: Field[Any]) -> str:
+    default = field.default if field.default_factory is MISSING else str(field.default_factory())
+    if default is None:
+        return "CAST(NULL AS BIGINT)"  # PostgreSQL takes a bare NULL for text, which it cannot add up.
+    return f"CAST('{default}' AS TEXT)" if isinstance(default, str) else str(default)
+
+
+class _Prefixed:
+    def __init__(self, db: Connection, prefix: str) -> None:
+        self._db, self._prefix = db, prefix
+
+    def execute(self, sql: str, parameters: Sequence[Any], /) -> Any:
+        return self._db.execute(self._prefix + sql, parameters)
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Any:
+        return self._db.executemany(self._prefix + sql, rows)
