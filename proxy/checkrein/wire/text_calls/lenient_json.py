@@ -1,0 +1,175 @@
+"""The values that lenient parsers make of text that is nearly JSON."""
+
+import ast
+import json
+import math
+import operator
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from checkrein.wire.text_calls.syntax import TooMuchError
+
+MAX_DEPTH = 60
+_MOST_TOKENS = 200_000
+_MOST_REPAIRED_CHARS = 30_000  # Repair takes quadratic time on some text.
+_TOKEN = re.compile(
+    r"""(?P<space>\s+|//[^\n]*|/\*.*?\*/)
+    | (?P<string>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')
+    | (?P<key>[\w$]++(?=\s*+:))
+    | (?P<number>[-+.(\d](?:[-+*.()&|\dxa-fA-F]|/(?![/*]))*+)
+    | (?P<word>\w+)
+    | (?P<sign>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+
+
+class Parsed(NamedTuple):
+    value: Any
+    end: int
+    is_strict: bool = False
+    is_python: bool = False  # It has True, False or None, at which a parser of JavaScript's notation gives up.
+
+
+def _finite(written: str) -> float:
+    if not math.isfinite(number := float(written)):
+        raise ValueError("the number is not finite")
+    return number
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
+
+
+def strict(text: str) -> Parsed | None:
+    """The whole text as JSON, in which a string may hold a line break and a repeated key's last value wins."""
+    try:
+        return Parsed(_shallow(_DECODER.decode(text)), len(text), is_strict=True)
+    except (ValueError, RecursionError):
+        return None
+
+
+def parse(text: str, start: int = 0) -> Parsed | None:
+    """The object or list at `start`. It may have bare keys, single quotes, comments, spare commas and arithmetic."""
+    with suppress(ValueError, RecursionError):
+        value, end = _DECODER.raw_decode(text, start)
+        return Parsed(_shallow(value), end, is_strict=True)
+    pieces: list[str] = []
+    depth, is_python = 0, False
+    with suppress(ValueError, SyntaxError, RecursionError):
+        for token in _TOKEN.finditer(text, start):
+            kind, written = token.lastgroup, token[0]
+            if kind == "space":
+                continue
+            if kind == "sign":
+                if written not in "{}[]:,":
+                    break
+                if written in "}]" and pieces[-1:] == [","]:
+                    pieces.pop()
+                depth += (written in "{[") - (written in "}]")
+            is_python |= kind == "word" and written in _PYTHON_WORDS
+            pieces.append(_as_json(kind, written))
+            if depth <= 0:
+                return Parsed(_shallow(_DECODER.decode(" ".join(pieces))), token.end(), is_python=is_python)
+            if len(pieces) > _MOST_TOKENS:
+                raise TooMuchError
+    return None
+
+
+def repaired(text: str) -> Any:
+    """What json_repair makes of the text, as DSPy and CrewAI use it. None if that is nothing."""
+    if len(text) > _MOST_REPAIRED_CHARS:
+        raise TooMuchError
+    import json_repair
+
+    try:
+        value = json_repair.loads(text)
+        return _shallow(_DECODER.decode(json.dumps(value))) if value != "" else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def quoted_pairs(text: str) -> dict[str, str]:
+    """The last resort of some parsers, which keeps only the keys whose values are in quotes."""
+    double_quoted = re.sub(r"\B'|'\B", '"', text)
+    return {pair[1]: pair[2] for pair in re.finditer(r'"(\w++)":\s*+"([^"]*+)"', double_quoted)}
+
+
+def arithmetic(node: ast.AST, value_of: Callable[[ast.AST], Any]) -> int | float:
+    """One operation on numbers of ordinary size. Raises ValueError for anything else."""
+    match node:
+        case ast.BinOp(left=left, op=op, right=right):
+            return operate(op, value_of(left), value_of(right))
+        case ast.UnaryOp(op=op, operand=operand):
+            return operate(op, value_of(operand))
+    raise ValueError("it is not arithmetic")
+
+
+def operate(op: ast.AST, *operands: Any) -> int | float:
+    if not all(type(each) in (int, float) and abs(each) < 1e30 for each in operands):
+        raise ValueError("an operand is not an ordinary number")
+    if isinstance(op, ast.Pow) and abs(operands[1]) > 100:
+        raise ValueError("the power is too large")
+    try:
+        result = _OPERATORS[type(op)](*operands)
+    except (KeyError, TypeError, ArithmeticError) as error:
+        raise ValueError("it cannot be worked out") from error
+    if not isinstance(result, int | float) or not abs(result) < 1e30:
+        raise ValueError("the result is not an ordinary number")
+    return result
+
+
+def _as_json(kind: str | None, written: str) -> str:
+    match kind:
+        case "string":
+            return '"' + re.sub(r'\\x..|\\.|"', _json_escape, written[1:-1], flags=re.DOTALL) + '"'
+        case "key":
+            return f'"{written}"'
+        case "word":
+            return _PYTHON_WORDS.get(written, written)
+        case "number" if re.fullmatch(r"0[0-7]+", written):
+            return str(int(written, 8))
+        case "number":
+            if len(written) > 200:
+                raise TooMuchError
+            with warnings.catch_warnings(action="ignore"):
+                return json.dumps(_number(ast.parse(written, mode="eval").body))
+    return written
+
+
+def _json_escape(found: re.Match[str]) -> str:
+    escape = found[0]
+    return f"\\u00{escape[2:]}" if len(escape) == 4 else {'"': '\\"', "\\'": "'"}.get(escape, escape)
+
+
+def _number(node: ast.AST) -> Any:
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        return node.value
+    try:
+        return arithmetic(node, _number)
+    except ValueError:  # A client may well work it out, so it cannot count as text that does not parse.
+        raise TooMuchError from None
+
+
+def _shallow(value: Any) -> Any:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        containers = (each.values() if isinstance(each, dict) else each for each in level if type(each) in (dict, list))
+        if not (level := [member for each in containers for member in each]):
+            return value
+    raise TooMuchError

@@ -1,0 +1,47 @@
+"""What each family of formats provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from checkrein.core.calls import Call, Source
+from checkrein.core.text_formats import TextFormat
+from checkrein.wire.text_calls.declared import DeclaredTool
+from checkrein.wire.text_calls.markers import Pieces
+
+MAX_CALLS = 200
+TOO_MUCH = "The reply has too many calls, or too much that could be one, to be read."
+
+
+class TooMuchError(Exception):
+    """Reading on would take more work than a reply is given."""
+
+
+class Found(NamedTuple):
+    """A stretch of a reply that a client may act on."""
+
+    start: int
+    end: int
+    calls: Sequence[Call] = ()
+    alternatives: Sequence[Call] = ()
+    code: str = ""  # Code that runs, whether or not it calls a tool.
+
+
+class Syntax(ABC):
+    def __init__(self, format: TextFormat, tools: Mapping[str, DeclaredTool]) -> None:
+        self.format, self.tools = format, tools
+
+    @abstractmethod
+    def openings(self) -> list[Pieces]:
+        """No client finds a call in text that has none of these."""
+
+    @abstractmethod
+    def find(self, text: str) -> Iterator[Found]:
+        """May raise TooMuchError."""
+
+
+def text_call(name: str, args: Any, fault: str = "", kind: str = "") -> Call:
+    """Arguments that are no object are `input`, and none at all are an empty object."""
+    if not isinstance(args, dict):
+        args = {} if args is None or args == "" else {"input": args}
+    return Call("", name, args, kind=kind, fault=fault, source=Source.TEXT)
