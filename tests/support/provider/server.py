@@ -16,6 +16,7 @@ class Server:
     def __init__(self, answer, ssl_context):
         self._answer = answer
         self._ssl_context = ssl_context
+        self.serve_socket = refuse_socket
 
     def start(self):
         self._loop = asyncio.new_event_loop()
@@ -43,6 +44,8 @@ class Server:
         return self._runner.addresses[0][1]
 
     async def _handle(self, http):
+        if http.headers.get("upgrade", "").lower() == "websocket":
+            return await self.serve_socket(http)
         request = Request(http.method, http.raw_path, http.headers, await http.read())
         pauses, raw = self._answer(request)
         response = response_head(raw)
@@ -56,6 +59,10 @@ class Server:
             request.hung_up.set()
             raise
         return response
+
+
+async def refuse_socket(http):
+    return web.Response(status=404)
 
 
 def response_head(raw):

@@ -45,15 +45,24 @@ def item_entries(item):
 
 
 def previous_id(body):
-    return body.get("previous_response_id")
+    return body.get("previous_response_id") or conversation_id(body)
+
+
+def conversation_id(body):
+    conversation = body.get("conversation")
+    return conversation["id"] if isinstance(conversation, dict) else conversation
+
+
+def is_a_socket_message(body):
+    return body.get("type") == "response.create"
 
 
 def is_stored(body):
-    return body.get("store") is not False
+    return body.get("store") is not False or is_a_socket_message(body)  # Its socket says for how long.
 
 
 def is_streamed(request):
-    return request.json.get("stream")
+    return request.json.get("stream") or is_a_socket_message(request.json)
 
 
 def error(reason):
@@ -71,8 +80,8 @@ def document(request, reply):
         "model": request.json.get("model"),
         "output": [output_item(part) for part in reply.parts],
         "parallel_tool_calls": True,
-        "previous_response_id": previous_id(request.json),
-        "store": is_stored(request.json),
+        "previous_response_id": request.json.get("previous_response_id"),
+        "store": request.json.get("store") is not False,
         "tool_choice": request.json.get("tool_choice", "auto"),
         "tools": request.json.get("tools", []),
         "usage": usage(reply),
