@@ -1,0 +1,103 @@
+"""The snapshots of all workspaces, as the guard and the commands use them."""
+
+import os
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from checkrein.core.text import digest, printable
+from checkrein.guard.snapshots import SnapshotError
+from checkrein.sandbox.snapshots.changes import ChangeSet
+from checkrein.sandbox.snapshots.git import find_git
+from checkrein.sandbox.snapshots.limits import SnapshotLimits
+from checkrein.sandbox.snapshots.manifest import Manifest, with_side_files
+from checkrein.sandbox.snapshots.pruning import prune_all, shrink
+from checkrein.sandbox.snapshots.repository import ShadowRepository, locked_repository
+from checkrein.sandbox.snapshots.saving import SnapshotTaker
+from checkrein.sandbox.snapshots.snapshot import GitSnapshot
+
+
+@dataclass(frozen=True)
+class WorkspaceHistory:
+    """One workspace's snapshots, while no other process can use them."""
+
+    root: Path
+    repository: ShadowRepository
+    own_paths: Collection[bytes]
+    limits: SnapshotLimits
+
+    def take(self, boundary: bool, of_any_size: Collection[bytes] = ()) -> GitSnapshot:
+        taker = SnapshotTaker(self.repository, os.fsencode(self.root), self.own_paths, self.limits, of_any_size)
+        return taker.take(boundary)
+
+    def require(self, snapshot: str) -> None:
+        if not self.repository.has(snapshot):
+            kept = f"{self.limits.days:g} days and up to {self.limits.repository_bytes / 10**9:g} GB for a workspace"
+            raise SnapshotError(
+                f"The snapshot {printable(snapshot)} of {printable(str(self.root))} has been pruned, or was taken by "
+                f"another user or on another machine. Snapshots are kept for {kept}."
+            )
+
+    def manifest(self, snapshot: str) -> Manifest:
+        self.require(snapshot)
+        return self.repository.manifest(snapshot)
+
+
+class GitSnapshots:
+    """Every method blocks. Any number of threads and processes may share the folder."""
+
+    def __init__(self, folder: Path, own_paths: Iterable[Path] = (), limits: SnapshotLimits | None = None) -> None:
+        """`own_paths` are never read or restored. Closing the store's file would release SQLite's locks on it."""
+        self._folder = Path(os.path.realpath(folder))
+        self._own_paths = [self._folder, *(Path(os.path.realpath(path)) for path in own_paths)]
+        self._limits = limits or SnapshotLimits()
+
+    def take(self, workspace: str, *, boundary: bool = True) -> GitSnapshot:
+        """`boundary` is for the first and last snapshots of a run, which are kept longest when space runs out."""
+        with self.history(workspace) as history:
+            if not history.root.is_dir() and not history.repository.snapshots():
+                raise SnapshotError(f"The workspace {printable(workspace)} is not a folder on this machine.")
+            snapshot = history.take(boundary)
+            shrink(history.repository, self._limits.repository_bytes)
+            return snapshot
+
+    def changed_files(self, workspace: str, first: str, last: str) -> int:
+        changes = ChangeSet()
+        with self.history(workspace) as history:
+            changes.add(history.manifest(first), history.manifest(last))
+        return changes.file_count
+
+    def prune(self) -> None:
+        if sys.platform != "win32":
+            prune_all(self._folder, self._limits)
+
+    @contextmanager
+    def history(self, workspace: str) -> Iterator[WorkspaceHistory]:
+        root = self._root_of(workspace)
+        inside = [os.fsencode(path.relative_to(root)) for path in self._own_paths if path.is_relative_to(root)]
+        own_paths = {each for path in inside for each in with_side_files(path)}
+        find_git()
+        try:
+            with locked_repository(self._folder / digest(str(root))) as repository:
+                yield WorkspaceHistory(root, repository, own_paths, self._limits)
+        except OSError as error:
+            place = f" {printable(os.fsdecode(error.filename))}" if isinstance(error.filename, str | bytes) else ""
+            raise SnapshotError(f"Snapshots cannot use{place or ' the disk'}: {error.strerror or error}.") from error
+
+    def _root_of(self, workspace: str) -> Path:
+        if sys.platform == "win32":
+            raise SnapshotError("Snapshots are not taken on Windows. Use WSL, or set `snapshots: false`.")
+        if not Path(workspace).is_absolute() or "\0" in workspace:
+            raise SnapshotError(f"The workspace {printable(workspace)} is not an absolute path.")
+        root = Path(os.path.realpath(workspace))
+        home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (Path.home raises if there is none.)
+        if home.is_relative_to(root):
+            raise SnapshotError(
+                f"No snapshots are taken of {printable(workspace)}, because it holds a whole home folder. "
+                "Start the agent in a project's folder."
+            )
+        if root.is_relative_to(self._folder) or root in self._own_paths:
+            raise SnapshotError(f"No snapshots are taken of {printable(workspace)}, because it is checkrein's own.")
+        return root
