@@ -1,12 +1,14 @@
-"""uvicorn, with the proxy's settings and a limit on the size of a request's URL and headers."""
+"""uvicorn, with the proxy's settings, a limit on a request's URL and headers, and WebSockets where they are served."""
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from checkrein.server.bodies import MAX_BODY_BYTES
 from checkrein.server.sockets import KEEP_ALIVE_SECONDS
 
 SHUTDOWN_TIMEOUT = 120
@@ -23,7 +25,12 @@ _HEAD_TOO_LARGE = (
 ) % (len(_TOO_LARGE), _TOO_LARGE)
 
 
-class _HeadLimitedProtocol(HttpToolsProtocol):
+class _Config(uvicorn.Config):
+    takes_sockets: Callable[[Mapping[str, Any]], bool]
+
+
+class _Protocol(HttpToolsProtocol):
+    config: _Config
     # httptools buffers a URL, headers and trailers without any limit, so we count what we feed it.
     _head_bytes_left = MAX_HEAD_BYTES
 
@@ -59,17 +66,36 @@ class _HeadLimitedProtocol(HttpToolsProtocol):
             self.transport.write_eof()
             self.loop.call_later(LINGER_SECONDS, self.transport.close)
 
+    def _should_upgrade_to_ws(self) -> bool:
+        """Any other request for an upgrade reaches the app as plain HTTP."""
+        is_handshake = self.scope["method"] == "GET" and any(name == b"sec-websocket-key" for name, _ in self.headers)
+        return is_handshake and self.config.takes_sockets(self.scope)
+
+    def handle_websocket_upgrade(self) -> None:
+        from checkrein.server.socket_protocol import SocketProtocol
+
+        self.ws_protocol_class = SocketProtocol
+        super().handle_websocket_upgrade()
+
     def _unsupported_upgrade_warning(self) -> None:
         """The 426 is deliberate, so uvicorn's advice to install a WebSocket library would mislead."""
 
 
 class HttpServer(uvicorn.Server):
-    def __init__(self, app: ASGIApp, before_shutdown: Callable[[], None] = lambda: None) -> None:
-        config = uvicorn.Config(
+    def __init__(
+        self,
+        app: ASGIApp,
+        before_shutdown: Callable[[], None] = lambda: None,
+        takes_sockets: Callable[[Mapping[str, Any]], bool] = lambda scope: False,
+    ) -> None:
+        config = _Config(
             app,
             interface="asgi3",
-            http=_HeadLimitedProtocol,
+            http=_Protocol,
             ws="none",
+            ws_max_size=MAX_BODY_BYTES,
+            ws_per_message_deflate=False,
+            ws_ping_timeout=None,  # An agent that runs a tool on its only thread answers no ping meanwhile.
             lifespan="on",
             log_config=None,
             access_log=False,
@@ -79,6 +105,7 @@ class HttpServer(uvicorn.Server):
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_TIMEOUT,
         )
+        config.takes_sockets = takes_sockets
         super().__init__(config)
         self._before_shutdown = before_shutdown
 
