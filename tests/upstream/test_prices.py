@@ -144,3 +144,63 @@ def test_the_dearest_host_borrows_a_search_fee_that_it_does_not_list():
     prices = Prices(json.dumps({"maker/m": maker, "gateway/m": listed(2, "gateway")}).encode())
 
     assert prices.cost(Usage(10, web_searches=1), {}, "m").micro_usd == 10_020
+
+
+HOSTED = Prices(
+    json.dumps(
+        {
+            "claude-sonnet-5": listed(3, "anthropic"),
+            "claude-haiku-5": listed(1, "anthropic"),
+            "o3": listed(2, "openai"),
+            "anthropic.claude-sonnet-5-v1:0": listed(3, "bedrock_converse"),
+            "us.anthropic.claude-sonnet-5-v1:0": listed(3.3, "bedrock_converse"),
+            "bedrock/us-gov-west-1/anthropic.claude-sonnet-5-v1:0": listed(3.6, "bedrock"),
+            "writer.palmyra-x5-v1:0": listed(0.6, "bedrock_converse"),
+            "groq/llama-3.2-3b": listed(0.1, "groq"),
+            "groq/gpt-oss-20b": listed(0.2, "groq"),
+            "ollama/llama2": listed(0, "ollama"),
+        }
+    ).encode()
+)
+SONNET, ARN = "anthropic.claude-sonnet-5-v1:0", "arn:aws:bedrock:us-east-1:123456789012:"
+
+
+@pytest.mark.parametrize(
+    ("asked", "served", "endpoint", "dollars", "priced"),
+    [
+        (SONNET, "", "", 3, "exact"),
+        (f"us.{SONNET}", "claude-sonnet-5", "bedrock/us-east-1", 3.3, "exact"),
+        (f"us.{SONNET}[1m]", "", "", 3.3, "exact"),
+        (SONNET, "claude-sonnet-5", "bedrock/us-gov-west-1", 3.6, "exact"),
+        (f"eu.{SONNET}", "claude-sonnet-5", "", 3.3, "estimated"),
+        ("us.anthropic.claude-sonnet-6-v1:0", "", "", 3, "estimated"),
+        (f"us.{SONNET}", "claude-haiku-5", "", 1, "estimated"),
+        ("us.writer.palmyra-x5-v1:0", "", "", 0.6, "estimated"),
+        (f"{ARN}inference-profile/us.{SONNET}", "claude-sonnet-5", "", 3.3, "exact"),
+        (f"arn:aws-us-gov:bedrock:us-gov-west-1::foundation-model/{SONNET}", "", "", 3.6, "exact"),
+        (f"{ARN}application-inference-profile/o3abc", "", "", 0, "unknown"),
+        (f"{ARN}application-inference-profile/o3abc", "claude-sonnet-5", "", 3, "estimated"),
+        (f"{ARN}custom-model/{SONNET}/abc", "", "", 0, "unknown"),
+        (f"{ARN}default-prompt-router/anthropic.claude:1", "", "", 0, "unknown"),
+        ("us.acme.widget-v1:0", "", "", 0, "unknown"),
+        ("team.default", "claude-sonnet-5", "", 3, "exact"),
+        ("llama3.2:3b", "", "", 0, "unknown"),
+        ("llama3.2:latest", "llama3.2:latest", "", 0, "unknown"),
+        ("hf.co/owner/gpt-oss-20b:Q4_K_M", "", "", 0, "unknown"),
+        ("claude-sonnet-5", "/models/gpt-oss-20b.gguf", "", 0, "unknown"),
+        ("claude-sonnet-5", "claude-sonnet-5", "local", 0, "unknown"),
+        ("llama2", "llama2", "local", 0, "exact"),
+        ("openai/gpt-oss-20b:nitro", "", "", 0.2, "estimated"),
+    ],
+)
+def test_a_model_on_bedrock_or_on_this_machine_is_priced_by_where_it_runs(asked, served, endpoint, dollars, priced):
+    cost = HOSTED.cost(Usage(10**6, endpoint=endpoint), {}, asked, served)
+
+    assert (cost.micro_usd / 1e6, cost.priced) == (dollars, priced)
+
+
+def test_a_policy_can_price_a_local_model_or_an_arn():
+    prices = {"llama*": Price(input=0, output=0), "arn:*/o3abc": Price(input=2, output=2)}
+    models = ["llama3.2:3b", f"{ARN}application-inference-profile/o3abc"]
+
+    assert [HOSTED.cost(Usage(100), prices, model)[:2] for model in models] == [(0, "exact"), (200, "exact")]

@@ -14,7 +14,9 @@ from checkrein.core.errors import SetupError
 from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.core.policy_keys import Price
 from checkrein.core.usage import Cost, Priced, Usage
+from checkrein.upstream.endpoints import BEDROCK, LOCAL
 from checkrein.upstream.families import ListedModel, parse_name, stand_in
+from checkrein.upstream.model_ids import BedrockId, is_local, parse_bedrock_id
 from checkrein.upstream.rates import Rates
 
 _FILE = "model_prices_and_context_window_backup.json"
@@ -41,7 +43,7 @@ class Prices:
 
     def cost(self, usage: Usage, overrides: Mapping[str, Price], asked: str, served: str = "") -> Cost:
         """`asked` is the model's name in the request, and `served` its name in the reply, which may be more exact."""
-        rates, like = self._rates(asked[-_LONGEST_NAME:], served[-_LONGEST_NAME:], usage.endpoint == "vertex")
+        rates, like = self._rates(asked[-_LONGEST_NAME:], served[-_LONGEST_NAME:], usage.endpoint)
         if price := _override(overrides, asked) or _override(overrides, served):
             rates, like = Rates.of_policy(price, listed=rates), ""
         if rates is None:
@@ -53,8 +55,29 @@ class Prices:
             is_exact &= side.priced is Priced.EXACT
         return Cost(micro_usd, Priced.EXACT if is_exact and not like else Priced.ESTIMATED, like)
 
-    def _find_rates(self, asked: str, served: str, on_vertex: bool) -> tuple[Rates | None, str]:
+    def _find_rates(self, asked: str, served: str, endpoint: str) -> tuple[Rates | None, str]:
         """The rates, and the model that they belong to if it is a stand-in."""
+        if endpoint == LOCAL or is_local(served or asked):
+            # What a host charges for the same weights says nothing. The table has a few local models, as free.
+            return self._exactly(f"ollama/{served or asked}") or self._exactly(f"lemonade/{served or asked}"), ""
+        # Other hosts write MAKER.MODEL too, and so may a gateway's alias.
+        if (bedrock := parse_bedrock_id(asked)) and (asked != bedrock.base or asked in self._entries):
+            region = endpoint.removeprefix(BEDROCK) if endpoint.startswith(BEDROCK) else ""
+            return self._on_bedrock(bedrock, served if served != asked else "", region)
+        return self._by_name(asked, served, endpoint == "vertex")
+
+    def _on_bedrock(self, model: BedrockId, served: str, region: str) -> tuple[Rates | None, str]:
+        """Bedrock's id sets the price. A reply has the maker's name for the model, whose price is often lower."""
+        if not model.id or parse_name(served) not in (None, parse_name(model.id)):
+            rates, like = self._by_name(model.id, served, on_vertex=False)
+            return rates, like or served
+        if rates := next(filter(None, map(self._exactly, model.spellings(region))), None):
+            return rates, ""
+        if others := [(rates, name) for name in model.elsewhere() if (rates := self._exactly(name))]:
+            return max(others, key=lambda each: each[0].input)
+        return self._by_name(model.id, "", on_vertex=False)
+
+    def _by_name(self, asked: str, served: str, on_vertex: bool) -> tuple[Rates | None, str]:
         if rates := self._listed(served, on_vertex):
             return rates, ""
         served_name, asked_name = parse_name(served), parse_name(asked)
@@ -77,6 +100,9 @@ class Prices:
             if by_host := [rates for name in names if (rates := Rates.of_entry(self._entry(name)))]:
                 return max(by_host, key=lambda rates: rates.input).with_search_fees_from(by_host)
         return None
+
+    def _exactly(self, name: str) -> Rates | None:
+        return Rates.of_entry(self._entry(name)) if name in self._entries else None
 
     def _find_members(self, brand: str) -> list[ListedModel]:
         members = []
