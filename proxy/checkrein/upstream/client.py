@@ -13,7 +13,13 @@ from yarl import URL
 
 from checkrein.core.errors import Cause, ProxyError, SetupError
 from checkrein.upstream.connections import ReusingConnector, was_stale
-from checkrein.upstream.credentials import Headers, header_for, scrubbed, without_keys
+from checkrein.upstream.credentials import (
+    Headers,
+    aws_secrets_in,
+    header_for,
+    scrubbed,
+    without_keys,
+)
 from checkrein.upstream.targets import RequestHead, Target
 from checkrein.upstream.timeouts import Timeouts
 from checkrein.upstream.translation import OPTIONS_HEADER, TOKEN_HEADER, Translator
@@ -75,7 +81,9 @@ async def read_error(response: aiohttp.ClientResponse, target: Target) -> bytes:
         body += chunk
         if len(body) > MAX_ERROR_BYTES:
             raise unreadable("it is an error too large to hold")
-    return scrubbed(bytes(body), [target.key])
+    sent = response.request_info.headers
+    ours = aws_secrets_in(sent.get("authorization", ""), sent.get("x-amz-security-token", ""))
+    return scrubbed(bytes(body), [target.key, *ours])
 
 
 class ProviderClient:
@@ -89,18 +97,29 @@ class ProviderClient:
         self, head: RequestHead, without: frozenset[str], body: bytes | AsyncIterable[bytes] | None, decompress: bool
     ) -> aiohttp.ClientResponse:
         """Send an agent's request with the right key. The agent's own never goes to a model that it did not choose."""
-        target, headers, query = head.target, end_to_end(head.headers, without), head.raw_query
-        if target.key or target.model:
-            headers, query = without_keys(headers, query)
+        target = head.target
         if target.model and target.translates(head.dialect.name):
             options = {"model": str(target.model), "timeout": self.timeouts.longest} | target.model.options
             options |= {"api_key": target.key} if target.key else {}
             headers = [(OPTIONS_HEADER, json.dumps(options)), (TOKEN_HEADER, self.translator.token)]
             target = Target(target.name, await self.translator.url(), None)
-        elif target.key:
-            headers.append(header_for(target.key, head.dialect.default_provider, target.base.host or ""))
-        url = target.url_for(head.raw_path, query, head.dialect.default_provider)
+            _, query = without_keys([], head.raw_query)
+            url = target.url_for(head.raw_path, query, head.dialect.default_provider)
+        else:
+            url, headers = self.addressed(head, without)
         return await self.send(target, head.method, url, headers, body, decompress)
+
+    def addressed(self, head: RequestHead, without: frozenset[str]) -> tuple[URL, Headers]:
+        """The URL and the headers for a request that is neither translated nor signed."""
+        target, headers, query = head.target, end_to_end(head.headers, without), head.raw_query
+        if target.key or target.model:
+            headers, query = without_keys(headers, query)
+        if target.key:
+            headers.append(header_for(target.key, head.dialect.default_provider, target.base.host or ""))
+        return target.url_for(head.raw_path, query, head.dialect.default_provider), headers
+
+    def tls_for(self, target: Target) -> ssl.SSLContext | bool:
+        return self._tls if target.base.scheme == "https" else True
 
     async def send(
         self,
@@ -120,7 +139,7 @@ class ProviderClient:
                 headers=headers,
                 data=body,
                 proxy=target.proxy,
-                ssl=self._tls if target.base.scheme == "https" else True,
+                ssl=self.tls_for(target),
                 allow_redirects=False,
                 auto_decompress=decompress,
                 skip_auto_headers=(
