@@ -2,11 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 AGENTS ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+FRAMEWORKS ?= 'smolagents[openai]==1.26.0' llama-index-core==0.14.26 llama-index-llms-openai==0.9.1 dspy==3.5.1 \
+	autogen-agentchat==0.7.5 'autogen-ext[openai]==0.7.5'
 OFFLINE := $(BIN)/python -m tests.agents.offline
 
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 
-.PHONY: run demo check test test-agents lint bench constraints
+.PHONY: run demo check test test-agents test-model lint bench constraints
 
 run: $(VENV)/.installed
 	$(BIN)/checkrein serve $(ARGS)
@@ -20,8 +22,13 @@ check: lint
 test: $(VENV)/.installed-dev
 	$(PYTEST) $(ARGS)
 
-test-agents: $(VENV)/.installed-dev .agents/.installed
+test-agents: $(VENV)/.installed-dev .agents/.installed .agents/frameworks/.installed
 	$(OFFLINE) $(BIN)/pytest tests/agents -m '' $(ARGS)
+
+# The servers are told to stay offline. Where the system allows it, they are also given no network.
+test-model: $(VENV)/.installed-model
+	$(BIN)/python -m tests.model.build
+	$(shell $(OFFLINE) true 2>/dev/null && echo $(OFFLINE)) $(BIN)/pytest tests/model -m '' -v $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -49,10 +56,20 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.installed
 
+$(VENV)/.installed-model: pyproject.toml | $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --editable '.[model]'
+	touch $@
+
 # Two of them need their install script, to put their binary in place. One then runs it, so both go offline.
 .agents/.installed: Makefile | $(VENV)/.installed-dev
 	npm install --prefix .agents --no-save --no-package-lock --no-audit --no-fund --ignore-scripts $(AGENTS)
 	for script in @anthropic-ai/claude-code/install.cjs opencode-ai/postinstall.mjs; do \
 		$(OFFLINE) env -i PATH="$$PATH" HOME="$(CURDIR)/.agents/home" node .agents/node_modules/$$script || exit; \
 	done
+	touch $@
+
+# The frameworks whose models write calls as text have a virtualenv of their own, so that they pin nothing in ours.
+.agents/frameworks/.installed: Makefile | $(VENV)/.installed-dev
+	$(PYTHON) -m venv .agents/frameworks
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .agents/frameworks/bin/python $(FRAMEWORKS)
 	touch $@
