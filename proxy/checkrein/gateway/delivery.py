@@ -134,8 +134,10 @@ class Delivery(Waiter):
         await self.agent.send(self._merger.pass_on(ending, gate, is_last=True) if self._merger else ending, last=True)
 
     def _merged(self, data: bytes) -> bytes:
-        """What the gate has let through. Blank lines keep a stream alive, and pass as they are."""
-        return self._merger.pass_on(data, self.gate, is_last=False) if self._merger and data.strip() else data
+        """What the gate has let through. What only keeps the stream alive passes as it is."""
+        if self._merger and data.strip() and data != self.gate.framing.filler:
+            return self._merger.pass_on(data, self.gate, is_last=False)
+        return data
 
     async def _write(self, data: bytes) -> None:
         if not data:
@@ -155,6 +157,7 @@ async def send_error(agent: Agent, dialect: Dialect, problem: ProxyError) -> Non
     status, error = dialect.error(problem)
     body = jsontext.dumps(error)
     headers = {"content-type": "application/json", "content-length": str(len(body)), **problem.headers}
+    headers |= dialect.error_headers(problem)
     if not problem.cause.retryable:
         headers["x-should-retry"] = "false"
     await agent.start(status, list(headers.items()))

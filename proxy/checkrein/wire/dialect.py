@@ -1,20 +1,49 @@
 """What the rest of the proxy needs of a protocol."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from checkrein.core.errors import ProxyError
+from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json
+from checkrein.wire.frames import Framing, JsonArray, NamedEventStream
 from checkrein.wire.request import Request
 from checkrein.wire.steering import SteeringFormat
 
 
-@dataclass(frozen=True)
+class Purpose(Enum):
+    TURN = auto()
+    COUNT = auto()  # It counts the tokens in a history.
+    RELAY = auto()
+    STORAGE = auto()  # What an account keeps at its provider.
+    UNCHECKABLE = auto()
+
+
+class NotATurnError(ProxyError):
+    """Only a request's body has shown that its reply can carry no calls. It may be relayed unread."""
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(Cause.UNSUPPORTED, "The request is no turn of a conversation.")
+        self.body = body
+
+
+@dataclass(frozen=True, eq=False)
 class Dialect:
     name: str
     default_provider: str  # The upstream that it goes to by default.
+    turns: str  # A pattern for the end of the paths to which turns are posted.
     request: Callable[[bytes, str], Request]
-    error: Callable[[ProxyError], tuple[int, Json]]
+    framings: tuple[type[Framing], ...]  # The first that fits a reply is used.
+    error: Callable[[ProxyError], tuple[int, Json]]  # The status and the body.
     steering: SteeringFormat
-    named_events: bool = False
-    streams_arrays: bool = False
+    error_headers: Callable[[ProxyError], Mapping[str, str]] = lambda error: {}
+    # The routes that only this protocol has, by patterns that are searched for in "METHOD /path".
+    other_routes: Mapping[str, Purpose] = field(default_factory=dict)
+
+    @property
+    def named_events(self) -> bool:
+        return NamedEventStream in self.framings
+
+    @property
+    def streams_arrays(self) -> bool:
+        return JsonArray in self.framings

@@ -46,7 +46,7 @@ class Frame:
 
 
 class Bare(dict[str, object]):
-    """An object to write with no `data:` before it."""
+    """An error to write outside the stream's events: with no `data:` before it, or as an AWS exception."""
 
 
 # A frame that is passed on untouched, or an object to write.
@@ -54,12 +54,21 @@ Outgoing = Frame | Json
 
 
 class Framing(ABC):
+    """One way in which a reply's bytes are divided. A dialect lists those that its providers use."""
+
+    filler = b"\n"  # What every client skips, even before the first event. Empty if there is no such thing.
+
     def __init__(self) -> None:
         self._buffer = bytearray()
 
     @property
     def buffered(self) -> int:
         return len(self._buffer)
+
+    @staticmethod
+    @abstractmethod
+    def fits(first_byte: bytes, streamed: bool) -> bool:
+        """Whether a reply is of this kind, by its first byte after any white space and by what was asked for."""
 
     @abstractmethod
     def feed(self, chunk: bytes) -> list[Frame]: ...
@@ -69,23 +78,39 @@ class Framing(ABC):
         """The frames in whatever was left when the stream ended."""
 
     @abstractmethod
+    def write(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        """A part of a stream. `begun` says whether any of it has been sent."""
+
     def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
-        """The rest of a stream. `begun` says whether any of it has been sent."""
+        """The rest of a stream."""
+        return self.write(frames, begun)
 
     def write_keepalive(self, event: Json | None) -> bytes:
-        return b"\n"
+        return self.write([event], begun=True) if event else self.filler
+
+    def outside_events(self, frame: Frame) -> Outgoing | None:
+        """What to write for a frame that is none of the reply's events, and None for one that is."""
+        return None if frame.data else frame
 
 
 class EventStream(Framing):
+    """Server-sent events."""
+
+    name_key = ""  # The field of an event that its `event:` line repeats, if it has such a line.
+
     # Lines end at LF, CRLF or CR and nowhere else: U+2028 may stand inside a JSON string.
     _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))|\r\r")
     _BLANK_LINE_WITHOUT_CR = re.compile(rb"\n\n")
     _FIELDS_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
 
-    def __init__(self, named_events: bool) -> None:
+    def __init__(self, named_events: bool = False) -> None:
         super().__init__()
-        self._named_events = named_events
+        self.name_key = "type" if named_events else self.name_key
         self._has_cr = False
+
+    @staticmethod
+    def fits(first_byte: bytes, streamed: bool) -> bool:
+        return first_byte in b":deir"  # A comment, or the first letter of a field.
 
     def feed(self, chunk: bytes) -> list[Frame]:
         self._has_cr = self._has_cr or b"\r" in chunk
@@ -106,13 +131,13 @@ class EventStream(Framing):
     def finish(self) -> list[Frame]:
         return [self._read(bytes(self._buffer))] if self._buffer else []
 
-    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+    def write(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
         return b"".join(
             self._with_blank_line(frame.raw) if isinstance(frame, Frame) else self._write(frame) for frame in frames
         )
 
-    def write_keepalive(self, event: Json | None) -> bytes:
-        return self._write(event) if event else b"\n"
+    def outside_events(self, frame: Frame) -> Outgoing | None:
+        return Bare(frame.data) if frame.data and b"data:" not in frame.raw else super().outside_events(frame)
 
     def _read(self, raw: bytes) -> Frame:
         if not self._has_cr and raw.startswith(b"data: {") and raw.find(b"\n") == len(raw) - 2:  # Nearly every event.
@@ -129,13 +154,18 @@ class EventStream(Framing):
         newline = b"\r\n" if self._has_cr else b"\n"
         if isinstance(event, Bare):
             return jsontext.dumps(event) + newline
-        name = f"event: {event['type']}".encode() + newline if self._named_events and "type" in event else b""
+        is_named = self.name_key and self.name_key in event
+        name = f"event: {event[self.name_key]}".encode() + newline if is_named else b""
         return name + b"data: " + jsontext.dumps(event) + newline * 2
 
     @staticmethod
     def _with_blank_line(raw: bytes) -> bytes:
         """A stream's last event may lack its blank line, and would run into what we write after it."""
         return raw if raw.endswith((b"\n\n", b"\r\n\r\n", b"\r\r")) else raw + b"\n\n"
+
+
+class NamedEventStream(EventStream):
+    name_key = "type"
 
 
 class JsonArray(Framing):
@@ -148,6 +178,10 @@ class JsonArray(Framing):
         super().__init__()
         self._scanned = self._depth = self._opening = 0
         self._in_string = False
+
+    @staticmethod
+    def fits(first_byte: bytes, streamed: bool) -> bool:
+        return first_byte == b"["
 
     def feed(self, chunk: bytes) -> list[Frame]:
         self._buffer += chunk
@@ -174,9 +208,17 @@ class JsonArray(Framing):
             raise unreadable("it was cut off")
         return [Frame(bytes(self._buffer))]
 
-    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+    def write(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
         objects = (frame.data if isinstance(frame, Frame) else frame for frame in frames)
-        return (b"," if begun else b"[") + b",".join(jsontext.dumps(each) for each in objects if each) + b"]"
+        elements = b",".join(jsontext.dumps(each) for each in objects if each)
+        return (b"," if begun else b"[") + elements if elements else b""
+
+    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        elements = self.write(frames, begun)
+        return elements + b"]" if elements or begun else b"[]"
+
+    def write_keepalive(self, event: Json | None) -> bytes:
+        return self.filler
 
     def _take_element(self) -> Frame:
         raw = bytes(self._buffer[: self._scanned])
@@ -187,8 +229,40 @@ class JsonArray(Framing):
         return Frame(raw, raw[self._opening :])
 
 
+class JsonLines(Framing):
+    """One object to a line. It begins as a whole body does, so only the request tells the two apart."""
+
+    filler = b""  # Clients parse even a blank line.
+
+    @staticmethod
+    def fits(first_byte: bytes, streamed: bool) -> bool:
+        return streamed and first_byte == b"{"
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        self._buffer += chunk
+        if b"\n" not in chunk:
+            return []
+        *lines, rest = bytes(self._buffer).split(b"\n")
+        self._buffer = bytearray(rest)
+        return [Frame(line + b"\n", line) for line in lines]
+
+    def finish(self) -> list[Frame]:
+        rest = bytes(self._buffer)
+        return [Frame(rest, rest)] if rest else []
+
+    def write(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+        lines = (
+            frame.raw.removesuffix(b"\n") if isinstance(frame, Frame) else jsontext.dumps(frame) for frame in frames
+        )
+        return b"".join(line + b"\n" for line in lines)
+
+
 class WholeBody(Framing):
     """A reply that is not streamed: a single frame, once it has all come."""
+
+    @staticmethod
+    def fits(first_byte: bytes, streamed: bool) -> bool:
+        return first_byte == b"{"
 
     def feed(self, chunk: bytes) -> list[Frame]:
         self._buffer += chunk
@@ -198,5 +272,5 @@ class WholeBody(Framing):
         raw = bytes(self._buffer)
         return [Frame(raw, raw)]
 
-    def write_ending(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
+    def write(self, frames: Iterable[Outgoing], begun: bool) -> bytes:
         return b"".join(frame.raw if isinstance(frame, Frame) else jsontext.dumps(frame) for frame in frames)

@@ -4,7 +4,7 @@ from checkrein.core.conversation import Reply
 from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import as_object, as_text
 from checkrein.wire.dialect import Dialect
-from checkrein.wire.frames import EventStream, Frame, Framing, JsonArray, Outgoing, WholeBody, unreadable
+from checkrein.wire.frames import Frame, Framing, Outgoing, WholeBody, unreadable
 from checkrein.wire.request import Request
 
 MAX_HELD_BYTES = 64 * 2**20
@@ -32,17 +32,14 @@ class Gate:
         return not isinstance(self.framing, WholeBody)
 
     @property
-    def is_array(self) -> bool:
-        return isinstance(self.framing, JsonArray)
-
-    @property
     def sent(self) -> bytes:
         return bytes(self._passed[: self._sent])
 
     @property
     def error_message(self) -> str:
-        """The provider's error message, which every dialect puts in the same place."""
-        return "".join(as_text(as_object(frame.data.get("error")).get("message")) for frame in self.held)
+        """The provider's error message. Ollama's error is a text, and Bedrock's is the body itself."""
+        errors = (frame.data.get("error", frame.data) for frame in self.held)
+        return "".join(as_text(error) or as_text(as_object(error).get("message")) for error in errors)
 
     @property
     def holding(self) -> bool:
@@ -59,7 +56,7 @@ class Gate:
             self._check_size(len(self._leading_bytes))
             if not (content := chunk.lstrip(_BEFORE_CONTENT)):
                 return b""
-            self.framing, self._has_content = self._framing_for(content), True
+            self.framing, self._has_content = self._framing_for(content[:1]), True
             chunk = bytes(self._leading_bytes)
         self._pass_or_hold(self.framing.feed(chunk))
         self._check_size(len(self._passed) + self._size_held + self.framing.buffered)
@@ -99,7 +96,8 @@ class Gate:
 
     def keepalive(self) -> bytes:
         # Most clients take no event before the one that opens the stream.
-        return self.framing.write_keepalive(self._reader.keepalive() if self._sent else None)
+        needs_event = self._sent or not self.framing.filler
+        return self.framing.write_keepalive(self._reader.keepalive() if needs_event else None)
 
     def with_status_line(self, line: str) -> tuple["Gate", bytes]:
         """A gate for this finished stream with a line of text before its calls, and the bytes to send now."""
@@ -125,14 +123,11 @@ class Gate:
         """An ending for a stream that has begun, with nothing of what was held."""
         return self.framing.write_ending(self._reader.failure(error), begun=bool(self._sent))
 
-    def _framing_for(self, content: bytes) -> Framing:
+    def _framing_for(self, first_byte: bytes) -> Framing:
         # Hosts label streams as JSON and JSON as streams, so the body decides.
-        if content.startswith(b"{"):
-            return WholeBody()
-        if content.startswith(b"[") and self._dialect.streams_arrays:
-            return JsonArray()
-        if content[:1] in b":deir":  # A comment, or the first letter of an SSE field.
-            return EventStream(self._dialect.named_events)
+        for framing in self._dialect.framings:
+            if framing.fits(first_byte, self._request.prompt.streamed):
+                return framing()
         raise unreadable("it is neither JSON nor an event stream")
 
     def _pass_or_hold(self, frames: list[Frame], last: bool = False) -> None:

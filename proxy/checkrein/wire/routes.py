@@ -3,21 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
 
 from checkrein.wire.chat import CHAT
 from checkrein.wire.dialect import Dialect
+from checkrein.wire.dialect import Purpose as Purpose
 from checkrein.wire.gemini import GEMINI
 from checkrein.wire.messages import MESSAGES
 from checkrein.wire.responses import RESPONSES
 
-
-class Purpose(Enum):
-    TURN = auto()
-    COUNT = auto()  # It counts the tokens in a history.
-    RELAY = auto()
-    STORAGE = auto()  # What an account keeps at its provider.
-    UNCHECKABLE = auto()
+DIALECTS = (CHAT, RESPONSES, MESSAGES, GEMINI)
 
 
 @dataclass(frozen=True)
@@ -26,15 +20,13 @@ class Route:
     dialect: Dialect  # For a route that is no turn, the likeliest: it picks the upstream and the shape of errors.
 
 
-_TURNS = [
-    (
-        re.compile(r"/(chat|agents)/completions$|/publishers/(mistralai|ai21)/models/[^/]+:(streamRaw|raw)Predict$"),
-        CHAT,
-    ),
-    (re.compile(r"/responses(/compact)?$"), RESPONSES),
-    (re.compile(r"/messages$|/publishers/anthropic/models/[^/]+:(streamRaw|raw)Predict$"), MESSAGES),
-    (re.compile(r":(generate|streamGenerate)Content$"), GEMINI),
+_TURNS = [(re.compile(f"({dialect.turns})$"), dialect) for dialect in DIALECTS]
+_DECLARED = [
+    (re.compile(pattern), Route(purpose, dialect))
+    for dialect in DIALECTS
+    for pattern, purpose in dialect.other_routes.items()
 ]
+_UNREAD = (Purpose.COUNT, Purpose.RELAY, Purpose.STORAGE)
 # Where an API's own resources begin. Elsewhere in a path, the same word may be the name of a deployment.
 _ROOT = r"(^|/v\d\w*|/openai|/locations/[^/]+)"
 _TOKEN_COUNTS = re.compile(
@@ -83,6 +75,9 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
     for ending, dialect in _TURNS:
         if ending.search(path):
             return Route(Purpose.TURN if method == "POST" else Purpose.UNCHECKABLE, dialect)
+    for pattern, route in _DECLARED:
+        if pattern.search(f"{method} {path}") and not (route.purpose in _UNREAD and may_carry_calls(path)):
+            return route
     return Route(_purpose_of_other_route(method, path), _likeliest_dialect(path, headers))
 
 

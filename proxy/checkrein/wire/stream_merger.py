@@ -3,21 +3,19 @@
 from checkrein.core import jsontext
 from checkrein.core.jsontext import Json
 from checkrein.wire.dialect import Dialect
-from checkrein.wire.frames import Bare, EventStream, Frame, JsonArray, Outgoing
+from checkrein.wire.frames import Frame, Outgoing
 from checkrein.wire.gate import Gate
 
 
 class StreamMerger:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect, self._events = dialect, dialect.steering.event_merger()
-        self._has_element = False
         self.shown = bytearray()  # All that the agent has been given.
 
     def break_off(self, gate: Gate, lines: list[str]) -> bytes:
         """The bytes that close the part of a reply that the agent has seen. The rest of that reply is dropped."""
         if not self.shown and gate.sent:  # The first reply, which went out untouched.
             self.shown += gate.sent
-            self._has_element = gate.is_array
             for event in events_in(gate.sent, gate):
                 self._events.see(event)
         closing = self._events.break_off([frame.data for frame in gate.held] if self.shown else [])
@@ -33,25 +31,13 @@ class StreamMerger:
             return whole
         outgoing: list[Outgoing] = []
         for frame in _frames(data, gate):
-            if not frame.data:
-                outgoing.append(frame)
-            elif not gate.is_array and b"data:" not in frame.raw:
-                outgoing.append(Bare(frame.data))
-            else:
-                outgoing += self._events.see(frame.data)
+            other = gate.framing.outside_events(frame)
+            outgoing += self._events.see(frame.data) if other is None else [other]
         return self._write(outgoing, gate, is_last)
 
     def _write(self, outgoing: list[Outgoing], gate: Gate, is_last: bool) -> bytes:
-        if gate.is_array:
-            written = b""
-            for each in outgoing:
-                if not isinstance(each, Frame):
-                    written += (b"," if self._has_element else b"[") + jsontext.dumps(each)
-                    self._has_element = True
-            if is_last:
-                written += b"]"
-        else:
-            written = gate.framing.write_ending(outgoing, begun=True) if outgoing else b""
+        write = gate.framing.write_ending if is_last else gate.framing.write
+        written = write(outgoing, begun=bool(self.shown))
         self.shown += written
         return written
 
@@ -64,5 +50,5 @@ def events_in(data: bytes, gate: Gate) -> list[Json]:
 
 
 def _frames(data: bytes, gate: Gate) -> list[Frame]:
-    framing = JsonArray() if gate.is_array else EventStream(named_events=False)
+    framing = type(gate.framing)()
     return framing.feed(data) + framing.finish()
