@@ -99,7 +99,8 @@ def test_runs_finds_the_token_that_serve_made_and_shows_text_as_text(serve, prov
     row = runs("list").stdout.splitlines()[1].split()
     assert (row[0], row[4:7]) == (run, ["failed", "denied", "1"])
     shown = runs("show", run).stdout
-    assert "deny delete_order (rule no-deletes)" in shown
+    assert r'deny delete_order: note="\u001b[2J\u202e" (rule no-deletes) -> withheld: Ask a person.' in shown
+    assert "call.decided" in runs("show", run, "--events").stdout
     assert shown.isascii()
     assert "\x1b" not in shown
     assert json.loads(runs("show", run, "--json").stdout)["events"][-1]["type"] == "run.stopped"

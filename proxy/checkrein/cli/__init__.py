@@ -12,6 +12,7 @@ from checkrein.cli.init import init
 from checkrein.cli.keys import keys
 from checkrein.cli.pause import pause, resume
 from checkrein.cli.policy import policy
+from checkrein.cli.report import report
 from checkrein.cli.runs import runs
 from checkrein.cli.serve import serve
 from checkrein.core.errors import SetupError
@@ -30,7 +31,7 @@ class _MainGroup(click.Group):
 
 @click.group(
     cls=_MainGroup,
-    commands=[serve, console, demo, init, exec_agent, policy, runs, approvals, keys, pause, resume],
+    commands=[serve, console, demo, init, exec_agent, policy, runs, report, approvals, keys, pause, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="checkrein")

@@ -11,6 +11,9 @@ from urllib.parse import quote, urlencode
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
 
+# As in `core.jsontext`, which is too slow to import at the start of every command.
+Json = dict[str, Any]
+
 
 class AdminClient:
     def __init__(self, host: str, port: int, token: str) -> None:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import click
 
 from checkrein.cli import options
+from checkrein.cli.admin_client import Json
 from checkrein.cli.records import open_records, with_events
 from checkrein.cli.tables import state_in_words
 from checkrein.core.errors import SetupError
-from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 
 DIFFERENT, UNUSABLE = 1, 2

@@ -8,9 +8,8 @@ from typing import Any, Protocol
 import click
 from click.core import ParameterSource
 
-from checkrein.cli.admin_client import AdminClient
+from checkrein.cli.admin_client import AdminClient, Json
 from checkrein.core.errors import SetupError
-from checkrein.core.jsontext import Json
 
 
 class Records(Protocol):
@@ -23,6 +22,9 @@ class Records(Protocol):
         """`reference` is an id, a name or the start of an id."""
 
     def events(self, run_id: str) -> Iterator[Json]: ...
+
+    def report(self, **query: Any) -> Json:
+        """As `GET /api/report`."""
 
 
 @contextmanager
@@ -37,8 +39,8 @@ def open_records(config: Path | None, **given: Any) -> Iterator[Records]:
     settings = read_settings(config, given)
     admin = AdminClient(settings.host, settings.admin_port, ADMIN_TOKEN.read())
     wants_store = _is_on_command_line("store")
-    if not wants_store and admin.health():
-        yield _ServedRecords(admin)
+    if not wants_store and (health := admin.health()):
+        yield _ServedRecords(admin, health)
         return
 
     from checkrein.cli.stored_records import StoredRecords
@@ -66,10 +68,12 @@ def _is_on_command_line(option: str) -> bool:
 
 
 class _ServedRecords:
-    def __init__(self, admin: AdminClient) -> None:
-        self._admin = admin
+    def __init__(self, admin: AdminClient, health: Json) -> None:
+        self._admin, self._health = admin, health
 
     def runs(self, **filters: Any) -> Iterator[Json]:
+        if any(filters.get(name) for name in ("since", "until", "workspace")):
+            self._refuse_an_older_proxy()
         return self._admin.items("runs", **filters)
 
     def run(self, reference: str) -> Json:
@@ -77,3 +81,12 @@ class _ServedRecords:
 
     def events(self, run_id: str) -> Iterator[Json]:
         return self._admin.items("runs", run_id, "events")
+
+    def report(self, **query: Any) -> Json:
+        self._refuse_an_older_proxy()
+        return dict(self._admin.get("report", **query))
+
+    def _refuse_an_older_proxy(self) -> None:
+        """The first release ignores a filter that it does not know, and would give every run as a match."""
+        if self._health.get("api_version", 1) < 2:
+            raise SetupError("The proxy that is serving is of an older release. Restart it, or give --store.")

@@ -12,14 +12,16 @@ from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.compare import compare
 from checkrein.cli.export import export
 from checkrein.cli.records import open_records
-from checkrein.cli.tables import as_table, local_time, runs_table
+from checkrein.cli.show import show
+from checkrein.cli.tables import runs_table
+from checkrein.cli.wording import ORPHANED
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
 _FILTERS = ("state", "session", "model", "tool", "rule", "key", "workspace", "since", "until")
 
 
-@click.group(commands=[export, compare])
+@click.group(commands=[show, export, compare])
 def runs() -> None:
     """Look at runs, or stop one.
 
@@ -48,31 +50,12 @@ def list_runs(limit: int, as_json: bool, **given: Any) -> None:
         click.echo(json.dumps(found, indent=2))
     elif found:
         click.echo(runs_table(found))
+        if any(run.get("orphaned") for run in found):
+            click.echo(ORPHANED, err=True)
     else:
         click.echo(
             "No runs match." if any(filters.values()) else "No runs yet. Point an agent's base URL at the proxy."
         )
-
-
-@runs.command()
-@click.argument("run")
-@options.as_json
-@options.records
-def show(run: str, as_json: bool, **source: Any) -> None:
-    """Show the run with the id or name RUN, and what happened in it."""
-    with open_records(**source) as records:
-        found = records.run(run)
-        events = list(records.events(found["id"]))
-    if as_json:
-        click.echo(json.dumps(found | {"events": events}, indent=2))
-        return
-    click.echo(runs_table([found]))
-    click.echo(f"\nsession {printable(found['session'])}, trace {found['trace_id']}\n")
-    click.echo(
-        as_table(
-            [[str(each["seq"]), local_time(each["at"], "%H:%M:%S"), each["type"], _details(each)] for each in events]
-        )
-    )
 
 
 @runs.command(short_help="Stop a run or a session.")
@@ -85,21 +68,3 @@ def cancel(run: str, is_session: bool, **address: Any) -> None:
     """Stop the run with the id or name RUN, and cut any reply on its way."""
     AdminClient.from_options(**address).post("sessions" if is_session else "runs", run, "cancel")
     click.echo(f"Cancelled {printable(run)}.")
-
-
-def _details(event: dict[str, Any]) -> str:
-    from checkrein.core.events import EventType
-    from checkrein.telemetry.narration import narrate
-
-    match event["type"]:
-        case EventType.TURN_STARTED:
-            return f"turn {event['turn']}, {event['model']}"
-        case EventType.TURN_COMPLETED if event["outcome"] != "provider_error":
-            tokens = f"{event['input_tokens']:,} tokens in, {event['output_tokens']:,} out"
-            return f"{event['outcome']}, {tokens}{' (estimated)' if event['estimated'] else ''}"
-        case EventType.CALL_RESULT_SEEN:
-            return f"{event['tool']}: {event['status']}, {event['chars']:,} characters"
-        case EventType.CALL_PROPOSED if "args" in event:
-            return f"{event['tool']} {json.dumps(event['args'], ensure_ascii=False)}"
-        case _:
-            return narrate(event["type"], event) or str(event.get("tool", ""))

@@ -9,7 +9,15 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from checkrein.admin.api.models import Page
-from checkrein.admin.api.run_reading import EventsQuery, RunsQuery, read_events, read_run, read_runs
+from checkrein.admin.api.run_reading import (
+    EventsQuery,
+    ReportQuery,
+    RunsQuery,
+    read_events,
+    read_report,
+    read_run,
+    read_runs,
+)
 from checkrein.core.errors import SetupError
 from checkrein.core.jsontext import Json
 from checkrein.core.sections import problems_in
@@ -29,6 +37,10 @@ class StoredRecords:
 
     def events(self, run_id: str) -> Iterator[Json]:
         return self._items(lambda query: read_events(self._repo, run_id, EventsQuery(**query)), {})
+
+    def report(self, **query: Any) -> Json:
+        with _as_setup_error():
+            return read_report(self._repo, ReportQuery(**query), self._is_served).as_json()
 
     def _items(self, read_page: Callable[[Json], Page[Any]], filters: Json) -> Iterator[Json]:
         query = {name: value for name, value in filters.items() if value is not None}

@@ -8,17 +8,34 @@ from checkrein.runs.costs import cost_in_words
 
 
 def runs_table(found: list[dict[str, Any]]) -> str:
-    rows = [["RUN", "STARTED", "NAME", "STATE", "STOP REASON", "TURNS", "CALLS", "TOKENS", "USD"]]
-    for run in found:
-        tokens = f"{'~' if run['estimated'] else ''}{run['input_tokens'] + run['output_tokens']:,}"
-        outcome = [state_in_words(run), run["stop_reason"] or "-"]
-        figures = [str(run["turns"]), str(run["tool_calls"]), tokens, cost_in_words(run["usd"], run["priced"], unit="")]
-        rows.append([run["id"], local_time(run["started_at"], "%m-%d %H:%M"), run["name"] or "-", *outcome, *figures])
-    return as_table(rows)
+    rows = [_run_row(run) for run in found]
+    return as_table([list(rows[0]), *(list(row.values()) for row in rows)]) if rows else ""
+
+
+def _run_row(run: dict[str, Any]) -> dict[str, str]:
+    """A proxy of an older release may be serving, so the newer fields may be missing."""
+    return {
+        "RUN": run["id"],
+        "STARTED": local_time(run["started_at"], "%m-%d %H:%M"),
+        "NAME": run["name"] or "-",
+        "STATE": state_in_words(run) + (" (unguarded)" if run.get("unguarded") else ""),
+        "STOP REASON": run["stop_reason"] or "-",
+        "TURNS": str(run["turns"]),
+        "CALLS": str(run["tool_calls"]),
+        "TOKENS": tokens_in_words(run),
+        "USD": cost_in_words(run["usd"], run.get("priced", "exact" if run["usd"] else "unknown"), unit=""),
+        "DENIALS": str(run["denials"]),
+        "AGENT": run["agent"] or "-",
+        "WORKSPACE": run.get("workspace") or "-",
+    }
 
 
 def state_in_words(run: dict[str, Any]) -> str:
     return "orphaned" if run.get("orphaned") else str(run["state"])
+
+
+def tokens_in_words(counted: dict[str, Any]) -> str:
+    return f"{'~' if counted['estimated'] else ''}{counted['input_tokens'] + counted['output_tokens']:,}"
 
 
 def local_time(timestamp: str, format: str) -> str:

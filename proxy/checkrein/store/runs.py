@@ -1,7 +1,7 @@
 """Runs and their events. A run that is loaded twice is the same object, and `flush` writes those that changed."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from checkrein.core import jsontext
 from checkrein.core.events import Event, EventType, Record
@@ -12,38 +12,16 @@ from checkrein.runs.model import Run
 from checkrein.runs.turns import ReleasedCall
 from checkrein.store.queries import KEY_POLICY_OF_RUN, Connection, batches, newest_first, where
 from checkrein.store.replicas import ReplicaQueries
+from checkrein.store.run_filter import RunFilter
 from checkrein.store.tables import Table
+from checkrein.store.totals import TotalQueries
 
 _RUNS = Table("runs", Run, key=("id",), fixed=("session", "name", "key"))
 # A proxy reports once a second. This leaves room for a busy one, and for the clocks of two machines to differ.
 _SILENT_AFTER = 15.0
 
 
-class RunFilter(NamedTuple):
-    """A field that is None or empty matches every run."""
-
-    state: str | None = None
-    session: str | None = None
-    key: str | None = None
-    workspace: str | None = None
-    since: float | None = None
-    until: float | None = None
-
-    def conditions(self) -> dict[str, object]:
-        """Each condition in SQL, with its value."""
-        conditions = {
-            "state = ?": self.state,
-            "session = ?": self.session,
-            # Runs with no key are left out of its index, and the planner has to be told so.
-            "key = ? AND key <> ''": self.key,
-            "workspace = ?": self.workspace,
-            "started_at >= ?": self.since,
-            "started_at < ?": self.until,
-        }
-        return {condition: value for condition, value in conditions.items() if value not in (None, "")}
-
-
-class RunQueries(ReplicaQueries):
+class RunQueries(TotalQueries, ReplicaQueries):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._runs: dict[str, Run] = {}

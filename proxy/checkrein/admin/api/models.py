@@ -11,6 +11,7 @@ from checkrein.core.usage import Priced
 from checkrein.runs.approvals import ApprovalScope, ApprovalState
 from checkrein.runs.keys import Period
 from checkrein.runs.states import State, StopReason
+from checkrein.runs.totals import Grouping, Totals
 
 # A model is given seconds since the epoch, and holds the time in ISO 8601.
 Timestamp = Annotated[
@@ -57,6 +58,7 @@ class HealthReply(ApiModel):
     status: Literal["ok"] = "ok"
     agent_port: int
     temporary: bool  # It was started by `checkrein exec`, and stops with that agent.
+    api_version: int = 2  # It goes up when commands come to need something that an older proxy lacks.
 
 
 class ReadinessReply(ApiModel):
@@ -121,6 +123,42 @@ class EventReply(ApiModel, extra="allow"):
     seq: int
     type: str
     at: str
+
+
+class TotalsReply(ApiModel):
+    name: str
+    runs: int
+    failed: int
+    waiting: int
+    orphaned: int
+    unguarded: int
+    turns: int
+    tool_calls: int
+    input_tokens: int
+    output_tokens: int
+    estimated: bool
+    usd: float
+    priced: Priced
+    denials: int
+    unanswered: int
+    blocked: int
+    files_changed: int | None
+    uncounted: int
+
+    @classmethod
+    def of(cls, name: str, totals: Totals) -> Self:
+        return cls(name=name, **{field: getattr(totals, field) for field in cls.model_fields if field != "name"})
+
+    def as_totals(self) -> Totals:
+        return Totals(micro_usd=round(self.usd * 1e6), **self.model_dump(exclude={"name", "usd"}))
+
+
+class ReportReply(ApiModel):
+    by: Grouping
+    since: Timestamp | None
+    until: Timestamp | None
+    items: list[TotalsReply]
+    total: TotalsReply
 
 
 class ApprovalReply(ApiModel):

@@ -5,15 +5,16 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from checkrein.admin.api.lookups import get_run
-from checkrein.admin.api.models import EventReply, Page, RunDetailReply, RunReply
+from checkrein.admin.api.models import EventReply, Page, ReportReply, RunDetailReply, RunReply, TotalsReply
 from checkrein.admin.api.periods import Moment
 from checkrein.admin.api.requests import ListQuery
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run
 from checkrein.runs.rollups import tag
 from checkrein.runs.states import State
+from checkrein.runs.totals import Grouping, Totals
 from checkrein.store.repository import Repository
-from checkrein.store.runs import RunFilter
+from checkrein.store.run_filter import RunFilter
 
 ReplyT = TypeVar("ReplyT", bound=RunReply)
 
@@ -39,6 +40,12 @@ class EventsQuery(BaseModel, defer_build=True):
     cursor: int = Field(0, ge=0, lt=2**62)
 
 
+class ReportQuery(BaseModel, defer_build=True, extra="forbid"):
+    by: Grouping = Grouping.WORKSPACE
+    since: Moment | None = None
+    until: Moment | None = None
+
+
 def read_runs(repo: Repository, query: RunsQuery, is_served: bool = True) -> Page[RunReply]:
     """`is_served` says whether any proxy is serving the store."""
     only = RunFilter(query.state, query.session, query.key, query.workspace, query.since, query.until)
@@ -55,6 +62,18 @@ def read_events(repo: Repository, reference: str, query: EventsQuery) -> Page[Ev
     events = repo.events(get_run(repo, reference).id, query.cursor, query.limit + 1)
     replies = [EventReply.model_validate(event.as_shown()) for event in events]
     return Page.of(replies, query.limit, lambda event: event.seq)
+
+
+def read_report(repo: Repository, query: ReportQuery, is_served: bool = True) -> ReportReply:
+    """Times are listed in order, and anything else by its cost, the highest first."""
+    groups = repo.run_totals(query.by, RunFilter(since=query.since, until=query.until), is_served)
+    names, total = sorted(groups), Totals()
+    if query.by is not Grouping.QUARTER_HOUR:
+        names.sort(key=lambda name: -groups[name].micro_usd)
+    for totals in groups.values():
+        total.add(totals)
+    items = [TotalsReply.of(name, groups[name]) for name in names]
+    return ReportReply(**dict(query), items=items, total=TotalsReply.of("total", total))
 
 
 def _reply(model: type[ReplyT], run: Run, is_served: bool) -> ReplyT:

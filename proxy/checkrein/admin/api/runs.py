@@ -1,4 +1,4 @@
-"""The routes of runs and their events."""
+"""The routes of runs, their events and their totals."""
 
 from contextlib import suppress
 
@@ -10,7 +10,15 @@ from checkrein.admin.api.lookups import get_run
 from checkrein.admin.api.models import RunReply
 from checkrein.admin.api.requests import OperatorRequest, parse_body, parse_query
 from checkrein.admin.api.responses import ModelResponse
-from checkrein.admin.api.run_reading import EventsQuery, RunsQuery, read_events, read_run, read_runs
+from checkrein.admin.api.run_reading import (
+    EventsQuery,
+    ReportQuery,
+    RunsQuery,
+    read_events,
+    read_report,
+    read_run,
+    read_runs,
+)
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.rollups import store_rollups
 from checkrein.core.errors import ProxyError
@@ -40,6 +48,10 @@ def run_routes(services: AdminServices) -> list[Route]:
         query = parse_query(request, EventsQuery)
         return ModelResponse(await read(lambda repo: read_events(repo, request.path_params["run"], query)))
 
+    async def report(request: Request) -> Response:
+        query = parse_query(request, ReportQuery)
+        return ModelResponse(await read(lambda repo: read_report(repo, query)))
+
     async def cancel_run(request: Request) -> Response:
         body, reference = await parse_body(request, OperatorRequest), request.path_params["run"]
 
@@ -52,6 +64,7 @@ def run_routes(services: AdminServices) -> list[Route]:
         return ModelResponse(RunReply.model_validate(await guard.commit(cancel)))
 
     return [
+        Route("/api/report", report),
         Route("/api/runs", list_runs),
         Route("/api/runs/{run}", show_run),
         Route("/api/runs/{run}/events", list_events),

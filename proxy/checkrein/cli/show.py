@@ -1,0 +1,71 @@
+"""checkrein runs show"""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from checkrein.cli import options
+from checkrein.cli.admin_client import Json
+from checkrein.cli.records import open_records, with_events
+from checkrein.cli.tables import as_table, local_time, runs_table
+from checkrein.cli.wording import ORPHANED, changes_in_words
+from checkrein.core.text import printable
+
+
+@click.command(short_help="Tell what happened in a run.")
+@click.argument("run")
+@click.option("--events", "raw", is_flag=True, help="List every event, in place of a line for each call.")
+@options.as_json
+@options.records
+def show(run: str, raw: bool, as_json: bool, **source: Any) -> None:
+    """Show the run with the id or name RUN, and what happened in it."""
+    with open_records(**source) as records:
+        found = with_events(records, records.run(run))
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+        return
+    click.echo(runs_table([found]))
+    click.echo(f"\nmodel {printable(found['model'])}, session {printable(found['session'])}, trace {found['trace_id']}")
+    click.echo(f"\n{_events_table(found['events'])}" if raw else "\n".join(_story(found["events"])))
+    if found.get("orphaned"):
+        click.echo(f"\n{ORPHANED}")
+    if changes := changes_in_words(found):
+        click.echo(f"\n{changes}")
+
+
+def _story(events: list[Json]) -> Iterator[str]:
+    from checkrein.telemetry.story import tell_story
+
+    lines, day = tell_story(events), ""
+    turns = [f"turn {line.turn}" if line.turn else "" for line in lines]
+    width = max(map(len, turns), default=0)
+    for line, turn in zip(lines, turns, strict=True):
+        if day != (day := local_time(line.at, "%Y-%m-%d")):
+            yield f"\n{day}"
+        yield f"{local_time(line.at, '%H:%M:%S')}  {turn:<{width}}  {line}"
+
+
+def _events_table(events: list[Json]) -> str:
+    return as_table(
+        [[str(each["seq"]), local_time(each["at"], "%H:%M:%S"), each["type"], _details(each)] for each in events]
+    )
+
+
+def _details(event: dict[str, Any]) -> str:
+    from checkrein.core.events import EventType
+    from checkrein.telemetry.narration import narrate
+
+    match event["type"]:
+        case EventType.TURN_STARTED:
+            return f"turn {event['turn']}, {event['model']}"
+        case EventType.TURN_COMPLETED if event["outcome"] != "provider_error":
+            tokens = f"{event['input_tokens']:,} tokens in, {event['output_tokens']:,} out"
+            return f"{event['outcome']}, {tokens}{' (estimated)' if event['estimated'] else ''}"
+        case EventType.CALL_RESULT_SEEN:
+            return f"{event['tool']}: {event['status']}, {event['chars']:,} characters"
+        case EventType.CALL_PROPOSED if "args" in event:
+            return f"{event['tool']} {json.dumps(event['args'], ensure_ascii=False)}"
+        case _:
+            return narrate(event["type"], event) or str(event.get("tool", ""))

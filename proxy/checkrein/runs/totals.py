@@ -1,0 +1,78 @@
+"""What a group of runs adds up to."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum, auto
+
+from checkrein.core.usage import Priced
+from checkrein.runs.costs import least_known
+
+
+class Grouping(StrEnum):
+    WORKSPACE = auto()
+    AGENT = auto()
+    MODEL = auto()
+    KEY = auto()
+    # Every time zone's days are made of these, so a client can add them up to its own.
+    QUARTER_HOUR = auto()
+
+
+@dataclass(slots=True)
+class Totals:
+    runs: int = 0
+    turns: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    micro_usd: int = 0
+    denials: int = 0
+    unanswered: int = 0
+    blocked: int = 0
+    failed: int = 0  # This and the next three count runs.
+    waiting: int = 0
+    orphaned: int = 0
+    unguarded: int = 0
+    uncounted: int = 0  # The runs that have snapshots but no count of changed files.
+    files_changed: int | None = None  # None if no run has a count.
+    estimated: bool = False
+    priced: Priced = Priced.EXACT
+
+    @property
+    def usd(self) -> float:
+        return self.micro_usd / 1e6
+
+    def add(self, other: "Totals") -> None:
+        for name in COUNTS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        if other.files_changed is not None:
+            self.files_changed = (self.files_changed or 0) + other.files_changed
+        self.estimated |= other.estimated
+        if other.priced is not self.priced:
+            self.priced = least_known([self.priced, other.priced])
+
+
+COUNTS = tuple(each.name for each in fields(Totals) if each.type is int)
+
+
+def add_up(parts: Iterable[tuple[str, Totals]]) -> dict[str, Totals]:
+    """The sum of the parts under each name."""
+    sums: defaultdict[str, Totals] = defaultdict(Totals)
+    for name, part in parts:
+        sums[name].add(part)
+    return dict(sums)
+
+
+def split_by_model(run: Totals, first_model: str, charged: dict[str, Totals]) -> list[tuple[str, Totals]]:
+    """Share out one run. `charged` has the turns, tokens and cost of each model's finished turns.
+
+    The rest belongs to no one model, and goes to the one that took most turns. So the run is still counted once.
+    """
+    if not charged:
+        return [(first_model, run)]
+    unfinished = max(0, run.turns - sum(each.turns for each in charged.values()))
+    is_cost_lost = run.orphaned and unfinished
+    rest = replace(run, turns=unfinished, input_tokens=0, output_tokens=0, micro_usd=0, estimated=False)
+    rest.priced = Priced.UNKNOWN if is_cost_lost else Priced.EXACT
+    main_model = max(charged, key=lambda model: (charged[model].turns, charged[model].input_tokens, model))
+    return [*charged.items(), (main_model, rest)]
