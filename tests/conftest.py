@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.agents import AGENTS
+from tests.support.aws import DUMMY_CREDENTIALS, NO_AWS_LOOKUPS
 from tests.support.postgres import Cluster
 from tests.support.provider import Provider, Raw
 from tests.support.proxy import ALLOW_ALL, InProcess, InThread
@@ -12,9 +13,10 @@ from tests.support.proxy import ALLOW_ALL, InProcess, InThread
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# A developer's own settings must not send a test's traces anywhere.
-for name in [name for name in os.environ if name.startswith(("OTEL_", "CHECKREIN_"))]:
+# A developer's own settings must not send a test's traces anywhere, nor their AWS account sign its requests.
+for name in [name for name in os.environ if name.startswith(("OTEL_", "CHECKREIN_", "AWS_", "OLLAMA_"))]:
     del os.environ[name]
+os.environ |= NO_AWS_LOOKUPS | DUMMY_CREDENTIALS
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from yarl import URL
 
 from checkrein.core.errors import SetupError
 from checkrein.core.yamlfile import suggestion
-from checkrein.upstream.credentials import Headers
+from checkrein.upstream.credentials import Headers, Signing
 from checkrein.upstream.translation import PREFIX, Model
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.routes import find_route, without_turn_ending
@@ -20,7 +20,10 @@ DEFAULT_PROVIDERS = {
     "openai": "https://api.openai.com/v1",
     "anthropic": "https://api.anthropic.com",
     "gemini": "https://generativelanguage.googleapis.com",
+    "bedrock": "https://bedrock-runtime.amazonaws.com",  # Each request's region is put into it.
 }
+# Their paths begin at the root, even where the same host has an OpenAI API under /v1.
+_UNVERSIONED = ("bedrock", "ollama")
 _NAMED = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
 _MODEL_IN_PATH = re.compile(r"/models/[^/:]+(?::|%3A)")
 _VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
@@ -73,6 +76,7 @@ class RequestHead(NamedTuple):
     raw_path: str
     raw_query: str
     headers: Headers
+    signing: Signing = Signing()
 
 
 def parse_targets(
@@ -117,6 +121,9 @@ def parse_target(name: str, address: str, outbound_proxies: bool) -> Target:
 def _join_paths(pasted: str, path: str, default_provider: str) -> str:
     """Some SDKs put the version in their base URL and some in each path, so it may be in both or either."""
     base = without_turn_ending(pasted)
+    if default_provider in _UNVERSIONED:
+        base = base.removesuffix("/v1")
+        return path if path.startswith(f"{base}/") else base + path
     unversioned = path[version.end() :] if (version := _VERSION.match(path)) else path
     if base + unversioned == pasted:
         return pasted

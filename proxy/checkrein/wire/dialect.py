@@ -9,6 +9,7 @@ from checkrein.core.jsontext import Json
 from checkrein.wire.frames import Framing, JsonArray, NamedEventStream
 from checkrein.wire.request import Request
 from checkrein.wire.steering import SteeringFormat
+from checkrein.wire.stored import StoredFormat
 
 
 class Purpose(Enum):
@@ -39,6 +40,7 @@ class Dialect:
     error_headers: Callable[[ProxyError], Mapping[str, str]] = lambda error: {}
     # The routes that only this protocol has, by patterns that are searched for in "METHOD /path".
     other_routes: Mapping[str, Purpose] = field(default_factory=dict)
+    stored: StoredFormat | None = None  # If its providers keep replies that can be fetched later.
 
     @property
     def named_events(self) -> bool:

@@ -10,6 +10,7 @@ from checkrein.wire.dialect import Purpose as Purpose
 from checkrein.wire.gemini import GEMINI
 from checkrein.wire.messages import MESSAGES
 from checkrein.wire.responses import RESPONSES
+from checkrein.wire.stored import StoredRoute
 
 DIALECTS = (CHAT, RESPONSES, MESSAGES, GEMINI)
 
@@ -79,6 +80,17 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
         if pattern.search(f"{method} {path}") and not (route.purpose in _UNREAD and may_carry_calls(path)):
             return route
     return Route(_purpose_of_other_route(method, path), _likeliest_dialect(path, headers))
+
+
+def find_stored_route(method: str, path: str) -> tuple[Dialect, StoredRoute] | None:
+    """A route to a reply or a conversation that the provider keeps."""
+    path = path.rstrip("/")
+    if _AMBIGUOUS.search(path):
+        return None
+    for dialect in DIALECTS:
+        if dialect.stored and (route := dialect.stored.route(method, path)):
+            return dialect, route
+    return None
 
 
 def may_carry_calls(path: str) -> bool:

@@ -5,6 +5,7 @@ from checkrein.wire.frames import NamedEventStream, WholeBody
 from checkrein.wire.openai_shapes import openai_error
 from checkrein.wire.responses.request import ResponsesRequest
 from checkrein.wire.responses.steering import ResponsesSteering
+from checkrein.wire.responses.stored import StoredResponses
 
 RESPONSES = Dialect(
     "responses",
@@ -14,4 +15,5 @@ RESPONSES = Dialect(
     framings=(WholeBody, NamedEventStream),
     error=openai_error,
     steering=ResponsesSteering(),
+    stored=StoredResponses(),
 )
