@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from checkrein.core.calls import Call, ToolName
+from checkrein.core.calls import Call, Source, ToolName
 from checkrein.core.text import printable
 from checkrein.core.usage import Usage
 
@@ -112,11 +112,18 @@ class Reply:
     finish_reason: str = ""
     complete: bool = False  # The provider said that it had ended, one way or another.
     failed: bool = False  # It ended in the provider's own error.
-    unfinished: bool = False  # It asks to be sent back, so it is no answer yet.
+    unfinished: bool = False  # It is no answer yet: it asks to be sent back, or its agent will go on.
     has_alternatives: bool = False  # The agent asked for several to choose from.
     resumable: bool = False  # A later request may name it in place of the history.
     resume_token: str = ""  # The agent sends this back to resume an unfinished reply.
     container: str = ""  # The provider's code container, which the next request has to name.
+    final_answer: str | None = None  # The answer alone, if the agent has a syntax for one.
+    keys: Sequence[str] = ()  # If the agent will rewrite the reply, what its version may come to.
+    native_calls: Sequence[Call] = ()  # Of such an agent. They include a call that is only its final answer.
+
+    @property
+    def answer(self) -> str:
+        return self.text if self.final_answer is None else self.final_answer
 
 
 class Caller(NamedTuple):
@@ -153,4 +160,10 @@ class Withheld(NamedTuple):
     def of(cls, call: Call, explanation: str) -> Self:
         written = call.caller.items() if call.caller else ()
         caller = {printable(key): printable(value) for key, value in written if isinstance(value, str)}
-        return cls(printable(call.id), printable(call.kind), explanation, printable(call.namespace), caller or None)
+        kind = str(Source.TEXT) if call.source is Source.TEXT else call.kind
+        return cls(printable(call.id), printable(kind), explanation, printable(call.namespace), caller or None)
+
+    @property
+    def was_text(self) -> bool:
+        """The provider saw no call, and would refuse a result."""
+        return self.kind == Source.TEXT

@@ -51,22 +51,32 @@ def is_strong(id: str, tool: str = "") -> bool:
 class CorrelationIds:
     """The correlation ids that one request quotes, and the ones to store for its reply."""
 
-    def __init__(self, prompt: Prompt, key: str = "") -> None:
-        """`key` is the name of the agent's key. Ids under different keys never match."""
+    def __init__(self, prompt: Prompt, key: str = "", history: str = "") -> None:
+        """`key` is the name of the agent's key. Ids under different keys never match.
+
+        `history` is that of an earlier request, for a prompt that is only an outline of it.
+        """
         self._prompt, self._key = prompt, key
         self._contexts: dict[int, _ReplyContext] = {}
         # System prompts are left out, since some hold the time. So is white space, which clients trim.
-        history = hashlib.sha256(prompt.continues.encode(errors="surrogatepass"))
+        said_so_far = hashlib.sha256(prompt.continues.encode(errors="surrogatepass"))
         first_needed = len(prompt.rounds) - REPLIES_TO_TRY - 1
         for position, each in enumerate(prompt.rounds):
             said = [*each.user_text, *(text for result in each.results for text in result.texts)]
             words = "".join(map(str.strip, said)).encode(errors="surrogatepass")
-            history.update(words + b"\0")
+            said_so_far.update(words + b"\0")
             if position >= first_needed:
-                self._contexts[position] = _ReplyContext(history.hexdigest(), each)
+                self._contexts[position] = _ReplyContext(said_so_far.hexdigest(), each)
             replied = "".join(call.name for call in each.calls) or "".join(each.reply_text).strip()
-            history.update(replied.encode(errors="surrogatepass") + b"\0")
+            said_so_far.update(replied.encode(errors="surrogatepass") + b"\0")
         self._newest = self._contexts[len(prompt.rounds) - 1]
+        if history:
+            self._newest = self._newest._replace(history=history)
+
+    @property
+    def history(self) -> str:
+        """A hash of everything that was said before this request's reply."""
+        return self._newest.history
 
     @cached_property
     def request(self) -> str:

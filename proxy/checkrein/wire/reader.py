@@ -1,8 +1,8 @@
 """Following a reply, which each dialect does in its own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.calls import CUT_OFF, REPEATED_KEY, Call
@@ -12,8 +12,20 @@ from checkrein.core.jsontext import Json
 from checkrein.wire.frames import Frame, Outgoing
 
 
+class TextPlace(NamedTuple):
+    """Where an event or a whole body has some of the reply's text, which is `holder[key]`."""
+
+    holder: Json
+    key: str
+    choice: int = 0
+    is_copy: bool = False  # It repeats text that a stream also sends in pieces.
+
+
 class Reader(ABC):
     """Follows one reply, and rewrites the part of it that was held."""
+
+    # Set while frames wait only because their text might be the start of a call: how many of the latest still have to.
+    undecided_frames: int | None = None
 
     def __init__(self) -> None:
         self._reply = Reply()
@@ -61,6 +73,18 @@ class Reader(ABC):
     def failure(self, error: ProxyError) -> list[Outgoing]:
         """How to end a stream that has begun, so that clients show the error."""
 
+    def text_places(self, event: Json, is_whole: bool) -> Iterable[TextPlace]:
+        """Every place in an event or a whole body where a client reads the reply's text, but not its reasoning."""
+        raise NotImplementedError
+
+    def without_empty_text(self, events: list[Outgoing]) -> list[Outgoing]:
+        """Drop the parts that lost all their text, if the provider would refuse them when they are sent back."""
+        return events
+
+    def breaking_off(self, held: list[Frame]) -> list[Json]:
+        """The held events of a reply that is dropped, of which those that close an open part are still sent."""
+        return [frame.data for frame in held]
+
     def keepalive(self) -> Json | None:
         """An event that says nothing. None is a blank line."""
         return None
@@ -99,6 +123,10 @@ def read_call(frame: Frame, id: Any, name: Any, arguments: Any, namespace: Any =
     if arguments and not isinstance(arguments, str) and frame.repeats_a_key():
         call.fault = REPEATED_KEY
     return call
+
+
+def places_of(holders: Iterable[Json], key: str, choice: int = 0, is_copy: bool = False) -> Iterator[TextPlace]:
+    return (TextPlace(each, key, choice, is_copy) for each in holders if isinstance(each.get(key), str))
 
 
 def replace_calls(entries: Iterable[Any], is_call: Callable[[Json], bool], notice: Callable[[], Json]) -> list[Any]:

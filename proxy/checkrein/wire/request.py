@@ -9,6 +9,7 @@ from checkrein.core.conversation import Prompt, Result, Withheld
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.core.notices import QUESTION, has_status_line
+from checkrein.core.text_formats import TextCalls
 from checkrein.wire.body import parse_body
 from checkrein.wire.history import write_content
 from checkrein.wire.reader import Reader
@@ -17,6 +18,7 @@ from checkrein.wire.tool_lists import DeclaredTool, listed_in
 from checkrein.wire.user_answers import ChatAnswer, newest_answer, replace_question, without_confirmations
 
 _QUESTION = QUESTION.encode()
+_AUTO = TextCalls()
 _TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
 
 
@@ -25,9 +27,9 @@ class Request(ABC):
 
     _HISTORY = "messages"
 
-    def __init__(self, raw: bytes, path: str) -> None:
+    def __init__(self, raw: bytes, path: str, text_calls: TextCalls = _AUTO) -> None:
         body = parse_body(raw)
-        self.raw, self._path = raw, path
+        self.raw, self._path, self._text_calls = raw, path, text_calls
         self.body: Json = body
         self._edited, self._model = False, ""
         self.prompt = self._read(path)
@@ -50,7 +52,7 @@ class Request(ABC):
         self._write_result(result.source, texts, note)
 
     def unedited_copy(self) -> Self:
-        request = type(self)(self.raw, self._path)
+        request = type(self)(self.raw, self._path, self._text_calls)
         if self._model:
             request.set_model(self._model)
         return request
@@ -66,7 +68,7 @@ class Request(ABC):
         """The request that the agent would send next if it added only these entries."""
         request = self.unedited_copy()
         Request.extend(request, entries, "")
-        return type(self)(request.encode(), self._path)
+        return type(self)(request.encode(), self._path, self._text_calls)
 
     def extend(self, hidden: list[Json], last_id: str) -> None:
         """Add the earlier attempts at this reply, of which `last_id` is the last."""
@@ -131,6 +133,21 @@ class Request(ABC):
     @property
     def is_compaction(self) -> bool:
         """Whether it goes to a route that only compacts, and takes no settings for a reply."""
+        return False
+
+    @property
+    def runs_in_background(self) -> bool:
+        """Whether the provider goes on without the connection, and keeps the reply to be fetched."""
+        return False
+
+    @property
+    def conversation(self) -> str:
+        """The id of a conversation at the provider, to which it adds the request and the reply."""
+        return ""
+
+    @property
+    def is_warm_up(self) -> bool:
+        """Whether it only prepares the provider for a request to come, and asks for no output."""
         return False
 
     @property

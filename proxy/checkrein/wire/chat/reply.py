@@ -1,6 +1,7 @@
 """A Chat Completions reply."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from checkrein.core import jsontext
@@ -13,7 +14,7 @@ from checkrein.wire.chat.usage import read_usage
 from checkrein.wire.frames import DONE, Frame, Outgoing
 from checkrein.wire.history import split_content
 from checkrein.wire.openai_shapes import openai_error
-from checkrein.wire.reader import Reader
+from checkrein.wire.reader import Reader, TextPlace, places_of
 
 _CUT_SHORT = ("length", "model_length", "content_filter", "error")
 
@@ -60,6 +61,13 @@ class ChatReader(Reader):
         self._reply.complete = True
         for choice in as_objects(frame.data.get("choices")):
             self._see_text(as_object(choice.get("message")), as_count(choice.get("index")))
+
+    def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
+        for choice in as_objects(event.get("choices")):
+            for key, is_copy in (("delta", False), ("message", not is_whole)):
+                message, index = as_object(choice.get(key)), as_count(choice.get("index"))
+                yield from places_of([message], "content", index, is_copy)
+                yield from places_of(as_objects(message.get("content")), "text", index, is_copy)
 
     def hides(self, frame: Frame) -> bool:
         chunk = frame.data

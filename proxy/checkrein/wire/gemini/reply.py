@@ -1,5 +1,7 @@
 """A generateContent reply."""
 
+from collections.abc import Iterator
+
 from checkrein.core.calls import CUT_OFF, NOT_JSON, Call
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
@@ -9,7 +11,7 @@ from checkrein.wire.gemini import continuation
 from checkrein.wire.gemini.fields import get, parts_of
 from checkrein.wire.gemini.partial_args import apply_partial
 from checkrein.wire.gemini.usage import UsageCounter
-from checkrein.wire.reader import Reader, read_call
+from checkrein.wire.reader import Reader, TextPlace, places_of, read_call
 
 # A client may ask for enums as integers.
 _FINISH_NAMES = {1: "STOP", 2: "MAX_TOKENS"}
@@ -73,6 +75,20 @@ class GeminiReader(Reader):
         self.see(frame)
         self._reply.complete = True
 
+    def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
+        for position, candidate in enumerate(as_objects(event.get("candidates"))):
+            said = (part for part in parts_of(candidate) if not part.get("thought"))
+            yield from places_of(said, "text", _index(candidate, position))
+
+    def without_empty_text(self, events: list[Outgoing]) -> list[Outgoing]:
+        """A stream becomes one chunk, as it does without its calls. A token would resume the text that is gone."""
+        chunks = [each.data if isinstance(each, Frame) else each for each in events]
+        merged = self._merge([each for each in chunks if "error" not in each])
+        for candidate in merged["candidates"]:
+            candidate["content"]["parts"] = [part for part in parts_of(candidate) if part != {"text": ""}]
+            continuation.remove_token(candidate)
+        return [merged, *(each for each in chunks if "error" in each and "candidates" not in each)]
+
     def failure(self, error: ProxyError) -> list[Outgoing]:
         if error.cause not in (Cause.DENIED, Cause.STOPPED):
             return [Bare(gemini_error(error)[1])]
@@ -123,7 +139,8 @@ class GeminiReader(Reader):
             if get(written, "willContinue"):
                 self._continuing[index] = call
 
-    def _merge_without_calls(self, chunks: list[Json], notice: str) -> Json:
+    def _merge(self, chunks: list[Json]) -> Json:
+        """One chunk with all their parts but the calls."""
         merged: Json = {}
         candidates: dict[int, Json] = {}
         for chunk in chunks:
@@ -133,6 +150,11 @@ class GeminiReader(Reader):
                 so_far = candidates.get(index, {})
                 parts = parts_of(so_far) + [part for part in parts_of(candidate) if not _calls_in(part)]
                 candidates[index] = so_far | candidate | {"content": {"role": "model", "parts": parts}}
+        return merged | {"candidates": list(candidates.values())}
+
+    def _merge_without_calls(self, chunks: list[Json], notice: str) -> Json:
+        merged = self._merge(chunks)
+        candidates = {_index(each, position): each for position, each in enumerate(merged["candidates"])}
         for index in self._calls:
             candidate = candidates.setdefault(index, {"content": {"role": "model", "parts": []}})
             candidate["content"]["parts"].append({"text": self._after_text(notice)})

@@ -1,6 +1,6 @@
 """Content blocks, as requests and replies share them."""
 
-from checkrein.core.jsontext import Json, as_objects, as_text
+from checkrein.core.jsontext import Json, as_object, as_objects, as_text
 
 
 def blocks_of(message: Json) -> list[Json]:
@@ -29,3 +29,25 @@ def text_events(index: int, text: str) -> list[Json]:
         {"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": text}},
         {"type": "content_block_stop", "index": index},
     ]
+
+
+def without_empty_blocks(events: list[Json]) -> list[Json]:
+    """A whole message, or the end of a stream, less the text blocks that begin in it and have no text."""
+    empty = {event.get("index") for event in events if _is_empty_text(as_object(event.get("content_block")))}
+    empty -= {event.get("index") for event in events if as_object(event.get("delta")).get("text")}
+    dropped = {index for index in empty if isinstance(index, int)}
+    kept = []
+    for event in filter(None, events):
+        if isinstance(event.get("content"), list):
+            kept.append(
+                event | {"content": [each for each in as_objects(event["content"]) if not _is_empty_text(each)]}
+            )
+        elif not isinstance(index := event.get("index"), int):
+            kept.append(event)
+        elif index not in dropped:
+            kept.append(event | {"index": index - sum(each < index for each in dropped)})
+    return kept
+
+
+def _is_empty_text(block: Json) -> bool:
+    return block.get("type") == "text" and not block.get("text")

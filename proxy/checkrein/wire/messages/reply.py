@@ -1,5 +1,6 @@
 """A Messages reply."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from checkrein.core.calls import CUT_OFF, Call
@@ -7,9 +8,9 @@ from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.errors import STATUS, error_message
 from checkrein.wire.frames import Frame, Outgoing
-from checkrein.wire.messages.blocks import text_events
+from checkrein.wire.messages.blocks import text_events, without_empty_blocks
 from checkrein.wire.messages.usage import read_usage
-from checkrein.wire.reader import Reader, read_call, replace_calls
+from checkrein.wire.reader import Reader, TextPlace, places_of, read_call, replace_calls
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 # Claude Code retries a 400 three times, rewriting the history as it goes, but takes 402 and 403 at their word.
@@ -83,6 +84,19 @@ class MessagesReader(Reader):
         self._see_message(frame.data, frame)
         self._reply.complete = True
         self._reply.failed = frame.data.get("type") == "error"
+
+    def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
+        message = as_object(event.get("message")) or event
+        holders = (message.get("content"), event.get("content_block"), event.get("delta"))
+        return places_of((each for holder in holders for each in as_objects(holder)), "text")
+
+    def without_empty_text(self, events: list[Outgoing]) -> list[Outgoing]:
+        """Nor can the reply be resumed, since its text has changed."""
+        kept = without_empty_blocks([each.data if isinstance(each, Frame) else each for each in events])
+        for ending in (as_object(event.get("delta")) or event for event in kept):
+            if as_object(ending.get("stop_details")).get("resumption"):
+                ending |= self._ending_without_calls()
+        return [*kept]
 
     def keepalive(self) -> Json:
         return {"type": "ping"}

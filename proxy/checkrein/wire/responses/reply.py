@@ -1,5 +1,6 @@
 """A Responses reply. A stream gives each call up to four times, and clients differ on which version they run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from checkrein.core.calls import CUT_OFF, Call
@@ -8,7 +9,7 @@ from checkrein.core.jsontext import Json, as_object, as_objects, as_text
 from checkrein.wire.errors import error_message
 from checkrein.wire.frames import Frame, Outgoing
 from checkrein.wire.history import split_content
-from checkrein.wire.reader import Reader, read_call
+from checkrein.wire.reader import Reader, TextPlace, places_of, read_call
 from checkrein.wire.responses import items
 from checkrein.wire.responses.rewriting import TERMINAL, CallRemover, with_message_first
 from checkrein.wire.responses.usage import read_usage
@@ -84,6 +85,20 @@ class ResponsesReader(Reader):
     def see_whole(self, frame: Frame) -> None:
         self._see_response(frame.data, frame, final=True)
         self._reply.unfinished = frame.data.get("object") == "response.compaction"
+
+    def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
+        kind = as_text(event.get("type"))
+        if kind == "response.output_text.delta":
+            yield from places_of([event], "delta")
+        elif kind == "response.output_text.done":
+            yield from places_of([event], "text", is_copy=True)
+        elif kind.startswith("response.content_part.") and as_object(event.get("part")).get("type") != "reasoning_text":
+            yield from places_of(as_objects(event.get("part")), "text", is_copy=True)
+        response = as_object(event.get("response")) or event
+        for item in as_objects(event.get("item") or response.get("output")):
+            if items.kind_of(item) == "message":
+                yield from places_of(as_objects(item.get("content")), "text", is_copy=not is_whole)
+        yield from places_of([response], "output_text", is_copy=True)  # Some hosts add what the SDKs compute.
 
     def keepalive(self) -> Json | None:
         # The SDK takes no event before response.created.
