@@ -48,9 +48,9 @@ def report(by: str, since: str | None, until: str | None, as_json: bool, **sourc
 def _in_local_days(quarters: list[Json]) -> list[Json]:
     """The proxy may be in another time zone, so it is not asked for days."""
     from checkrein.admin.api.models import TotalsReply
-    from checkrein.runs.totals import add_up
+    from checkrein.runs.totals import Totals, add_up
 
-    days = add_up((local_time(each["name"], "%Y-%m-%d"), TotalsReply(**each).as_totals()) for each in quarters)
+    days = add_up((local_time(each["name"], "%Y-%m-%d"), Totals.from_json(each)) for each in quarters)
     return [TotalsReply.of(day, totals).as_json() for day, totals in sorted(days.items())]
 
 

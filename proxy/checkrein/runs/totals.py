@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum, auto
+from typing import Self
 
+from checkrein.core.jsontext import Json
 from checkrein.core.usage import Priced
 from checkrein.runs.costs import least_known
 
@@ -29,18 +31,28 @@ class Totals:
     denials: int = 0
     unanswered: int = 0
     blocked: int = 0
-    failed: int = 0  # This and the next three count runs.
+    # These five count runs.
+    failed: int = 0
     waiting: int = 0
     orphaned: int = 0
     unguarded: int = 0
-    uncounted: int = 0  # The runs that have snapshots but no count of changed files.
+    uncounted: int = 0  # They have snapshots, but no count of changed files.
+
     files_changed: int | None = None  # None if no run has a count.
     estimated: bool = False
     priced: Priced = Priced.EXACT
 
-    @property
-    def usd(self) -> float:
-        return self.micro_usd / 1e6
+    @classmethod
+    def from_json(cls, item: Json) -> Self:
+        """From an item of a report."""
+        figures = {name: item[name] for name in _JSON_FIELDS}
+        return cls(**figures, micro_usd=round(item["usd"] * 1e6), priced=Priced(item["priced"]))
+
+    def as_json(self) -> Json:
+        return {name: getattr(self, name) for name in _JSON_FIELDS} | {
+            "usd": self.micro_usd / 1e6,
+            "priced": self.priced,
+        }
 
     def add(self, other: "Totals") -> None:
         for name in COUNTS:
@@ -53,6 +65,7 @@ class Totals:
 
 
 COUNTS = tuple(each.name for each in fields(Totals) if each.type is int)
+_JSON_FIELDS = tuple(each.name for each in fields(Totals) if each.name not in ("micro_usd", "priced"))
 
 
 def add_up(parts: Iterable[tuple[str, Totals]]) -> dict[str, Totals]:

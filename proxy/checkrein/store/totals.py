@@ -64,10 +64,12 @@ class TotalQueries(Queries):
         sql = f"SELECT {', '.join(columns)} FROM runs {where(conditions)} GROUP BY {by}"
         for row in self._rows(sql, *conditions.values()):
             *counts, files_changed, estimated, unknown_prices, estimated_prices = row[len(keys) :]
-            totals = Totals(**dict(zip(COUNTS, map(int, counts), strict=True)))  # type: ignore[arg-type]
-            totals.files_changed = None if files_changed is None else int(files_changed)
-            totals.estimated = estimated > 0
-            totals.priced = Priced.UNKNOWN if unknown_prices else Priced.ESTIMATED if estimated_prices else Priced.EXACT
+            figures: dict[str, Any] = dict(zip(COUNTS, map(int, counts), strict=True))
+            totals = Totals(**figures, estimated=estimated > 0)
+            if files_changed is not None:
+                totals.files_changed = int(files_changed)
+            if unknown_prices or estimated_prices:
+                totals.priced = Priced.UNKNOWN if unknown_prices else Priced.ESTIMATED
             yield row[: len(keys)], totals
 
 

@@ -147,10 +147,10 @@ class TotalsReply(ApiModel):
 
     @classmethod
     def of(cls, name: str, totals: Totals) -> Self:
-        return cls(name=name, **{field: getattr(totals, field) for field in cls.model_fields if field != "name"})
+        return cls(name=name, **totals.as_json())
 
-    def as_totals(self) -> Totals:
-        return Totals(micro_usd=round(self.usd * 1e6), **self.model_dump(exclude={"name", "usd"}))
+    def as_json(self) -> Json:
+        return vars(self).copy()  # Nothing in it is nested, and a report may have tens of thousands.
 
 
 class ReportReply(ApiModel):
