@@ -10,6 +10,7 @@ default: allow
 on_doubt: ask
 on_deny: steer
 infer_arguments: true
+snapshots: true
 approvals: {notice: true, on_timeout: steer, expires: 24h}
 
 rules:
@@ -181,6 +182,7 @@ rules:
        "content:./src", "content:./app", "content:./tests", "content:./migrations"]
     writes: [./.git/hooks, ./.git/config]
     commands: [does:destroy-work]
+    unless_saved: true
     reason: This destroys work or history that may exist nowhere else.
 
   - id: destroying-data

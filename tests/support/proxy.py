@@ -18,6 +18,7 @@ import psycopg
 
 from checkrein.server.process import Proxy
 from checkrein.server.settings import Settings
+from tests.support.aws import NO_AWS_LOOKUPS
 
 TOKEN = "test-admin-token"
 ALLOW_ALL = "default: allow"
@@ -50,7 +51,9 @@ def free_port():
 
 def clean_environment(folder, **more):
     kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-    return kept | {"HOME": str(folder), "XDG_DATA_HOME": str(folder / "data"), "PYTHONUTF8": "1", **more}
+    return (
+        kept | NO_AWS_LOOKUPS | {"HOME": str(folder), "XDG_DATA_HOME": str(folder / "data"), "PYTHONUTF8": "1", **more}
+    )
 
 
 def run_command(folder, *arguments, **environment):

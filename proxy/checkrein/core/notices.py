@@ -38,6 +38,11 @@ def unapproved_notice(asked: Iterable[tuple[Call, Verdict]]) -> str:
     return f"{_NOT_APPROVED}{_explain_all(asked)} Once a person approves, the same call will go through.{_CLOSING}"
 
 
+def unreleased_notice() -> str:
+    """For a call in a stored reply or history, of which there is no record that it was released."""
+    return f"{_DENIED}a stored tool call that was not released to this agent.{_CLOSING}"
+
+
 def waiting_line(asked: Sequence[AskedCall]) -> str:
     named = [
         f"{_explain(call, verdict)} ({printable(' '.join(arguments))}) "
@@ -78,12 +83,12 @@ def steered_line(denied: Iterable[tuple[Call, Verdict]]) -> str:
 
 def denial_result(verdict: Verdict) -> str:
     advice = "Do not repeat it or disguise it. Find a way that respects this, or tell the user what you need."
-    return f"[checkrein] This call did not run. It was denied {_by_rules(verdict)} {advice}"
+    return f"[checkrein] This call did not run. It was denied {by_rules(verdict)} {advice}"
 
 
 def unanswered_result(verdict: Verdict) -> str:
     return (
-        f"[checkrein] This call was not run. It needs a person's approval {_by_rules(verdict)} Nobody has answered. "
+        f"[checkrein] This call was not run. It needs a person's approval {by_rules(verdict)} Nobody has answered. "
         "Do not repeat it or work around it. Carry on with the rest of the task, and say at the end what is left."
     )
 
@@ -132,10 +137,10 @@ def _explain_all(judged: Iterable[tuple[Call, Verdict]]) -> str:
 
 
 def _explain(call: Call, verdict: Verdict) -> str:
-    return f'"{printable(call.name, 100)}", {_by_rules(verdict)}'
+    return f'"{printable(call.name, 100)}", {by_rules(verdict)}'
 
 
-def _by_rules(verdict: Verdict) -> str:
+def by_rules(verdict: Verdict) -> str:
     rules = ", ".join(f'"{rule}"' for rule in verdict.rules)
     noun = "rules" if len(verdict.rules) > 1 else "rule"
     reason = verdict.reason if verdict.reason.endswith((".", "!", "?")) or not verdict.reason else f"{verdict.reason}."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from checkrein.core.calls import Call, Verdict
+from checkrein.core.calls import Call, Source, Verdict
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.notices import AskedCall
@@ -13,7 +13,10 @@ from checkrein.guard.approvals.showing import argument_lines
 from checkrein.guard.checks.running import CheckedCall
 from checkrein.guard.decisions import RetryCause
 from checkrein.guard.labels import label_session
+from checkrein.guard.launches.decided_hosts import remember_hosts
 from checkrein.guard.transactions import Transaction
+from checkrein.policy.actions.model import Kind
+from checkrein.policy.decider import SANDBOX_RULE
 from checkrein.runs.approvals import Approval
 from checkrein.runs.model import Run
 from checkrein.runs.turns import ReleasedCall, Turn
@@ -40,12 +43,16 @@ class CallRecord:
 
     def record_proposal(self) -> None:
         call = self.call
-        details = self._identity | {"namespace": printable(call.namespace), "digest": call.digest}
+        details = self._identity | {
+            "namespace": printable(call.namespace),
+            "digest": call.digest,
+            "source": call.source,
+        }
         self.run.record(EventType.CALL_PROPOSED, self.tx.now, {"args": call.args}, **details)
 
     def record_verdict(self) -> None:
         details = self._identity | self._verdict() | {"reason": self.verdict.reason, "revision": self.verdict.revision}
-        self.run.record(EventType.CALL_DECIDED, self.tx.now, None, **details)
+        self.run.record(EventType.CALL_DECIDED, self.tx.now, None, **details, **self._source)
 
     def release(self, first_seq: int) -> None:
         """`first_seq` numbers the event that proposed the first call. Each call has two events, one after the other."""
@@ -55,6 +62,13 @@ class CallRecord:
         label_session(tx, run, self.verdict.labels, **self._identity)
         if self.is_alternative:
             return
+        key = digest("call", run.id, str(self.turn.number), str(self.position))
+        details = self._identity | self._source | {"key": key, "approval": approval and approval.id}
+        if self.call.source is Source.SANDBOX:  # No result will come, and it is no call of the model's to count.
+            run.record(EventType.CALL_RELEASED, tx.now, {"args": self.call.args}, **details, **self._verdict())
+            return
+        if approval and run.sandboxed:
+            self._remember_approved_hosts()
         tx.repo.save_call(
             ReleasedCall(
                 **self._identity,
@@ -69,15 +83,25 @@ class CallRecord:
             )
         )
         run.count_release()
-        key = digest("call", run.id, str(self.turn.number), str(self.position))
-        run.record(EventType.CALL_RELEASED, tx.now, None, **self._identity, key=key, approval=approval and approval.id)
+        run.record(EventType.CALL_RELEASED, tx.now, None, **details)
 
     def withhold(self, cause: str) -> None:
         content, details = {"args": self.call.args}, self._identity | self._verdict() | {"reason": self.verdict.reason}
         if cause == RetryCause.SIMULATED and self.verdict.simulates:
             self.run.record(EventType.CALL_SIMULATED, self.tx.now, content | {"result": self.verdict.result}, **details)
         else:
-            self.run.record(EventType.CALL_WITHHELD, self.tx.now, content, **details, cause=str(cause))
+            self.run.record(EventType.CALL_WITHHELD, self.tx.now, content, **details, **self._source, cause=str(cause))
+        if self.verdict.rules == (SANDBOX_RULE,) and self.call.source is not Source.SANDBOX:
+            self.run.record_block(self.tx.now, self.verdict.reason, call_id=self._identity["call_id"])
+
+    def _remember_approved_hosts(self) -> None:
+        actions = (action for part in self.tx.policy.read(self.checked.policy_input) for action in part.actions)
+        targets = [action.target for action in actions if action.kind in (Kind.FETCH, Kind.UPLOAD)]
+        remember_hosts(self.tx, self.run, self.turn.number, targets, self.verdict.rules, is_approved=True)
+
+    @property
+    def _source(self) -> Json:
+        return {} if self.call.source is Source.NATIVE else {"source": self.call.source}
 
     @cached_property
     def _identity(self) -> Json:

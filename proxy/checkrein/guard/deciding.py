@@ -49,7 +49,7 @@ class _Decider:
     def __init__(self, tx: Transaction, run: Run, checked: Checked) -> None:
         self._tx, self._run, self._proposal, self._failure = tx, run, checked.proposal, checked.failure
         self._turn, self._hold = checked.proposal.turn, checked.proposal.hold
-        self._approvals = TurnApprovals(tx, run, self._turn)
+        self._approvals, self._saved = TurnApprovals(tx, run, self._turn), checked.saved
         self._first_seq = self._hold.first_seq if self._hold else run.seq + 1
         self._records = []
         for position, each in enumerate(checked.readings):
@@ -190,6 +190,8 @@ class _Decider:
             case Wait() | Ask():
                 return
             case Release():
+                if self._saved:
+                    self._saved.record(run, self._tx.now, self._turn.number)
                 for each in self._records:
                     each.release(self._first_seq)
             case Deny(may_be_approved=True) | Retry(cause=RetryCause.UNAPPROVED):

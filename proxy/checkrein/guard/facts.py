@@ -6,9 +6,11 @@ from functools import cache
 
 from checkrein.core.conversation import ResultStatus
 from checkrein.core.jsontext import Json
+from checkrein.guard.launches.model import find_launch
 from checkrein.guard.proposals import Proposal
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.conditions import RunFacts
+from checkrein.policy.confinement import Confinement
 from checkrein.runs.model import Run
 from checkrein.store.sessions import SessionNote
 
@@ -18,6 +20,7 @@ class Needs(Flag):
 
     NOTHING = 0
     WORKSPACE = auto()
+    LAUNCH = auto()
     LABELS = auto()
     EARLIER_CALLS = auto()
     SCHEMAS = auto()
@@ -33,6 +36,8 @@ class Facts:
     run: RunFacts = field(compare=False)
     exact_counters: RunFacts | None = None
     workspace: str = ""
+    confinement: Confinement | None = None
+    has_snapshot: bool = field(default=False, compare=False)
     labels: set[str] = field(default_factory=set)
     succeeded: set[str] = field(default_factory=set)
     runs_that_made: list[list[str]] = field(default_factory=list)  # For each reading.
@@ -58,6 +63,10 @@ def read_facts(tx: Transaction, proposal: Proposal, needs: Needs) -> Facts:
     facts, repo, run = no_facts(proposal), tx.repo, proposal.run
     if Needs.WORKSPACE in needs:
         facts.workspace = repo.note(run.conversation, SessionNote.WORKSPACE) or ""
+    if Needs.LAUNCH in needs:
+        launch = find_launch(repo, run.conversation) if run.sandboxed else None
+        facts.confinement = launch.confinement if launch else None
+        facts.has_snapshot = bool(repo.run(run.id).first_snapshot)
     if Needs.LABELS in needs:
         facts.labels = repo.labels(run.session)
     if Needs.EARLIER_CALLS in needs:

@@ -23,10 +23,13 @@ from checkrein.guard.deciding import decide_on_calls
 from checkrein.guard.decisions import Decision
 from checkrein.guard.facts import no_facts, read_facts
 from checkrein.guard.in_flight import InFlight
+from checkrein.guard.launches.notices import SessionNotices
+from checkrein.guard.launches.snapshots import WorkspaceSaver
 from checkrein.guard.policies import Policies
 from checkrein.guard.proposals import Proposal, Retries
 from checkrein.guard.queues import KeyQueue, OnePerTick
 from checkrein.guard.signals import Signals
+from checkrein.guard.snapshots import SnapshotStore
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.decider import Policy
 from checkrein.runs.approvals import Hold
@@ -57,10 +60,12 @@ class Guard:
         prices: Prices,
         check: CallCheck | None = None,
         observers: Sequence[Observer] = (),
+        snapshots: SnapshotStore | None = None,
     ) -> None:
         """`check` takes the place of the rules of the proxy's own policy. Observers get each run once it is stored."""
         self.store, self.policies, self.watcher = store, policies, policies.own
         self.signals, self.in_flight, self.check = Signals(), InFlight(), check or RulesCheck()
+        self.saver, self.notices = WorkspaceSaver(snapshots, self.commit) if snapshots else None, SessionNotices()
         self._prices, self._observers = prices, observers
         self._threads, self._ticks = ThreadPoolExecutor(CHECK_THREADS), OnePerTick()
         self._queue: KeyQueue | None = None
@@ -84,7 +89,7 @@ class Guard:
     async def _try_to_decide(self, proposal: Proposal, conclude: Conclude) -> Decision | None:
         """Read the facts, run the checks with no lock held, and commit if the facts still hold."""
         policy = self.policy
-        checks = Checks(policy, self.check, proposal, self._threads)
+        checks = Checks(policy, self.check, proposal, self._threads, self.saver)
         read = partial(read_facts, proposal=proposal, needs=checks.needs)
         facts = await self._look_up(read) if checks.needs else no_facts(proposal)
         checked = await checks.run(facts)
@@ -169,5 +174,9 @@ class Guard:
 
     def _tell_observers(self, run: Run, masker: Masker) -> None:
         self.signals.on_commit(run)
+        if run.is_launched:
+            self.notices.on_commit(run, masker)
+            if self.saver:
+                self.saver.on_commit(run)
         for observer in self._observers:
             observer(run, masker)

@@ -1,4 +1,4 @@
-"""Saving a launched agent's workspace before its calls may change it, and when its run ends."""
+"""What the guard needs of whatever keeps snapshots."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -26,7 +26,8 @@ class Snapshot(Protocol):
 class SnapshotStore(Protocol):
     """Each method blocks, and raises SnapshotError."""
 
-    def take(self, workspace: str) -> Snapshot: ...
+    def take(self, workspace: str, *, boundary: bool = True) -> Snapshot:
+        """A `boundary` is a run's first or last, which is kept longest when space runs out."""
 
     def changed_files(self, workspace: str, first: str, last: str) -> int: ...
 

@@ -14,7 +14,7 @@ from checkrein.policy.actions.marks import HOME, has_glob, has_unknown, shown
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.actions.paths import SPARES_CONTENT
 from checkrein.policy.patterns.globs import ANY_DEPTH, paths_overlap
-from checkrein.policy.patterns.paths import CONTAINER, CONTENT, PathPatterns, Site, _spellings
+from checkrein.policy.patterns.paths import CONTAINER, CONTENT, PathPatterns, Site, spellings
 from checkrein.policy.patterns.selection import KINDS_BY_KEY
 from checkrein.policy.rules import ActiveRule
 
@@ -190,7 +190,7 @@ def globs_of(pattern: str, site: Site, homes: tuple[str, ...]) -> list[str]:
     else:
         sites = [site]
     with_contents = not pattern.startswith(CONTENT)
-    return list(dict.fromkeys(glob or "/" for each in sites for glob in _spellings(bare, each, with_contents)))
+    return list(dict.fromkeys(glob or "/" for each in sites for glob in spellings(bare, each, with_contents)))
 
 
 def fixed_part(glob: str) -> str:

@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
-from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Verdict
+from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Source, Verdict
 from checkrein.core.masking import Masker
 from checkrein.core.policy_keys import Outputs
 from checkrein.core.text import printable
 from checkrein.core.tool_patterns import MCP, server_and_tool
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.conditions import RunFacts, Scope
+from checkrein.policy.connections import read_connection
 from checkrein.policy.inference import ANY_SHAPE
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.json_schemas import UncheckableError
@@ -24,17 +25,20 @@ from checkrein.policy.rules import ActiveRequestRule, ActiveRule, Finding, RuleI
 from checkrein.policy.schema import PolicyFile
 from checkrein.policy.shapes import ToolShape
 from checkrein.policy.tools import Part, ToolReader
+from checkrein.policy.waivers import first_block, without_waived
 
 DEFAULT_RULE = "default"
 DOUBT_RULE = "on_doubt"
 UNREADABLE_RULE = "unreadable-call"
 OWN_TEXT_RULE = "checkrein-text"
+SANDBOX_RULE = "sandbox"
 
 _OWN_TEXT_REASON = (
     "This would write a checkrein marker into a file, in place of text that was cut, masked or cleared from a result "
     "and that the file still needs. Read the file again in smaller parts, or edit around a masked secret."
 )
 
+_LOOKING = (Kind.READ, Kind.FETCH)
 _UNCOVERED = {
     Kind.READ: "a path that this call reads",
     Kind.WRITE: "a path that this call writes",
@@ -76,6 +80,7 @@ class Policy:
     # The order: a call that cannot be read, or that writes our own marker into a file, is denied. Otherwise each
     # matching rule votes, as does `on_doubt` for a rule that might match, and the default for whatever no rule
     # covers. The strictest of them wins.
+    # A call that would be asked about is denied if its sandbox would block it anyway.
     # Enforced rules decide first. If they allow the call, it is judged again with the rules in report mode as well.
     def explain(self, policy_input: PolicyInput) -> Explanation:
         call = policy_input.call
@@ -83,14 +88,18 @@ class Policy:
         if built_in and self.enforced:
             return Explanation(built_in, [], [])
         site = self.site_for(policy_input)
-        parts = self._reader.read(call, site.workspace)
+        parts = _read(self._full_reader if policy_input.confinement else self._reader, call, site)
         findings = self._findings(policy_input, parts, site)
+        if policy_input.confinement or policy_input.is_saved:
+            findings = without_waived(findings, parts, policy_input)
         labels = tuple(dict.fromkeys(label for each in findings for label in self._labels_of(each)))
         binding = [each for each in findings if each.rule.enforced]
         verdict = self._verdict(binding, parts if self.enforced else [], labels, enforced=True)
         if verdict.effect is Effect.ALLOW and not (self.enforced and len(binding) == len(findings)):
             reported = built_in or self._verdict(findings, parts, labels, enforced=False)
             verdict = verdict if self.enforced and reported.effect is Effect.ALLOW else reported
+        if verdict.asks and (block := first_block(parts, policy_input)):
+            verdict = Verdict(Effect.DENY, (SANDBOX_RULE,), block, self.revision)
         return Explanation(verdict, parts, findings)
 
     def own_text_denial(self, policy_input: PolicyInput) -> Verdict | None:
@@ -104,7 +113,14 @@ class Policy:
 
     def read(self, policy_input: PolicyInput) -> list[Part]:
         """With actions, whether or not a rule asks about any."""
-        return self._full_reader.read(policy_input.call, self.site_for(policy_input).workspace)
+        return _read(self._full_reader, policy_input.call, self.site_for(policy_input))
+
+    def may_write(self, policy_input: PolicyInput) -> bool:
+        """False only for a call that is known just to read files or to fetch."""
+        parts = self.read(policy_input)
+        return not all(
+            part.actions and not part.inferred and all(each.kind in _LOOKING for each in part.actions) for part in parts
+        )
 
     def knows(self, call: Call) -> bool:
         """Whether the tool is one whose calls are read into actions."""
@@ -281,6 +297,10 @@ class Policy:
         rules = tuple(dict.fromkeys(vote.rule for vote in winners))
         reasons = list(dict.fromkeys(vote.reason for vote in winners if vote.reason))
         return Verdict(effect, rules, " ".join(reasons[:10]), self.revision, enforced, labels, result)
+
+
+def _read(reader: ToolReader, call: Call, site: Site) -> list[Part]:
+    return [read_connection(call)] if call.source is Source.SANDBOX else reader.read(call, site.workspace)
 
 
 def _is_another_action(finding: Finding, labelling: Finding, parts: list[Part]) -> bool:

@@ -1,11 +1,16 @@
 """What a policy is given to judge: a call, and what its run and session have done."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from checkrein.core.calls import Call, Verdict
 from checkrein.policy.conditions import RunFacts
+
+if TYPE_CHECKING:
+    from checkrein.policy.confinement import Confinement
+    from checkrein.policy.discards import Discard
 
 
 class SessionFacts(NamedTuple):
@@ -23,6 +28,8 @@ class PolicyInput(NamedTuple):
     run: RunFacts = RunFacts()
     session: SessionFacts = SessionFacts()
     schema: Any = None  # What the agent declared for the tool's arguments.
+    confinement: "Confinement | None" = None  # The sandbox that the call would run in.
+    is_saved: "Callable[[Discard], bool] | None" = None  # Asks the snapshot that was taken for this call.
 
 
 @dataclass

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from checkrein.core.calls import Call, Effect, Verdict
+from checkrein.core.calls import Call, Effect, Source, Verdict
 from checkrein.core.conversation import ResultStatus
 from checkrein.core.events import Event, EventType
 from checkrein.policy.conditions import RunFacts
-from checkrein.policy.decider import UNREADABLE_RULE, Policy
+from checkrein.policy.decider import SANDBOX_RULE, UNREADABLE_RULE, Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
 
 
@@ -58,16 +58,27 @@ def _follow(event: Event, policy: Policy, history: SessionHistory, progress: _Pr
             progress.facts = facts._replace(tokens=tokens, usd=facts.usd + (data["usd"] or 0))
         case EventType.CALL_PROPOSED:
             progress.proposed[key] = event
-        case EventType.CALL_DECIDED if not earlier:
+        case EventType.CALL_DECIDED if not earlier and data["rules"] != [
+            SANDBOX_RULE
+        ]:  # That is no rule of the policy.
             proposal = progress.proposed.pop(key).data
             fault = data["reason"] if data["rules"] == [UNREADABLE_RULE] else ""
-            call = Call(data["call_id"], data["tool"], proposal.get("args", {}), proposal["namespace"], fault=fault)
-            policy_input = history.input_for(call, facts._replace(tool_calls=facts.tool_calls + data["position"]))
+            source = Source(proposal.get("source", Source.NATIVE))
+            call = Call(
+                data["call_id"],
+                data["tool"],
+                proposal.get("args", {}),
+                proposal["namespace"],
+                fault=fault,
+                source=source,
+            )
+            calls_before = 0 if source is Source.SANDBOX else data["position"]
+            policy_input = history.input_for(call, facts._replace(tool_calls=facts.tool_calls + calls_before))
             before = Verdict(Effect(data["verdict"]), tuple(data["rules"]), data["reason"], "", data["enforced"])
             after = policy.decide(policy_input) if "args" in proposal else None
             history.release(call, facts.id, after or before)
             return progress.judged.setdefault(key, Replayed(policy_input, before, after))
-        case EventType.CALL_RELEASED:
+        case EventType.CALL_RELEASED if data.get("source") != Source.SANDBOX:
             progress.facts = facts._replace(tool_calls=facts.tool_calls + 1)
         case EventType.CALL_WITHHELD if earlier:
             history.answer(earlier.policy_input.call, facts.id, failed=True)

@@ -86,6 +86,8 @@ class Rule(AnyRule):
     """true refuses a second identical call in the session, and run does so in the run."""
     valid_args: bool = False
     """The arguments must fit the schema that the agent declared for the tool."""
+    unless_saved: bool = False
+    """The rule does not apply to a git command that only discards edits which this call's snapshot holds."""
 
     simulate: Annotated[str | None, BeforeValidator(_as_result), WithJsonSchema({})] = None
     """In place of an effect: the call never reaches the agent, and the model gets this as its result."""

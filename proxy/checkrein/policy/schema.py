@@ -15,6 +15,7 @@ from checkrein.core.sections import (
     ToolPattern,
     listed,
 )
+from checkrein.core.text_formats import TextCalls, TextCallsKey
 from checkrein.policy.conditions import AnswerCondition
 from checkrein.policy.json_schemas import Schema
 from checkrein.policy.override_schema import Override
@@ -137,6 +138,8 @@ class PolicyFile(Section, title="checkrein policy"):
     """A released call with no result after this long is recorded as timed out."""
     prices: dict[ToolPattern, Price] = Field(default_factory=dict)
     """Prices by model name or glob, in place of litellm's."""
+    text_calls: TextCallsKey = Field(default_factory=TextCalls)
+    """auto reads calls that are written as text or code, and off does not. It may also list formats of your own."""
     sandbox: Annotated[Sandbox | None, BeforeValidator(_sandbox, json_schema_input_type=Sandbox | bool | None)] = None
     """With this key, exec always confines its agent. It lists what is open beyond the defaults."""
     snapshots: bool = False

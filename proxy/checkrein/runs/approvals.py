@@ -9,6 +9,10 @@ from checkrein.core.text import digest
 from checkrein.runs.model import Run
 from checkrein.runs.states import IllegalTransitionError
 
+NO_TURN = 0  # The turn of a sandbox's connection, in its approval and its events.
+# In place of a replica, for a hold whose agent polls for the reply: it is waiting, though not connected to any.
+POLLING = "polling"
+
 
 class ApprovalState(StrEnum):
     PENDING = "pending"

@@ -40,7 +40,7 @@ def _marks_changed(method: Callable[Concatenate["Run", P], T]) -> Callable[Conca
 
 
 class RunIdentity(NamedTuple):
-    """What never changes about a run, and so can be used outside a transaction."""
+    """What never changes about a run that has a turn, and so can be used outside a transaction."""
 
     id: str
     name: str
@@ -243,6 +243,14 @@ class Run:
             self.priced = least_known([self.priced, priced])
 
     @_marks_changed
+    def correct_charge(self, input_tokens: int, output_tokens: int, micro_usd: int, priced: Priced) -> None:
+        """Add the difference between what a turn used and the estimate that it was charged."""
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.micro_usd += micro_usd
+        self.priced = least_known([self.priced, priced])
+
+    @_marks_changed
     def enter_thread(self, turn: Turn, caller: Caller) -> None:
         """Record the turn's thread as the main one or as a sub-agent's."""
         is_fresh = turn.thread == turn.number
@@ -312,16 +320,21 @@ class Run:
         self.record(EventType.DRIFT_DETECTED, now, None, what=what, **details)
 
     @_marks_changed
+    def introduce(self, caller: Caller, model: str) -> None:
+        """For a run that a sandbox's connection began, before its first request."""
+        self.agent, self.model, self.traceparent = caller.agent_name, printable(model), caller.traceparent
+
+    @_marks_changed
     def set_origin(self, workspace: str, program: str = "", sandboxed: bool = False) -> None:
-        """Once, as it starts. `program` is what `exec` launched, if it launched anything."""
+        """`program` is what `exec` launched, if it launched anything."""
         self.workspace, self.is_launched, self.sandboxed = workspace, bool(program), sandboxed
         self.agent = self.agent or program
 
     @_marks_changed
-    def record_block(self, /, now: float, reason: str, remedy: str, **details: object) -> None:
+    def record_block(self, /, now: float, reason: str, **details: object) -> None:
         """The reason names a path or a host, so it is stored only if arguments are."""
         self.blocked += 1
-        self.record(EventType.SANDBOX_BLOCKED, now, {"reason": reason}, remedy=remedy, **details)
+        self.record(EventType.SANDBOX_BLOCKED, now, {"reason": reason}, **details)
 
     @_marks_changed
     def record_snapshot(

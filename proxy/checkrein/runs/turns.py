@@ -26,6 +26,7 @@ class Turn:
     withheld: list[Withheld] = field(default_factory=list)
     ended_at: float | None = None
     tool_edits: str = ""  # The key of the edits to its thread's tool list.
+    upstream: str = ""  # Where its reply is kept, if the provider stores it.
 
 
 class CallState(StrEnum):

@@ -1,5 +1,6 @@
 """The processes that share a store, and what each has in hand."""
 
+from checkrein.runs.approvals import POLLING
 from checkrein.store.queries import Queries
 
 
@@ -12,7 +13,7 @@ class ReplicaQueries(Queries):
         """Remove silent replicas, and free their holds and claims for a retry: their agents were disconnected too."""
         self._db.execute("DELETE FROM replicas WHERE alive_at < ?", (silent_since,))
         gone = "replica NOT IN (SELECT id FROM replicas)"
-        self._db.execute(f"UPDATE holds SET attended = FALSE WHERE attended AND {gone}", ())
+        self._db.execute(f"UPDATE holds SET attended = FALSE WHERE attended AND replica <> ? AND {gone}", (POLLING,))
         self._db.execute(f"DELETE FROM claims WHERE {gone}", ())
 
     def has_left(self, replica: str) -> bool:

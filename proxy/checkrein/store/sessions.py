@@ -21,6 +21,9 @@ _CALLS_IN_SESSION = (
 
 class SessionNote(StrEnum):
     WORKSPACE = "workspace"
+    LAUNCH = "launch"  # For as long as `exec` runs the session's agent.
+    DECIDED_HOSTS = "decided_hosts"  # What a person said of the hosts that the running calls connect to.
+    UNTOLD_BLOCKS = "untold_blocks"  # Refused connections that the model has not been told of.
     SCHEMAS = "schemas"  # For requests that continue a provider's thread and do not repeat its tools.
 
 

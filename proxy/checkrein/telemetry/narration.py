@@ -75,7 +75,7 @@ def narrate(type: EventType, data: Json) -> str:
         case EventType.REPEAT_WARNED:
             line = f"{would}warn the model: {data['tool']} repeated {data['count']} times"
         case EventType.SANDBOX_BLOCKED:
-            line = f"the sandbox blocked something. {data['remedy']}"
+            line = f"the sandbox blocked something. {data.get('reason', '')}".rstrip()
         case EventType.SNAPSHOT_FAILED:
             line = f"no snapshot was taken: {data['reason']}"
         case EventType.RUN_UNGUARDED:

@@ -19,6 +19,7 @@ from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from checkrein.core import jsontext
+from checkrein.core.calls import Source
 from checkrein.core.events import Event, EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.masking import Masker
@@ -78,6 +79,8 @@ class Traces:
             case EventType.CALL_RESULT_SEEN if not event.data["late"]:
                 status = event.data["status"]
                 self._tool_span(run, event, mask, error=str(status) if status.failed else "")
+            case EventType.CALL_RELEASED if event.data.get("source") is Source.SANDBOX:
+                self._tool_span(run, event, mask)
             case EventType.CALL_SIMULATED:
                 self._tool_span(run, event, mask)
             case EventType.CALL_TIMED_OUT:

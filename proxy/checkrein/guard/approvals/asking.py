@@ -1,16 +1,18 @@
 """Finding or making the approval for each call that needs one."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 
 from checkrein.core.calls import Call, Verdict
 from checkrein.core.events import EventType, Record
 from checkrein.core.jsontext import Json
+from checkrein.core.text import digest
 from checkrein.guard.approvals.showing import show_call
 from checkrein.guard.checks.running import CheckedCall
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.similar import is_within, likeness_of
-from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState
+from checkrein.runs.approvals import NO_TURN, Approval, ApprovalScope, ApprovalState
 from checkrein.runs.model import Run, new_id
 from checkrein.runs.turns import Turn
 
@@ -31,22 +33,38 @@ class TurnApprovals:
         call, own = checked.policy_input.call, self.by_position.get(position)
         if own and own.state is ApprovalState.REJECTED:
             return own
-        if approval := self._standing_for(call, verdict) or own:
+        if approval := self.standing_for(call, verdict) or own:
             return approval
-        tx, run, turn = self._tx, self._run, self._turn
         left_open = self._left_open[call.digest, call.tool.namespace]
-        is_new = not left_open
-        approval = left_open.pop(0) if left_open else self._new(checked, verdict)
+        if left_open:
+            return self._request(left_open.pop(0), position, again=True)
+        return self._request(self._new(checked, verdict), position, again=False)
+
+    def for_connection(self, position: int, checked: CheckedCall, target: str) -> Approval:
+        """Connections to one `host:port` share an approval. No call has its digest, so no chat can answer it."""
+        tx, rules, key = self._tx, set(checked.verdict.rules), digest("connection", target)
+        for each in tx.repo.open_approvals(self._run.session):
+            if each.digest == key and each.is_open(tx.now) and rules <= set(each.rules):
+                is_moved = each.run != self._run.id
+                return self._request(each, position, again=True) if is_moved else each
+        approval = replace(self._new(checked, checked.verdict), digest=key)
+        return self._request(approval, position, again=False, content={"host": target})
+
+    def _request(self, approval: Approval, position: int, again: bool, content: Json | None = None) -> Approval:
+        tx, run, turn = self._tx, self._run, self._turn
         approval.run, approval.turn, approval.thread, approval.position = run.id, turn.number, turn.thread, position
         tx.repo.save_approval(approval)
         details = {"rules": approval.rules, "reason": approval.reason, "expires_at": approval.expires_at}
-        run.record(EventType.APPROVAL_REQUESTED, tx.now, None, **approval.identity, **details, again=not is_new)
+        run.record(EventType.APPROVAL_REQUESTED, tx.now, content, **approval.identity, **details, again=again)
         return approval
 
-    def _standing_for(self, call: Call, verdict: Verdict) -> Approval | None:
+    def standing_for(self, call: Call, verdict: Verdict) -> Approval | None:
         likeness = None
         for each in self._standing:
-            if (each.tool, each.namespace) == call.tool and set(verdict.rules) <= set(each.rules):
+            is_same_tool = (each.tool, each.namespace) == call.tool and (each.turn == NO_TURN) == (
+                self._turn.number == NO_TURN
+            )
+            if is_same_tool and set(verdict.rules) <= set(each.rules):
                 if each.scope is ApprovalScope.RUN or each.digest == call.digest:
                     return each
                 if is_within(likeness := likeness or self._likeness_of(call), each.likeness):

@@ -12,6 +12,7 @@ from checkrein.guard.approvals.showing import show_call
 from checkrein.guard.checks import answer
 from checkrein.guard.checks.base import CallCheck, NoVerdictError, Worker
 from checkrein.guard.facts import Facts, Needs, what_to_read
+from checkrein.guard.launches.snapshots import SavedWorkspace, WorkspaceSaver
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.proposals import Proposal
 from checkrein.guard.report_mode import in_mode
@@ -39,16 +40,22 @@ class Checked:
     readings: list[CheckedCall] = field(default_factory=list)  # Its calls, and then their alternative readings.
     failure: NoVerdictError | None = None
     rejected_answer: LimitViolation | None = None
+    saved: SavedWorkspace | None = None  # As it was before these calls, if they may change it.
 
 
 class Checks:
     """One pass over one proposal."""
 
-    def __init__(self, policy: Policy, check: CallCheck, proposal: Proposal, threads: Executor) -> None:
+    def __init__(
+        self, policy: Policy, check: CallCheck, proposal: Proposal, threads: Executor, saver: WorkspaceSaver | None
+    ) -> None:
         self._policy, self._check, self._proposal, self._threads = policy, check, proposal, threads
         self._checked = Checked(proposal)
+        self._saver = saver if proposal.run.is_launched and policy.settings.snapshots else None
         self._has_answer = proposal.answer is not None and policy.checks_answers
         self._wanted = check.needs(policy) if proposal.readings else Needs.NOTHING
+        if proposal.run.is_launched and proposal.readings:
+            self._wanted |= Needs.LAUNCH
         if self._has_answer:
             self._wanted |= answer.needs(policy)
         self.needs = what_to_read(self._wanted, bool(proposal.run.conversation), proposal.uses_stored_schemas)
@@ -67,6 +74,12 @@ class Checks:
         schemas = (proposal.schemas() or facts.stored_schemas) if Needs.SCHEMAS in self._wanted else {}
         worker = Worker(self._threads, is_heavy=bool(schemas) or _is_large(proposal.readings))
         calls, alternatives = _inputs(proposal, facts, schemas)
+        may_write = self._saver is not None and await worker.run(self._may_write, [*calls, *alternatives])
+        if self._saver and may_write:
+            saved = await self._saver.save(proposal.run.workspace, boundary=not facts.has_snapshot)
+            self._checked.saved = saved
+            calls = [policy_input._replace(is_saved=saved.holds) for policy_input in calls]
+            worker = Worker(self._threads, is_heavy=True)  # A snapshot is asked through git.
         labels = frozenset(facts.labels)
         while len(checked) < len(calls):
             batch = calls[len(checked) : len(checked) + self._check.calls_at_once]
@@ -79,6 +92,9 @@ class Checks:
                     break
         for policy_input in alternatives:
             checked.append(await self._check_one(policy_input, worker))
+
+    def _may_write(self, inputs: list[PolicyInput]) -> bool:
+        return any(map(self._policy.may_write, inputs))
 
     async def _check_together(self, batch: list[PolicyInput], worker: Worker) -> list[CheckedCall]:
         if len(batch) == 1:
@@ -112,7 +128,8 @@ def _inputs(proposal: Proposal, facts: Facts, schemas: Json) -> tuple[list[Polic
 
     def input_for(call: Call, calls_before: int) -> PolicyInput:
         run = facts.run._replace(tool_calls=facts.run.tool_calls + calls_before)
-        return history.input_for(call, run, schemas.get(call.names[-1], schemas.get(call.name)))
+        policy_input = history.input_for(call, run, schemas.get(call.names[-1], schemas.get(call.name)))
+        return policy_input._replace(confinement=facts.confinement) if facts.confinement else policy_input
 
     alternatives = [input_for(call, 0) for call in proposal.alternative_readings]
     calls = []

@@ -39,6 +39,7 @@ class Action(NamedTuple):
     implied: bool = False
     in_container: bool = False  # Behind `docker exec`, where a path may or may not be mounted from this machine.
     test_variables: frozenset[str] = frozenset()  # Of a command: those such as RAILS_ENV that it gets as `test`.
+    folder: str = ""  # Of a git command: where it is run, which decides what it discards.
 
     def __str__(self) -> str:
         if self.kind is Kind.RUN:

@@ -68,10 +68,10 @@ class PathPatterns:
         """`with_contents` lets a folder's plain name stand for what is in it too."""
         paths = [each for each in written if not each.startswith((CONTENT, CONTAINER))]
         files = [each.removeprefix(CONTENT) for each in written if each.startswith(CONTENT)]
-        globs = [glob for each in paths for glob in _spellings(each, site, with_contents)]
+        globs = [glob for each in paths for glob in spellings(each, site, with_contents)]
         self._paths = _Globs(globs, site, globs)
         # `rm build/*` could match a `*.db` by chance, so wildcards count only for dotfiles, which `*` leaves out.
-        globs = [glob for each in files for glob in _spellings(each, site, with_contents=False)]
+        globs = [glob for each in files for glob in spellings(each, site, with_contents=False)]
         self._files = _Globs(globs, site, [each for each in globs if each.rpartition("/")[2].startswith(".")])
         contained = [each.removeprefix(CONTAINER) for each in written if each.startswith(CONTAINER)]
         self._contained = PathPatterns(contained, site, with_contents) if contained else None
@@ -147,7 +147,7 @@ def _matcher(expression: str) -> Any:
     return lambda path: compiled.fullmatch(path.encode())
 
 
-def _spellings(written: str, site: Site, with_contents: bool) -> Iterator[str]:
+def spellings(written: str, site: Site, with_contents: bool) -> Iterator[str]:
     first, _, rest = written.partition("/")
     roots = {OWN_DATA: site.data, OWN_POLICY: site.policy_files, WORKSPACE: (site.workspace,), "**": ("/",)}.get(first)
     tail = as_glob(written if first == "**" else rest if roots is not None else expand_home(written))

@@ -13,7 +13,7 @@ from checkrein.policy.shell.embedded import Launch, launches
 from checkrein.policy.shell.invocation import sort_arguments
 from checkrein.policy.shell.programs import program_named
 from checkrein.policy.shell.readers import READERS
-from checkrein.policy.shell.roles import by_roles
+from checkrein.policy.shell.roles import by_roles, working_folder
 from checkrein.policy.shell.tokens import StepBudget
 
 _Outcome = Action | Script | Assignment | Launch
@@ -57,7 +57,8 @@ def _read(words: list[str], context: CommandContext, implied: bool = False) -> I
     # A wrapper is judged by what it wraps, unless it is some file of the agent's that merely has a wrapper's name.
     is_wrapper = found.program.transparent and bool(_SYSTEM_FOLDER.fullmatch(path))
     implied = implied or (is_wrapper and any(map(_can_be_judged_instead, effects)))
-    yield Action(Kind.RUN, path, arguments, implied, test_variables=context.test_variables)
+    folder = working_folder(found, context) if name == "git" else ""
+    yield Action(Kind.RUN, path, arguments, implied, test_variables=context.test_variables, folder=folder)
     yield from launches(path, arguments, context)
     for effect in effects:
         if isinstance(effect, Command):

@@ -92,7 +92,7 @@ class GitSnapshots:
         if not Path(workspace).is_absolute() or "\0" in workspace:
             raise SnapshotError(f"The workspace {printable(workspace)} is not an absolute path.")
         root = Path(os.path.realpath(workspace))
-        home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (Path.home raises if there is none.)
+        home = Path(os.path.realpath(os.path.expanduser("~")))
         if home.is_relative_to(root):
             raise SnapshotError(
                 f"No snapshots are taken of {printable(workspace)}, because it holds a whole home folder. "

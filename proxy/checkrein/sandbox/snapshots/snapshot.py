@@ -30,7 +30,7 @@ class GitSnapshot:
         # A call may write through a link or replace it, so both of its ends count.
         target = Path(os.path.realpath(path))
         link = Path(os.path.realpath(Path(path).parent), Path(path).name)
-        ends = [target, link] if target != self.root and os.path.islink(link) else [target]  # noqa: PTH114
+        ends = [target, link] if target != self.root and os.path.islink(link) else [target]
         return all(end.is_relative_to(self.root) and self._holds(end, tracked_only) for end in ends)
 
     def _holds(self, absolute: Path, tracked_only: bool) -> bool:
