@@ -21,6 +21,7 @@ _CALLS_IN_SESSION = (
 
 class SessionNote(StrEnum):
     WORKSPACE = "workspace"
+    TEXT_PROTOCOL = "text_protocol"  # For requests that continue a stored reply and do not repeat their prompt.
     LAUNCH = "launch"  # For as long as `exec` runs the session's agent.
     DECIDED_HOSTS = "decided_hosts"  # What a person said of the hosts that the running calls connect to.
     UNTOLD_BLOCKS = "untold_blocks"  # Refused connections that the model has not been told of.

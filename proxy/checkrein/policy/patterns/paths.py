@@ -183,6 +183,7 @@ def _readings(path: str, site: Site, every: bool) -> tuple[str, ...]:
     return tuple(paths)
 
 
+@lru_cache(maxsize=4096)
 def _segment_expression(segment: str) -> str:
     if segment == ANY_DEPTH:
         return "(?:/.*)?"
