@@ -17,6 +17,9 @@ const NOTES = {
   "tools.edited": (event) => `${plural(event.hidden.length, "tool")} hidden, ${event.described.length} described as capped`,
   "request.refused": (event) => event.message,
   "limit.reported": (event) => `Would have stopped at ${event.limit}`,
+  "run.unguarded": (event) => `Unguarded: ${event.reason}`,
+  "sandbox.blocked": (event) => event.reason ?? "The sandbox blocked something",
+  "snapshot.failed": (event) => `No snapshot was taken: ${event.reason}`,
   "run.resumed": () => "Run resumed",
   "drift.detected": (event) =>
     ({
@@ -47,7 +50,8 @@ export function stepsOf(events, run) {
     const step = steps.get(key) ?? steps.set(key, { key, kind, from: at, to: at, events: {} }).get(key);
     Object.assign(step, { to: at, thread: event.thread ?? step.thread }).events[verb] = event;
     if (verb === "released") step.from = at;
-    step.isOpen = !run.ended_at && ["started", "released", "requested"].includes(verb);
+    // A sandbox's connection has no result to wait for.
+    step.isOpen = !run.ended_at && event.source !== "sandbox" && ["started", "released", "requested"].includes(verb);
   }
   return [...steps.values()];
 }
