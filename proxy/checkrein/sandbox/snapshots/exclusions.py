@@ -1,9 +1,11 @@
 """Which paths a snapshot leaves out because of what they are."""
 
+import os
 import stat
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from checkrein.sandbox.snapshots.folders import TEMPORARY_NAME
 from checkrein.sandbox.snapshots.manifest import Manifest, Omission, is_folder
 from checkrein.sandbox.snapshots.user_repository import UserRepositories
 
@@ -16,13 +18,23 @@ _BUILD_FOLDERS = frozenset(
 _BUILD_FOLDERS_IF_IGNORED = frozenset(b"build _build .build dist target out obj vendor Pods coverage .cache".split())
 _BUILD_MARKERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
 _GIT_MARKERS = frozenset({"HEAD", "objects", "refs"})
+# The sandbox makes placeholders to mount on, and marks them with these modes.
+_PLACEHOLDER_FILE, _PLACEHOLDER_FOLDER = stat.S_IFREG | 0o1600, stat.S_IFDIR | 0o1700
+_MAX_PLACEHOLDER_BYTES = 200
 
 
 @dataclass(frozen=True)
 class Exclusions:
     own_paths: Collection[bytes]
     previous: Manifest
+    wanted: Collection[bytes]
     user_repositories: UserRepositories
+
+    def is_transient(self, path: bytes, name: bytes, status: os.stat_result) -> bool:
+        """Whether it is there only for a while, for checkrein's own sake. It then counts as absent."""
+        if status.st_mode == _PLACEHOLDER_FILE:
+            return status.st_size <= _MAX_PLACEHOLDER_BYTES and path not in self.previous.files
+        return status.st_mode & ~stat.S_ISGID == _PLACEHOLDER_FOLDER or name == TEMPORARY_NAME
 
     def of_path(self, path: bytes, name: bytes, mode: int) -> Omission | None:
         if path in self.own_paths:
@@ -37,7 +49,7 @@ class Exclusions:
 
     def of_folder(self, path: bytes, name: bytes, names_inside: set[str]) -> Omission | None:
         # A folder that is saved stays saved, so no edit of .gitignore and no marker file can take it out.
-        if is_folder(self.previous.files.get(path)):
+        if is_folder(self.previous.files.get(path)) or path in self.wanted:
             return None
         if path.count(b"/") >= MAX_DEPTH:
             return Omission.DEEP

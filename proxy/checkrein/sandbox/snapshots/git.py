@@ -16,6 +16,7 @@ _SETTINGS = (
     f"core.excludesFile={os.devnull}",
     f"core.attributesFile={os.devnull}",
     "core.compression=1",
+    "core.quotePath=false",
     "core.protectNTFS=false",  # git never checks these files out, so any name will do.
     "core.protectHFS=false",
     "fastimport.unpackLimit=0",  # One pack for a snapshot, which git syncs to the disk.

@@ -54,13 +54,14 @@ class SnapshotTaker:
     root: bytes
     own_paths: Collection[bytes]
     limits: SnapshotLimits
-    of_any_size: Collection[bytes] = ()
+    wanted: Collection[bytes]
+    of_any_size: bool
 
     def take(self, boundary: bool) -> GitSnapshot:
         last = self._last_snapshot()
         started = time.time_ns()
         user_repositories = UserRepositories(self.repository.git, self.root)
-        exclusions = Exclusions(self.own_paths, last.manifest, user_repositories)
+        exclusions = Exclusions(self.own_paths, last.manifest, self.wanted, user_repositories)
         listing = WorkspaceWalk(self.root, exclusions, self.limits.files).run()
         new = _LastSnapshot(new_snapshot_id(boundary), manifest=Manifest(left_out=listing.left_out))
         to_read = self._reuse_unchanged(listing, last, new)
@@ -136,7 +137,8 @@ class SnapshotTaker:
         return Omission.CHANGING
 
     def _size_limit(self, path: bytes) -> int:
-        return self.limits.snapshot_bytes if path in self.of_any_size else self.limits.file_bytes
+        is_wanted = self.of_any_size and (path in self.wanted or database_of(path) in self.wanted)
+        return self.limits.snapshot_bytes if is_wanted else self.limits.file_bytes
 
 
 def _read_together(to_read: list[bytes], listing: WorkspaceListing) -> Iterable[list[bytes]]:

@@ -2,47 +2,20 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from checkrein.core.text import digest, printable
 from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.snapshots.changes import ChangeSet
 from checkrein.sandbox.snapshots.git import find_git
+from checkrein.sandbox.snapshots.history import WorkspaceHistory
 from checkrein.sandbox.snapshots.limits import SnapshotLimits
-from checkrein.sandbox.snapshots.manifest import Manifest, with_side_files
+from checkrein.sandbox.snapshots.manifest import with_side_files
 from checkrein.sandbox.snapshots.pruning import prune_all, shrink
-from checkrein.sandbox.snapshots.repository import ShadowRepository, locked_repository
-from checkrein.sandbox.snapshots.saving import SnapshotTaker
+from checkrein.sandbox.snapshots.repository import locked_repository
 from checkrein.sandbox.snapshots.snapshot import GitSnapshot
-
-
-@dataclass(frozen=True)
-class WorkspaceHistory:
-    """One workspace's snapshots, while no other process can use them."""
-
-    root: Path
-    repository: ShadowRepository
-    own_paths: Collection[bytes]
-    limits: SnapshotLimits
-
-    def take(self, boundary: bool, of_any_size: Collection[bytes] = ()) -> GitSnapshot:
-        taker = SnapshotTaker(self.repository, os.fsencode(self.root), self.own_paths, self.limits, of_any_size)
-        return taker.take(boundary)
-
-    def require(self, snapshot: str) -> None:
-        if not self.repository.has(snapshot):
-            kept = f"{self.limits.days:g} days and up to {self.limits.repository_bytes / 10**9:g} GB for a workspace"
-            raise SnapshotError(
-                f"The snapshot {printable(snapshot)} of {printable(str(self.root))} has been pruned, or was taken by "
-                f"another user or on another machine. Snapshots are kept for {kept}."
-            )
-
-    def manifest(self, snapshot: str) -> Manifest:
-        self.require(snapshot)
-        return self.repository.manifest(snapshot)
 
 
 class GitSnapshots:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.snapshots.exclusions import Exclusions
-from checkrein.sandbox.snapshots.folders import TEMPORARY_NAME, open_subfolder
+from checkrein.sandbox.snapshots.folders import open_subfolder
 from checkrein.sandbox.snapshots.manifest import Omission, shown
 
 
@@ -49,7 +49,7 @@ class WorkspaceWalk:
                     left_out[path] = omission
                 elif stat.S_ISDIR(status.st_mode):
                     self._enter(folder, name, path, status)
-                elif name != TEMPORARY_NAME:
+                elif not self.exclusions.is_transient(path, name, status):
                     found[path] = status
             except FileNotFoundError:
                 continue
@@ -63,7 +63,9 @@ class WorkspaceWalk:
             if omission := self.exclusions.of_folder(path, name, {child.name for child in children}):
                 self._listing.left_out[path] = omission
             else:
-                self._listing.found[path] = status
+                found_before = len(self._listing.found)
                 self._list(folder, path + b"/", children)
+                if len(self._listing.found) > found_before or not self.exclusions.is_transient(path, name, status):
+                    self._listing.found[path] = status
         finally:
             os.close(folder)
