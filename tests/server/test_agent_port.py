@@ -55,9 +55,8 @@ def test_what_cannot_be_checked_is_refused_and_never_relayed(serve, provider):
     proxy = serve()
     upgrade = {"connection": "Upgrade", "upgrade": "websocket"}
 
-    assert proxy.post(*opening("responses", background=True)).status_code == 400
-    assert proxy.post(*opening("responses", conversation="conv_1")).status_code == 400
-    assert proxy.http.get(f"{proxy.url}{RESPONSES}/resp_1").status_code == 400
+    assert proxy.post("/v1/conversations", {"model": "mistral-large", "inputs": "Hello"}).status_code == 400
+    assert proxy.http.get(f"{proxy.url}/v1/chat/completions/chatcmpl_1").status_code == 400
     assert proxy.http.get(f"{proxy.url}/v1/files/%2e%2e/responses/resp_1").status_code == 400
     assert proxy.http.get(proxy.url + RESPONSES, headers=upgrade).status_code == 426
     assert provider.requests == []

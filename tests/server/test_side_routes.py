@@ -78,7 +78,7 @@ def test_an_operator_can_add_routes_but_none_that_carries_calls(serve, provider)
     provider.always(Raw(b"{}"))
     proxy = serve(environment={"CHECKREIN_RELAY": "POST /v1/classify /v1/tools/*"})
     opened = ["POST /v1/classify", "GET /v1/tools/a/b"]
-    closed = ["PUT /v1/classify", "GET /v1/other", "GET /v1/tools/responses/resp_1", "GET /v1/tools/%2e%2e/x"]
+    closed = ["PUT /v1/classify", "GET /v1/other", "GET /v1/tools/batches/batch_1", "GET /v1/tools/%2e%2e/x"]
 
     assert [ask(proxy, line) for line in opened + closed] == [200] * 2 + [400] * 4
     assert [f"{each.method} {each.path}" for each in provider.requests] == opened

@@ -6,17 +6,19 @@ from checkrein.core.conversation import Withheld
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.gateway.adjustments import Adjustments, adjust
 from checkrein.gateway.context import RequestContext
+from checkrein.gateway.conversations import conversation_id, unanswered_in_conversation
 from checkrein.gateway.drift import compare_request
 from checkrein.gateway.edits import Edits, plan_edits
 from checkrein.gateway.errors import refusal_error, stop_error
 from checkrein.gateway.held_replies import Collected, cancel_superseded_holds, collect_held_reply, take_chat_answer
 from checkrein.gateway.results import take_results
 from checkrein.gateway.run_lookup import find_run, remember_refusal
-from checkrein.guard.approvals.holds import forget_deserted_holds
+from checkrein.guard.approvals.holds import cancel_hold, forget_deserted_holds
 from checkrein.guard.decisions import Stop
 from checkrein.guard.limits.loops import LoopState
 from checkrein.guard.transactions import Transaction
 from checkrein.guard.turn_start import Refused, Started, TurnRequest, start_turn
+from checkrein.runs.approvals import POLLING
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import Run, RunIdentity
 from checkrein.runs.turns import Turn
@@ -46,6 +48,7 @@ class Admission(NamedTuple):
 def admit(tx: Transaction, context: RequestContext) -> tuple[str, Admission | Collected | ProxyError]:
     """The run's id, and what comes next. An error is returned and not raised, so that the stop behind it commits."""
     _check_key(tx, context)
+    _refuse_storage_if_translated(context)
     if not context.is_retry and (collected := take_chat_answer(tx, context) or collect_held_reply(tx, context)):
         return collected.run.id, collected
     run, parent = find_run(tx, context)
@@ -69,9 +72,21 @@ def _check_key(tx: Transaction, context: RequestContext) -> None:
     if (key := tx.repo.find_key(name)) and key.revoked_at:
         raise ProxyError(Cause.UNAUTHENTICATED, "This key has been revoked.")
     # Under a key that we hold, every agent's stored replies are in one account.
-    is_at_the_provider = context.request.prompt.continues and context.head.target.key
-    if is_at_the_provider and not any(tx.repo.find_correlation(quote.id) for quote in context.correlation.quoted()):
+    if not context.head.target.key:
+        return
+    request = context.request
+    if request.conversation and not tx.repo.conversation(conversation_id(context)):
+        raise ProxyError(Cause.FORBIDDEN, "The request names a conversation that this key was not given.")
+    continues_a_reply = request.prompt.continues not in ("", request.conversation)
+    if continues_a_reply and not any(tx.repo.find_correlation(quote.id) for quote in context.correlation.quoted()):
         raise ProxyError(Cause.FORBIDDEN, "The request continues a reply that this key was not given.")
+
+
+def _refuse_storage_if_translated(context: RequestContext) -> None:
+    request, head = context.request, context.head
+    if (request.runs_in_background or request.conversation) and head.target.translates(head.dialect.name):
+        message = f"{head.target.model} is translated, so it has no background replies and no stored conversations."
+        raise ProxyError(Cause.UNSUPPORTED, message)
 
 
 def _turn_request(
@@ -90,6 +105,7 @@ def _turn_request(
         other_models=request.other_models,
         hosted_tools=request.hosted_tools,
         tool_edits=edits.tools.key,
+        upstream=context.head.target.name,
         details={
             "attempt": 1 + attempts.count,
             "dialect": context.head.dialect.name,
@@ -98,25 +114,39 @@ def _turn_request(
     )
 
 
-def _calls_to_answer(tx: Transaction, continued: Turn, context: RequestContext) -> list[Withheld]:
-    """Once a "yes" has released them, the agent answers them itself, unless it lost the reply and sends "yes" again."""
-    were_released = continued.withheld and tx.repo.calls_of_turn(continued)
-    return [] if were_released and context.request.chat_answer.kind is not AnswerKind.YES else continued.withheld
+def _calls_to_answer(tx: Transaction, parent: Parent | None, context: RequestContext) -> list[Withheld]:
+    """Those that the provider's stored copy has and the agent has not."""
+    if context.request.conversation:
+        return unanswered_in_conversation(tx, context)
+    if not (parent and context.request.prompt.continues and (withheld := parent.turn.withheld)):
+        return []
+    # Once a "yes" has released them, the agent answers them itself, unless it lost the reply and sends "yes" again.
+    were_released = tx.repo.calls_of_turn(parent.turn)
+    return [] if were_released and context.request.chat_answer.kind is not AnswerKind.YES else withheld
+
+
+def _withdraw_from_polling(tx: Transaction, turn: Turn) -> None:
+    """The model is about to be told that the calls did not run, so no later fetch may release them."""
+    hold = tx.repo.find_hold(turn.run, turn.number)
+    if hold and hold.replica == POLLING:
+        cancel_hold(tx, hold)
 
 
 def _admission(
     tx: Transaction, context: RequestContext, run: Run, parent: Parent | None, edits: Edits, started: Started
 ) -> Admission:
-    turn, continues = started.turn, context.request.prompt.continues
+    turn = started.turn
     if turn.thread == run.main_thread and not context.is_retry:
         cancel_superseded_holds(tx, run, context)
-    if turn.number == run.main_thread and not continues:
+    if turn.number == run.main_thread and not context.request.prompt.continues:
         compare_request(tx, run, context)
+    if (withheld := _calls_to_answer(tx, parent, context)) and parent:
+        _withdraw_from_polling(tx, parent.turn)
     return Admission(
         run.identity,
         turn,
         edits,
-        withheld=_calls_to_answer(tx, parent.turn, context) if parent and continues else [],
+        withheld=[each for each in withheld if not each.was_text],
         adjustments=adjust(tx, run, context, started),
         holds_answer=tx.policy.in_force.answer.is_checked and run.is_main_turn(turn, context.caller),
     )

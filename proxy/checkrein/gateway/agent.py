@@ -12,10 +12,10 @@ class AgentGoneError(Exception):
 
 
 class Agent(Protocol):
-    started: bool
     extra_headers: dict[str, str]
 
-    def body_chunks(self) -> AsyncIterator[bytes]: ...
+    @property
+    def started(self) -> bool: ...
 
     async def start(self, status: int, headers: Headers) -> None: ...
 
@@ -23,3 +23,27 @@ class Agent(Protocol):
 
     def while_connected(self) -> AbstractAsyncContextManager[None]:
         """Interrupts its block with AgentGoneError when the agent hangs up."""
+
+
+class HttpAgent(Agent, Protocol):
+    def body_chunks(self) -> AsyncIterator[bytes]: ...
+
+
+class ForwardingAgent:
+    """Stands before an agent. A subclass changes what it must."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self.extra_headers = agent, agent.extra_headers
+
+    @property
+    def started(self) -> bool:
+        return self._agent.started
+
+    async def start(self, status: int, headers: Headers) -> None:
+        await self._agent.start(status, headers)
+
+    async def send(self, data: bytes, last: bool = False) -> None:
+        await self._agent.send(data, last)
+
+    def while_connected(self) -> AbstractAsyncContextManager[None]:
+        return self._agent.while_connected()

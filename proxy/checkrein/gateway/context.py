@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from checkrein.core.conversation import Caller
+from checkrein.gateway.sources import Source
 from checkrein.guard.guard import Guard
 from checkrein.runs.correlation import CorrelationIds
 from checkrein.runs.hidden_turns import Attempts
@@ -24,6 +25,7 @@ class RequestContext(NamedTuple):
     read_at: float  # On the monotonic clock.
     idempotency_key: str = ""
     attempts: Attempts = Attempts()
+    source: Source | None = None  # If the reply does not come from sending the request over HTTP.
 
     @property
     def is_retry(self) -> bool:
@@ -33,7 +35,10 @@ class RequestContext(NamedTuple):
     @property
     def reply_form(self) -> str:
         """Two requests with the same can take the same bytes for their reply."""
-        return f"{self.head.dialect.name} {self.request.prompt.streamed} {'alt=sse' in self.head.raw_query}"
+        form = f"{self.head.dialect.name} {self.request.prompt.streamed} {'alt=sse' in self.head.raw_query}"
+        if self.request.runs_in_background:
+            return f"{form} background"
+        return f"{form} socket" if self.source else form
 
     def fingerprint(self) -> str:
         """The same only for the same bytes, sent to the same place under the same names."""

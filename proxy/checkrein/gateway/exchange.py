@@ -72,8 +72,10 @@ class Exchange:
         context, turn = self._context, admission.turn
         self._turn_number = turn.number
         with self._guard.in_flight.keeping_alive(turn):
-            relay = Relay(context, admission, self.delivery, self._gateway)
-            result, failure = await self._waiting(relay.stream_text_and_hold_calls())
+            relay = Relay(context, self.delivery, self._gateway, turn.run, admission.holds_answer)
+            result, failure = await self._waiting(
+                relay.stream_text_and_hold_calls(partial(admission.apply_to, context))
+            )
             ended = EndedTurn(turn, context.caller, result, admission.adjustments.final_turn or "")
             settlement = Settlement(context, self.delivery, admission.run, ended)
             decision = await settlement.decide()

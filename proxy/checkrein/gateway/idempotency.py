@@ -1,17 +1,15 @@
 """A request with an `Idempotency-Key` is answered once. Its reply is stored before the end of it is sent."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.text import digest
-from checkrein.gateway.agent import Agent
+from checkrein.gateway.agent import Agent, ForwardingAgent
 from checkrein.gateway.context import Gateway, RequestContext
 from checkrein.gateway.errors import stop_error
 from checkrein.gateway.exchange import wait_while_paused
-from checkrein.gateway.turn import take_turn
 from checkrein.guard.decisions import Stop
 from checkrein.guard.operators import SESSION_CANCELLED
 from checkrein.guard.transactions import Transaction
@@ -23,29 +21,28 @@ from checkrein.upstream.credentials import Headers
 KEPT_FOR = 24 * 3600
 POLL_SECONDS = 0.2
 
+TakeTurn = Callable[[RequestContext, Agent, Gateway], Awaitable[bool]]
+
 
 class _Claim(Enum):
     OURS = auto()
     ELSEWHERE = auto()  # Another replica is answering the request.
 
 
-class _RecordingConnection:
-    """Stands before the agent, keeps a copy of the reply, and holds its last piece back."""
+class _RecordingConnection(ForwardingAgent):
+    """Keeps a copy of the reply, and holds its last piece back."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self.started, self.extra_headers = False, agent.extra_headers
+        super().__init__(agent)
         self.status, self.body, self.last_piece = 0, bytearray(), b""
         self.headers: Headers = []
 
-    def body_chunks(self) -> AsyncIterator[bytes]:
-        return self._agent.body_chunks()
-
-    def while_connected(self) -> AbstractAsyncContextManager[None]:
-        return self._agent.while_connected()
+    @property
+    def started(self) -> bool:
+        return bool(self.status)
 
     async def start(self, status: int, headers: Headers) -> None:
-        self.started, self.status, self.headers = True, status, headers
+        self.status, self.headers = status, headers
 
     async def send(self, data: bytes, last: bool = False) -> None:
         self.body += data
@@ -60,7 +57,7 @@ class _RecordingConnection:
         await self._agent.send(data, last)
 
 
-async def take_keyed_turn(context: RequestContext, agent: Agent, gateway: Gateway) -> None:
+async def take_keyed_turn(take_turn: TakeTurn, context: RequestContext, agent: Agent, gateway: Gateway) -> None:
     key, fingerprint = digest(context.caller.key, context.idempotency_key), context.fingerprint()
     in_flight, commit = gateway.keyed_requests, context.guard.commit
     await wait_while_paused(agent, context.guard.signals)

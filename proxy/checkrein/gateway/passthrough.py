@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator
 
 from checkrein.core.errors import Cause, ProxyError
-from checkrein.gateway.agent import Agent
+from checkrein.gateway.agent import HttpAgent
 from checkrein.runs.correlation import correlation_id_of_reply
 from checkrein.store.base import Store
 from checkrein.upstream.client import (
@@ -32,10 +32,10 @@ async def check_references(references: References, key: str, store: Store) -> No
         raise ProxyError(Cause.FORBIDDEN, "The request continues a reply that this key was not given.")
 
 
-async def pass_through(head: RequestHead, agent: Agent, providers: ProviderClient, body: bytes | None) -> None:
+async def pass_through(head: RequestHead, agent: HttpAgent, providers: ProviderClient, body: bytes | None) -> None:
     """With a `body`, that is sent in place of the agent's."""
-    # An error has to be read if it could quote a key of ours.
-    is_read = bool(head.target.key)
+    # An error has to be read if it could quote a key of ours, as AWS's do a session token.
+    is_read = bool(head.target.key) or head.dialect.default_provider == "bedrock"
     dropped = BODY_HEADERS if body else frozenset(["accept-encoding"] if is_read else [])
     try:
         async with providers.timeouts.watching() as activity:
@@ -53,7 +53,7 @@ async def pass_through(head: RequestHead, agent: Agent, providers: ProviderClien
     await agent.send(b"", last=True)
 
 
-async def _agents_body(head: RequestHead, agent: Agent) -> bytes | AsyncIterator[bytes] | None:
+async def _agents_body(head: RequestHead, agent: HttpAgent) -> bytes | AsyncIterator[bytes] | None:
     headers = dict(head.headers)
     if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BUFFERED_BYTES:
         return agent.body_chunks()

@@ -2,26 +2,17 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 
-import aiohttp
-
-from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.text import digest
-from checkrein.gateway.admission import Admission
 from checkrein.gateway.agent import AgentGoneError
 from checkrein.gateway.context import Gateway, RequestContext
 from checkrein.gateway.delivery import Delivery
+from checkrein.gateway.sources import HttpSource, Read, refuse_if_redirected
 from checkrein.guard.signals import CancelledRunError
 from checkrein.guard.usage import Outcome, UpstreamResult
-from checkrein.upstream.client import (
-    BODY_HEADERS,
-    NETWORK_ERRORS,
-    provider_failure,
-    read_error,
-    reply_headers,
-)
-from checkrein.upstream.rates import regional_endpoint
+from checkrein.upstream.client import NETWORK_ERRORS, provider_failure
 from checkrein.upstream.timeouts import Activity
 
 # How long a provider may keep its connection open after its last frame.
@@ -30,21 +21,26 @@ MAX_REFUSING_USAGE = 1000
 
 
 class Relay:
-    def __init__(self, context: RequestContext, admission: Admission, delivery: Delivery, gateway: Gateway) -> None:
+    def __init__(
+        self, context: RequestContext, delivery: Delivery, gateway: Gateway, run_id: str, holds_answer: bool
+    ) -> None:
         self._context, self._head, self._request = context, context.head, context.request
-        self._admission, self._delivery, self._gateway = admission, delivery, gateway
-        self._began = time.monotonic()
+        self._delivery, self._gateway, self._run_id, self._holds_answer = delivery, gateway, run_id, holds_answer
+        self._source = context.source or HttpSource(gateway.providers)
+        self._began, self._endpoint = time.monotonic(), ""
         self._first_chunk_after: float | None = None
 
-    async def stream_text_and_hold_calls(self) -> tuple[UpstreamResult, Exception | None]:
+    async def stream_text_and_hold_calls(
+        self, edit_request: Callable[[], None] = lambda: None
+    ) -> tuple[UpstreamResult, Exception | None]:
         """How the turn ended, and any error that the agent is owed. Nothing is raised: the turn must be charged."""
         delivery, signals, outcome = self._delivery, self._context.guard.signals, Outcome.NOT_SENT
         failure: Exception | None = None
         try:
-            self._admission.apply_to(self._context)
+            edit_request()
             # A keyed request will be back for its reply, and should not pay for it twice.
             connection = nullcontext() if self._context.idempotency_key else delivery.agent.while_connected()
-            async with connection, signals.until_cancelled(self._admission.turn.run):
+            async with connection, signals.until_cancelled(self._run_id):
                 outcome = Outcome.BROKEN
                 async with self._gateway.providers.timeouts.watching() as activity:
                     await self._ask(activity, for_usage=not self._is_known_to_refuse_usage())
@@ -66,29 +62,24 @@ class Relay:
             failure = provider_failure(self._head.target, error) if isinstance(error, NETWORK_ERRORS) else error
             if outcome is Outcome.BROKEN and not 200 <= delivery.status < 300:
                 outcome = Outcome.PROVIDER_ERROR
-        result, base = delivery.result(outcome, self._first_chunk_after), self._head.target.base
-        endpoint = regional_endpoint(base.host or "", base.raw_path + self._head.raw_path)
-        if endpoint and result.reply.usage:
-            result.reply.usage = result.reply.usage._replace(endpoint=endpoint)
+        result = delivery.result(outcome, self._first_chunk_after)
+        if self._endpoint and result.reply.usage:
+            result.reply.usage = result.reply.usage._replace(endpoint=self._endpoint)
         return result, failure
 
     async def _ask(self, activity: Activity, for_usage: bool) -> None:
         head, request, delivery = self._head, self._request, self._delivery
         if for_usage:
             request.ask_for_usage()
-        async with await self._gateway.providers.forward(head, BODY_HEADERS, request.encode(), True) as response:
-            delivery.begin(
-                request, response.status, reply_headers(response, without=BODY_HEADERS), self._admission.holds_answer
-            )
-            if response.status < 300:
-                await self._follow(response.content, activity)
+        async with self._source.ask(head, request.encode()) as incoming:
+            self._endpoint = incoming.endpoint
+            delivery.begin(request, incoming.status, incoming.headers, self._holds_answer)
+            if incoming.status < 300:
+                await self._follow(incoming.read, activity)
                 return
-            if response.status < 400:
-                # The agent would follow it, and get its reply with no one in between.
-                message = "The provider answered with a redirect, which is not followed. Correct the upstream's URL."
-                raise ProxyError(Cause.PROVIDER, message)
-            body = await read_error(response, head.target)
-        if response.status in (400, 422) and request.take_back_usage_request(body):
+            refuse_if_redirected(incoming.status)
+            body = await incoming.read()
+        if incoming.status in (400, 422) and request.take_back_usage_request(body):
             # The one second attempt that we make, since the fault was ours.
             await self._ask(activity, for_usage=False)
             if delivery.status < 300:
@@ -112,23 +103,23 @@ class Relay:
         """A gateway's models differ, and what one key sends must not change how another's turns are counted."""
         return digest(self._head.target.name, self._context.caller.key, self._request.prompt.model)
 
-    async def _follow(self, content: aiohttp.StreamReader, activity: Activity) -> None:
+    async def _follow(self, read: Read, activity: Activity) -> None:
         delivery = self._delivery
-        while chunk := await (self._next_while_holding(content) if delivery.gate.holding else content.readany()):
+        while chunk := await (self._next_while_holding(read) if delivery.gate.holding else read()):
             activity.last = time.monotonic()
             if self._first_chunk_after is None:
                 self._first_chunk_after = activity.last - self._began
             await delivery.feed(chunk)
         delivery.gate.finish()
 
-    async def _next_while_holding(self, content: aiohttp.StreamReader) -> bytes:
+    async def _next_while_holding(self, read: Read) -> bytes:
         gate = self._delivery.gate
         while True:
             seconds = CLOSING_GRACE if gate.ended else self._delivery.quiet_for
             if seconds > 0:
                 try:
                     async with asyncio.timeout(seconds) as timer:
-                        return await content.readany()
+                        return await read()
                 except NETWORK_ERRORS:
                     if gate.ended:
                         return b""

@@ -8,6 +8,7 @@ from checkrein.core.conversation import Withheld
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
+from checkrein.gateway.conversations import conversation_id, forget_refused_answers, set_unanswered
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.drift import compare_served_model
 from checkrein.gateway.run_lookup import remember_refusal
@@ -63,6 +64,7 @@ class Settlement:
             self._charge(tx, run)
             self._keep_schemas(tx, run)
         decision = end_turn(tx, self._ended, checked)
+        self._remember_withheld(tx, run, decision)
         if is_first_time and isinstance(decision, Wait | Ask):
             self._keep_reply(tx)
         if not isinstance(decision, Wait | Retry):
@@ -80,7 +82,7 @@ class Settlement:
             self._turn,
             reply.calls if was_read_whole else (),
             reply.alternative_readings if was_read_whole else (),
-            answer=self._earlier_parts() + reply.text if is_answer else None,
+            answer=self._earlier_parts() + reply.answer if is_answer else None,
             schemas=self._context.request.tool_schemas,
             uses_stored_schemas=bool(self._prompt.continues) or self._context.is_retry,
             usage=TurnUsage.of(self._turn, result, self._prompt.model),
@@ -148,19 +150,37 @@ class Settlement:
             )
         )
 
-    def _prepare_for_next_request(self, tx: Transaction, run: Run, decision: Decision) -> None:
-        """It has to be recognised, and to answer any withheld calls in the provider's stored copy."""
+    def _remember_withheld(self, tx: Transaction, run: Run, decision: Decision) -> None:
+        """The provider's stored copy has the calls, and a request that continues it has to answer them."""
         context, turn, reply = self._context, self._turn, self._result.reply
+        if isinstance(decision, Wait) and not (context.request.conversation or context.request.runs_in_background):
+            return  # Nothing can continue the reply before its agent has had the end of it.
+        is_released = isinstance(decision, Release) and bool(decision.calls)
+        # Released calls stay listed if they were withheld before, in case the agent loses the reply that has them.
+        if reply.resumable and reply.complete and reply.calls and (turn.withheld or not is_released):
+            turn.withheld = [Withheld.of(call, _why_there_is_no_result(run, decision)) for call in reply.calls]
+            tx.repo.save_turn(turn)
+        if context.request.conversation and reply.complete and not self._result.provider_failed:
+            set_unanswered(tx, context, [] if is_released else turn.withheld)
+        elif context.request.conversation and self._result.status == 400:
+            forget_refused_answers(tx, context, self._delivery.gate.error_message)
+
+    def _remember_reply(self, tx: Transaction, run: Run, notice: str) -> None:
+        context = self._context
+        # A merged reply gets its ids once it is whole.
+        ids = [] if context.is_retry else context.correlation.of_reply(self._result.reply, notice)
+        if context.request.conversation:
+            ids.append(conversation_id(context))
+        tx.repo.add_correlation_ids(ids, run, self._turn.number, tx.now)
+
+    def _prepare_for_next_request(self, tx: Transaction, run: Run, decision: Decision) -> None:
+        """It has to be recognised."""
+        context, turn = self._context, self._turn
         notice = (
             decision.notice if isinstance(decision, Deny) else decision.question if isinstance(decision, Ask) else ""
         )
         if self._result.outcome is Outcome.REPLIED:
-            was_withheld_before = bool(turn.withheld)  # Behind a question in the chat.
-            if reply.resumable and reply.calls and (was_withheld_before or not isinstance(decision, Release)):
-                turn.withheld = [Withheld.of(call, _why_there_is_no_result(run, decision)) for call in reply.calls]
-                tx.repo.save_turn(turn)
-            if not context.is_retry:  # A merged reply gets its ids once it is whole.
-                tx.repo.add_correlation_ids(context.correlation.of_reply(reply, notice), run, turn.number, tx.now)
+            self._remember_reply(tx, run, notice)
         is_opening = turn.thread == turn.number - context.attempts.count
         if (self._result.will_be_retried or isinstance(decision, Undecided)) and is_opening and run.is_open:
             tx.repo.add_correlation_ids([context.correlation.request], run, turn.number, tx.now)
@@ -172,7 +192,7 @@ class Settlement:
 
 def _why_there_is_no_result(run: Run, decision: Decision) -> str:
     match decision:
-        case Release():
+        case Release(calls=calls) if calls:
             return "The call was approved and sent, but no result came back. It may not have run."
         case Deny(notice=notice):
             return notice

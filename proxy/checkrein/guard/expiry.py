@@ -1,11 +1,12 @@
 """What time alone brings about. Each step takes a batch, and returns True if there may be more to do."""
 
 from checkrein.guard.approvals.asking import close_approval
-from checkrein.guard.approvals.holds import expire_hold
+from checkrein.guard.approvals.holds import expire_hold, forget_deserted_holds, leave_hold
 from checkrein.guard.lifecycle import end_if_idle, stop_awaiting
 from checkrein.guard.transactions import Transaction
-from checkrein.guard.usage import Outcome, TurnUsage, UpstreamResult, charge_undelivered
+from checkrein.guard.usage import Outcome, TurnUsage, UpstreamResult, charge_undelivered, charge_unfetched
 from checkrein.runs.approvals import ApprovalState
+from checkrein.runs.background import BackgroundTurn
 from checkrein.runs.turns import CallState
 from checkrein.store.switches import PAUSE
 
@@ -34,6 +35,21 @@ def time_out_calls_and_runs(tx: Transaction, key_policy: str) -> bool:
         return False
     for call in (overdue := tx.repo.overdue_calls(tx.now, key_policy, BATCH)):
         stop_awaiting(tx, tx.repo.run(call.run), call, CallState.TIMED_OUT)
+    for background in (unfetched := tx.repo.overdue_background_turns(tx.now, key_policy, BATCH)):
+        _stop_expecting_a_fetch(tx, background)
     for run in (idle := tx.repo.idle_runs(tx.now - tx.settings.limits.idle, key_policy, BATCH)):
         end_if_idle(tx, run)
-    return BATCH in (len(overdue), len(idle))
+    return BATCH in (len(overdue), len(unfetched), len(idle))
+
+
+def _stop_expecting_a_fetch(tx: Transaction, background: BackgroundTurn) -> None:
+    """The run can then end. A fetch that comes after all still has the reply judged."""
+    run = tx.repo.run(background.run)
+    if background.turn in run.open_turns:
+        turn = tx.repo.turn(run.id, background.turn)
+        background.estimate = charge_unfetched(tx, turn, background.request["model"])
+    if hold := tx.repo.find_hold(run.id, background.turn):
+        leave_hold(tx, hold)
+        forget_deserted_holds(tx, run)
+    background.due_at = None
+    tx.repo.save_background_turn(background)

@@ -36,6 +36,7 @@ class TurnRequest:
     other_models: Callable[[], list[str]] = list  # Fallbacks and advisors.
     hosted_tools: Callable[[], list[str]] = list
     tool_edits: str = ""
+    upstream: str = ""
     details: Json = field(default_factory=dict)  # For the turn's event.
 
 
@@ -91,6 +92,7 @@ def _open_turn(tx: Transaction, run: Run, request: TurnRequest, reserved_tokens:
         step_hashes=request.loops.step_hashes,
         failures=request.loops.failures,
         tool_edits=request.tool_edits,
+        upstream=request.upstream,
     )
     tx.repo.save_turn(turn)
     run.open_turn(turn)

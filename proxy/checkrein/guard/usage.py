@@ -21,6 +21,7 @@ class Outcome(StrEnum):
     HUNG_UP = "hung_up"
     CANCELLED = "cancelled"
     LOST = "lost"  # The process died with the turn open.
+    UNFETCHED = "unfetched"  # It ran in the background, and its agent did not come back for the reply.
     NOT_SENT = "not_sent"
 
 
@@ -92,6 +93,31 @@ def charge_undelivered(
     if run and turn.number in run.open_turns:  # A commit whose answer was lost may have gone through.
         charge(tx, run, tx.repo.turn(turn.run, turn.number), result, used, prompt, details)
         run.set_thread_busy(turn.thread, False)
+
+
+def charge_unfetched(tx: Transaction, turn: Turn, model: str) -> list[int]:
+    """Charge what was reserved, for a background reply that nobody has come for. Returns the estimate."""
+    used = TurnUsage(Usage(turn.estimated_input, turn.reserved_tokens - turn.estimated_input), True, model)
+    charge_undelivered(tx, turn, UpstreamResult(Outcome.UNFETCHED), used, [], {})
+    return [used.tokens.input, used.tokens.output, used.cost(tx).micro_usd]
+
+
+def correct_estimate(
+    tx: Transaction, turn: Turn, result: UpstreamResult, used: TurnUsage, estimate: list[int], details: Json
+) -> None:
+    """The reply was fetched after all. Its event has only what it used beyond the estimate, since events are summed."""
+    run, cost, usage = tx.repo.run(turn.run), used.cost(tx), used.tokens
+    more_input, more_output, more_micro_usd = (
+        real - charged for real, charged in zip((usage.input, usage.output, cost.micro_usd), estimate, strict=True)
+    )
+    turn.context_tokens = usage.input + usage.output
+    run.correct_charge(more_input, more_output, more_micro_usd, cost.priced)
+    if run.key:
+        tx.repo.add_to_key(run.key, turn.started_at, 0, more_input + more_output, more_micro_usd, priced=cost.priced)
+    beyond = TurnUsage(Usage(max(0, more_input), max(0, more_output)), used.is_estimated)
+    figures = _figures(beyond, cost._replace(micro_usd=max(0, more_micro_usd)))
+    content = {"reply": result.reply.text, "reasoning": result.reply.reasoning}
+    run.record(EventType.TURN_COMPLETED, tx.now, content, **details, **_describe(turn, result), **figures, late=True)
 
 
 def _estimate(reply: Reply, estimated_input: int) -> Usage:

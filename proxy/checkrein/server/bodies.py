@@ -54,6 +54,9 @@ class BodyReader:
         """Receive, decompress and parse the body. `parse` may be called in another thread."""
         _check_length(int(headers.get("content-length", 0)))
         sent, encoding = await _receive(chunks, reservation), headers.get("content-encoding", "").strip().lower()
+        return await self.parse(sent, encoding, reservation, parse)
+
+    async def parse(self, sent: bytes, encoding: str, reservation: MemoryReservation, parse: Callable[[bytes], T]) -> T:
         if len(sent) <= SMALL_BODY_BYTES:
             length = len(_decompress(sent, encoding, SMALL_BODY_BYTES + 1))
             _check_length(length)

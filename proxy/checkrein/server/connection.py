@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Send
+from starlette.types import Receive, Scope, Send
 
 from checkrein.gateway.agent import AgentGoneError
 from checkrein.guard.signals import interruptible
@@ -13,14 +13,16 @@ from checkrein.upstream.credentials import Headers
 
 
 class AgentConnection:
-    def __init__(self, request: Request, send: Send) -> None:
-        self._request, self._send = request, send
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope, self._receive, self._send = scope, receive, send
+        # A WebSocket's handshake can be refused with an ordinary response.
+        self._response = "websocket.http.response" if scope["type"] == "websocket" else "http.response"
         self.started = False
         self.extra_headers: dict[str, str] = {}
 
     async def body_chunks(self) -> AsyncIterator[bytes]:
         try:
-            async for chunk in self._request.stream():
+            async for chunk in Request(self._scope, self._receive).stream():
                 yield chunk
         except ClientDisconnect:
             raise AgentGoneError from None
@@ -30,10 +32,10 @@ class AgentConnection:
         encoded = [
             (name.encode("latin-1"), value.encode("latin-1")) for name, value in (*headers, *self.extra_headers.items())
         ]
-        await self._send({"type": "http.response.start", "status": status, "headers": encoded})
+        await self._send({"type": f"{self._response}.start", "status": status, "headers": encoded})
 
     async def send(self, data: bytes, last: bool = False) -> None:
-        await self._send({"type": "http.response.body", "body": data, "more_body": not last})
+        await self._send({"type": f"{self._response}.body", "body": data, "more_body": not last})
 
     @asynccontextmanager
     async def while_connected(self) -> AsyncIterator[None]:
@@ -45,6 +47,6 @@ class AgentConnection:
                 watcher.cancel()
 
     async def _watch(self, on_hang_up: Callable[[], None]) -> None:
-        while (await self._request.receive())["type"] != "http.disconnect":
+        while (await self._receive())["type"] != "http.disconnect":
             pass
         on_hang_up()

@@ -1,6 +1,7 @@
 """Everything that can be read or written in one transaction."""
 
 from checkrein.store.approvals import ApprovalQueries
+from checkrein.store.background import BackgroundQueries
 from checkrein.store.baselines import BaselineQueries
 from checkrein.store.correlation import CorrelationQueries
 from checkrein.store.edits import EditQueries
@@ -22,6 +23,7 @@ class Repository(
     EditQueries,
     ApprovalQueries,
     ReplyQueries,
+    BackgroundQueries,
     SwitchQueries,
     SessionQueries,
     RollupQueries,

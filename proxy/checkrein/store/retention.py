@@ -4,7 +4,17 @@ from checkrein.runs.keys import DAY
 from checkrein.runs.model import new_id
 from checkrein.store.queries import Queries
 
-_RUN_TABLES = ("events", "turns", "calls", "marks", "approvals", "holds", "run_tags", "keyed_replies")
+_RUN_TABLES = (
+    "events",
+    "turns",
+    "calls",
+    "marks",
+    "approvals",
+    "holds",
+    "run_tags",
+    "keyed_replies",
+    "background_turns",
+)
 _SESSION_TABLES = ("edits", "labels", "session_notes", "session_versions", "removed_runs", "removed_calls")
 _MONTH = 31 * DAY
 _SUMS = ("turns", "tool_calls", "tokens", "micro_usd", "seconds")
@@ -47,4 +57,5 @@ class RetentionQueries(Queries):
         before -= _MONTH
         self._db.execute("DELETE FROM tallies WHERE since < ?", (int(before),))
         self._db.execute("DELETE FROM baselines WHERE at < ?", (before,))
+        self._db.execute("DELETE FROM conversations WHERE used_at < ?", (before,))
         self._db.execute("DELETE FROM key_usage WHERE day < ?", (int(before // DAY),))

@@ -41,6 +41,15 @@ class TurnQueries(Queries):
     def calls_of_turn(self, turn: Turn) -> list[ReleasedCall]:
         return self._select(_CALLS, "WHERE run = ? AND turn = ? ORDER BY position", turn.run, turn.number)
 
+    def calls_surely_released(self, session: str) -> list[ReleasedCall]:
+        """Some hosts give many calls one id. A call is left out if one with its id was withheld in the session."""
+        of_session = "run IN (SELECT id FROM runs WHERE session = ?)"
+        calls = self._select(_CALLS, f"WHERE {of_session}", session)
+        releasing = {(call.run, call.turn) for call in calls}
+        turns = self._select(_TURNS, f"WHERE {of_session} AND withheld <> '[]'", session)
+        withheld = {call.id for turn in turns if (turn.run, turn.number) not in releasing for call in turn.withheld}
+        return [call for call in calls if call.call_id not in withheld]
+
     def calls_awaiting_results(self, run: str) -> list[ReleasedCall]:
         return self._select(_CALLS, "WHERE run = ? AND state = ? ORDER BY turn, position", run, CallState.RELEASED)
 

@@ -51,6 +51,9 @@ class StoredFormat(ABC):
     def already_seen(self, cursor: str) -> Callable[[Json], bool]:
         """A test for each event of a stream in turn: whether an agent that resumes at the cursor has had it."""
 
+    def refuse_if_uncheckable(self, request: Json) -> None:  # noqa: B027
+        """Raise ProxyError for a body that could make a history's route ask a model."""
+
     def items_in(self, document: Json) -> list[Json]:
         """The entries of a history that a body of an `Access.OTHER` route holds."""
         return []

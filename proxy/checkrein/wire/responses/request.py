@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from checkrein.core.conversation import Prompt, Withheld
 from checkrein.core.errors import Cause, ProxyError
@@ -17,11 +17,7 @@ from checkrein.wire.responses.reply import ResponsesReader
 from checkrein.wire.responses.tools import added_tools, referenced_names
 from checkrein.wire.tool_lists import DeclaredTool, is_deferred, listed_in
 
-# With either field, the calls are fetched later from a route that has no turn to judge them in.
-_REFUSED = {
-    "background": "Background responses cannot be checked. Send the request without background.",
-    "conversation": "Stored conversations cannot be checked. Use previous_response_id, or send the history.",
-}
+_IN_PLACE_OF_INPUT = ("prompt", "previous_response_id", "conversation")
 _REFERENCED_NOTICE = "[checkrein] A tool call was denied here. No tool call in this reply was run."
 
 
@@ -30,9 +26,8 @@ class ResponsesRequest(Request):
 
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
-        for key, explanation in _REFUSED.items():
-            if body.get(key):
-                raise ProxyError(Cause.UNSUPPORTED, explanation)
+        if body.get("conversation") and not self.conversation:
+            raise ProxyError(Cause.BAD_REQUEST, 'A "conversation" must be an id, or an object with one.')
         history.system(body.get("instructions"))
         for item in self._entries():
             _read_item(item, history)
@@ -41,7 +36,7 @@ class ResponsesRequest(Request):
         return history.as_prompt(
             tools,
             model=as_text(body.get("model")),
-            continues=as_text(body.get("previous_response_id")),
+            continues=self._continues,
             streamed=bool(body.get("stream")),
             has_tools=bool(tools),
             needs_structure=forces_a_tool(body.get("tool_choice")) or items.kind_of(answer_format).startswith("json"),
@@ -49,6 +44,42 @@ class ResponsesRequest(Request):
             tool_count=sum(len(as_objects(tool.get("tools"))) or 1 for tool in tools),
             binds_thinking="claude" in as_text(body.get("model")) and history.has_signatures,
         )
+
+    @property
+    def runs_in_background(self) -> bool:
+        return bool(self.body.get("background"))
+
+    @property
+    def conversation(self) -> str:
+        written = self.body.get("conversation")
+        return as_text(written) or as_text(as_object(written).get("id"))
+
+    @property
+    def is_warm_up(self) -> bool:
+        options = as_object(self.body.get("prompt_cache_options"))
+        return self.body.get("generate") is False or options.get("prewarm") is True
+
+    @property
+    def _continues(self) -> str:
+        return as_text(self.body.get("previous_response_id")) or self.conversation
+
+    @property
+    def _is_resumable(self) -> bool:
+        return self.body.get("store") is not False or self.runs_in_background or bool(self.conversation)
+
+    @property
+    def _must_continue_the_attempt(self) -> bool:
+        """Whether the provider cannot go back to where the agent's request began."""
+        return bool(self.conversation)
+
+    def extend(self, hidden: list[Json], last_id: str) -> None:
+        if not self._must_continue_the_attempt:
+            super().extend(hidden, last_id)
+            return
+        self._mark_edited()
+        self.body["input"] = list(takewhile(_is_feedback, reversed(hidden)))[::-1]
+        if not self.conversation:
+            self.continue_from(last_id)
 
     def _write_result(self, source: Json, texts: list[str], note: str) -> None:
         if streams := _shell_streams(source):
@@ -66,7 +97,9 @@ class ResponsesRequest(Request):
             self._remove_status_lines()
         if withheld or any(map(_is_notice, self._entries())):
             self._mark_edited()
-            self.body["input"] = [*map(items.answer_to, withheld), *_without_orphans(self._entries())]
+            answered = {items.call_id(item) for item in self._entries() if items.is_result(item)}
+            answers = [items.answer_to(call) for call in withheld if call.id not in answered]
+            self.body["input"] = [*answers, *_without_orphans(self._entries())]
 
     def _remove_status_lines(self) -> None:
         kept: list[Json] = []
@@ -129,7 +162,7 @@ class ResponsesRequest(Request):
         self.body["previous_response_id"] = reply_id
 
     def _dialect_reader(self) -> Reader:
-        return ResponsesReader(resumable=self.body.get("store") is not False)
+        return ResponsesReader(resumable=self._is_resumable)
 
     def _tool_holders(self) -> list[Json]:
         # Codex declares its tools among the input.
@@ -142,7 +175,7 @@ class ResponsesRequest(Request):
         written = self.body.get("input")
         if isinstance(written, str):
             return [{"role": "user", "content": written}]
-        if written is None and (self.body.get("prompt") or self.body.get("previous_response_id")):
+        if written is None and (any(map(self.body.get, _IN_PLACE_OF_INPUT)) or self.is_warm_up):
             return []
         return super()._entries()
 
@@ -182,6 +215,10 @@ def _has_failed(result: Json) -> bool:
     return result.get("status") == "failed" or any(
         each.get("exit_code") or each.get("type") == "timeout" for each in outcomes
     )
+
+
+def _is_feedback(item: Json) -> bool:
+    return item.get("role") == "user" or (items.is_result(item) and not items.is_hosted_result(item))
 
 
 def _is_reference(item: Json) -> bool:

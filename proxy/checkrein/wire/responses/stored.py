@@ -19,14 +19,13 @@ _ROUTES = [
         ("POST", f"{_REPLY}/cancel", Access.CANCEL),
         ("GET", f"{_REPLY}/input_items", Access.OTHER),
         ("DELETE", _REPLY, Access.OTHER),
-        # Other APIs have conversations too, in which a POST asks a model. They are told apart by the ids.
         ("POST", "/conversations", Access.CREATE),
         ("GET POST DELETE", _CONVERSATION, Access.OTHER),
         ("GET POST", f"{_CONVERSATION}/items", Access.OTHER),
         ("GET DELETE", f"{_CONVERSATION}/items/[^/]+", Access.OTHER),
     ]
 ]
-_NEEDED_TO_JUDGE = ("model", "tools", "tool_choice", "text", "previous_response_id", "conversation", "stream")
+_NEEDED_TO_JUDGE = ("model", "background", "tools", "tool_choice", "text", "previous_response_id", "conversation")
 
 
 class StoredResponses(StoredFormat):
@@ -71,6 +70,11 @@ class StoredResponses(StoredFormat):
             return number <= last
 
         return is_seen
+
+    def refuse_if_uncheckable(self, request: Json) -> None:
+        # Mistral has the same paths, and there a POST with other fields gets a model's reply.
+        if request.keys() - {"items", "metadata"}:
+            raise ProxyError(Cause.UNSUPPORTED, 'A conversation is given only "items" and "metadata".')
 
     def items_in(self, document: Json) -> list[Json]:
         if "type" in document:

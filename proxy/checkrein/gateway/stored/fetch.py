@@ -1,0 +1,95 @@
+"""One reading of a stored reply: by the request that begins it in the background, or by a later one that names it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+from checkrein.core import jsontext
+from checkrein.core.errors import ProxyError, StoreError
+from checkrein.core.notices import unreleased_notice
+from checkrein.gateway.context import RequestContext
+from checkrein.gateway.delivery import Delivery
+from checkrein.gateway.stored.judging import BackgroundSettlement
+from checkrein.gateway.stored.records import ReplyRecord, note_fetch, signature
+from checkrein.guard.usage import Outcome, UpstreamResult
+from checkrein.wire.frames import unreadable
+from checkrein.wire.stored import Progress, StoredFormat
+
+
+class Fetch:
+    def __init__(self, context: RequestContext, delivery: Delivery, stored: StoredFormat) -> None:
+        self._context, self._guard, self._delivery, self._stored = context, context.guard, delivery, stored
+        self.record: ReplyRecord | None = None  # None for a reply that this key was not given through the proxy.
+
+    @asynccontextmanager
+    async def attending(self) -> AsyncIterator[None]:
+        """A stream can last longer than `limits.idle`, and its agent has not gone meanwhile."""
+
+        async def keep_noting() -> None:
+            while True:
+                await asyncio.sleep(self._guard.policy.settings.limits.idle / 3)
+                if self.record and self.record.background and self.record.awaits_decision:
+                    with suppress(StoreError):
+                        await self._guard.commit(partial(note_fetch, reply=self.record.background.reply))
+
+        task = asyncio.create_task(keep_noting())
+        try:
+            yield
+        finally:
+            task.cancel()
+
+    def progress(self, result: UpstreamResult) -> Progress:
+        is_the_reply = result.outcome is Outcome.REPLIED and result.reply.id
+        return self._stored.progress(result.reply) if is_the_reply else Progress.RUNNING
+
+    async def conclude(self, result: UpstreamResult, failure: Exception | None, progress: Progress) -> None:
+        """Have the reply judged if it has ended and nobody else has, and then give the agent what it may see."""
+        if progress is Progress.CANCELLED:
+            result = replace(result, reply=replace(result.reply, calls=[], alternative_readings=[], unfinished=True))
+        if progress is not Progress.RUNNING:
+            await self._judge(result)
+        elif result.outcome is Outcome.CANCELLED:
+            await self._read_record_again()
+        if progress is not Progress.CANCELLED and (refusal := self._refusal()):
+            raise refusal
+        if failure:
+            raise failure
+        await self._delivery.finish(self._what_may_be_shown(progress))
+
+    async def _judge(self, result: UpstreamResult) -> None:
+        delivery = self._delivery
+        while self.record and self.record.awaits_decision:
+            settlement = BackgroundSettlement(self._context, delivery, self.record, result)
+            if self.record.hold:
+                async with delivery.agent.while_connected():
+                    await settlement.advance()
+            else:
+                await settlement.advance()
+            await self._read_record_again()
+            if self.record and self.record.hold and not delivery.gate.is_stream:
+                return
+
+    async def _read_record_again(self) -> None:
+        if self.record and self.record.background:
+            self.record = await self._guard.commit(partial(note_fetch, reply=self.record.background.reply))
+
+    def _refusal(self) -> ProxyError | None:
+        if not (record := self.record):
+            return None
+        has_more_to_give = record.awaits_decision or record.released
+        return record.refusal or (record.cancellation if has_more_to_give else None)
+
+    def _what_may_be_shown(self, progress: Progress) -> bytes:
+        delivery, record = self._delivery, self.record
+        gate = delivery.gate
+        calls = [*gate.reply().calls, *gate.reply().alternative_readings]
+        is_pending = bool(record and record.awaits_decision) and delivery.status < 300
+        if is_pending and (calls or delivery.has_checked_answer or progress is not Progress.RUNNING):
+            if gate.is_stream:
+                raise unreadable("it was cut off")
+            return jsontext.dumps(self._stored.as_running(gate.held[0].data))
+        if all(record and signature(call) in record.released for call in calls):
+            return delivery.rest("")
+        return delivery.rest(record.notice if record else unreleased_notice())

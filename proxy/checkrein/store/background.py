@@ -1,0 +1,26 @@
+"""Background turns, and conversations that a provider keeps."""
+
+from checkrein.runs.background import BackgroundTurn, Conversation
+from checkrein.store.queries import KEY_POLICY_OF_RUN, Queries
+from checkrein.store.tables import Table
+
+_TURNS = Table("background_turns", BackgroundTurn, key=("run", "turn"), fixed=("reply",))
+_CONVERSATIONS = Table("conversations", Conversation, key=("id",))
+
+
+class BackgroundQueries(Queries):
+    def background_turn(self, reply: str) -> BackgroundTurn | None:
+        return self._first(_TURNS, "WHERE reply = ? ORDER BY run DESC, turn DESC", reply)
+
+    def save_background_turn(self, turn: BackgroundTurn) -> None:
+        self._save(_TURNS, turn)
+
+    def overdue_background_turns(self, now: float, key_policy: str, limit: int) -> list[BackgroundTurn]:
+        policy = f"(SELECT {KEY_POLICY_OF_RUN} FROM runs WHERE runs.id = background_turns.run)"
+        return self._select(_TURNS, f"WHERE due_at < ? AND {policy} = ? LIMIT ?", now, key_policy, limit)
+
+    def conversation(self, id: str) -> Conversation | None:
+        return self._first(_CONVERSATIONS, "WHERE id = ?", id)
+
+    def save_conversation(self, conversation: Conversation) -> None:
+        self._save(_CONVERSATIONS, conversation)

@@ -1,0 +1,39 @@
+import pytest
+
+from tests.support.agents.openai_stateful import STATEFUL_AGENTS
+from tests.support.provider.storage import StoringProvider
+from tests.support.proxy import ALLOW_ALL
+
+
+@pytest.fixture(scope="session")
+def storing_provider():
+    with StoringProvider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(storing_provider):
+    storing_provider.reset()
+    return storing_provider
+
+
+@pytest.fixture
+def make_agent():
+    made = []
+
+    def make(name, url, key="test-key"):
+        made.append(STATEFUL_AGENTS[name](url, key))
+        return made[-1]
+
+    yield make
+    for agent in made:
+        agent.close()
+
+
+@pytest.fixture(params=STATEFUL_AGENTS)
+def guard(request, serve, make_agent):
+    def start(policy=ALLOW_ALL):
+        proxy = serve(policy)
+        return make_agent(request.param, proxy.url), proxy
+
+    return start
