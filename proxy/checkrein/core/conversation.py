@@ -22,6 +22,7 @@ class Result(NamedTuple):
     flagged: bool = False  # The client marked it as a failure, outside its text.
     documents: Sequence[dict[str, Any]] = ()  # Parts that hold text in a structure of their own.
     namespace: str = ""
+    stretches: Sequence[Any] = ()  # Where its texts are, if it is a part of some message and no object of its own.
 
     @property
     def tool_name(self) -> ToolName:
@@ -65,6 +66,10 @@ class Round:
     instructions_before: int = 0
     signatures: list[str] = field(default_factory=list)  # What identifies each piece of the reply's signed thinking.
     entries: list[dict[str, Any]] = field(default_factory=list)  # The reply's objects in the request's JSON.
+    # The rest is for a text agent, which rewrites its history.
+    lasting_words: str = ""  # What the agent said, as far as it will say the same in later requests.
+    reply_key: str = ""  # One of the `keys` of the reply that it got.
+    call_id: str = ""  # The id of the reply's first call, if that has survived.
 
 
 @dataclass(slots=True)
@@ -84,6 +89,8 @@ class Prompt:
     tool_count: int = 0
     binds_thinking: bool = False  # It holds thinking that is valid only after exactly what came before it.
     resume_token: str = ""  # It sends back this token of an unfinished reply, for the model to carry on from.
+    stops: Sequence[str] = ()
+    is_text_agent: bool = False  # Its model writes calls as text, or it sends results as text.
 
     @property
     def opening_instructions(self) -> list[str]:
@@ -155,13 +162,15 @@ class Withheld(NamedTuple):
     explanation: str
     namespace: str = ""
     caller: dict[str, str] | None = None
+    name: str = ""
 
     @classmethod
     def of(cls, call: Call, explanation: str) -> Self:
         written = call.caller.items() if call.caller else ()
         caller = {printable(key): printable(value) for key, value in written if isinstance(value, str)}
         kind = str(Source.TEXT) if call.source is Source.TEXT else call.kind
-        return cls(printable(call.id), printable(kind), explanation, printable(call.namespace), caller or None)
+        namespace, name = printable(call.namespace), printable(call.name)
+        return cls(printable(call.id), printable(kind), explanation, namespace, caller or None, name)
 
     @property
     def was_text(self) -> bool:

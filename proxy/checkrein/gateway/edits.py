@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field, replace
 
 from checkrein.core import jsontext
+from checkrein.core.calls import ToolName
 from checkrein.core.conversation import CHARS_PER_TOKEN, Prompt, Result, Round
 from checkrein.core.events import EventType
 from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
 from checkrein.gateway.tool_edits import plan_tool_edits
+from checkrein.guard.launches.blocks import ResultBlocks
 from checkrein.guard.limits import loops
 from checkrein.guard.limits.budgets import accounts_of
 from checkrein.guard.transactions import Transaction
@@ -34,6 +36,7 @@ class Edits:
     hidden_turns: list[tuple[Round, HiddenTurns]] = field(default_factory=list)
     continues: str = ""  # The provider's id for the reply that the request continues, if it is not the agent's.
     tools: ToolEdits = field(default_factory=ToolEdits)
+    note: str = ""  # Why nothing came of the call that a stored reply ends in, if that was written as text.
 
     @property
     def tokens_added(self) -> int:
@@ -49,6 +52,7 @@ class Edits:
         for quoted, turns in self.hidden_turns:
             # What a client has added to the reply must not be lost, though the thinking no longer fits it.
             has_grown = text_length(quoted) > turns.shown_chars
+            has_grown |= request.prompt.is_text_agent and not quoted.signatures
             entries = turns.hidden + (
                 quoted.entries if has_grown else dialect.steering.as_resent(turns.final, quoted.entries)
             )
@@ -59,6 +63,8 @@ class Edits:
         if self.continues:
             request.continue_from(self.continues)
         request.edit_tools(self.tools.hidden, self.tools.notes)
+        if self.note:
+            request.add_note(self.note)
 
 
 def plan_edits(
@@ -74,8 +80,9 @@ def plan_edits(
     located = locate_results(prompt)
     # Only results that the model has not yet replied to are decided on. Older ones that we never saw stay as they are.
     old = len(located) - len(calls)
+    sharing = [each.tool_name for each in parent.calls] if parent and 0 < len(calls) < len(parent.calls) else []
     for place, call in zip(located[old:], calls, strict=True):
-        _decide(tx, run, place, call, prompt, repeats, is_last=place is located[-1])
+        _decide(tx, run, place, call, prompt, repeats, place is located[-1], sharing if prompt.is_text_agent else [])
     if tx.settings.outputs.redact and (parent or not prompt.binds_thinking):
         # Results since the last reply that we know have not reached the provider through us, so they are masked too.
         known = sum(len(each.results) for each in prompt.rounds[: -1 - parent.replies_since]) if parent else 0
@@ -84,6 +91,8 @@ def plan_edits(
                 _record(tx, run, place, printable(place.result.tool), masking)
 
     edits = Edits(tx.policy.masker, tools=plan_tool_edits(tx, run, parent, context))
+    if parent and prompt.continues and not parent.calls:
+        edits.note = next((each.explanation for each in parent.turn.withheld if each.was_text), "")
     if located or prompt.continues or prompt.rounds[0].replied:
         recorded, hidden_turns = tx.repo.edits(run.session)
         _clear(tx, run, prompt, located, recorded)
@@ -104,14 +113,18 @@ def _decide(
     prompt: Prompt,
     repeats: int,
     is_last: bool,
+    sharing: list[ToolName],
 ) -> None:
-    """The last result carries any warning."""
+    """The last result carries any warning. `sharing` has the tools whose calls one result answers together."""
     tool = call.tool_name if call else place.result.tool_name
     repeats, budget = (repeats, _nearly_spent(tx, run)) if is_last else (0, None)
-    note = (loops.warning(repeats) if repeats else "") + (budget[1] if budget else "")
+    blocks = ResultBlocks(tx, run, place.result, is_last) if run.sandboxed else None
+    note = (blocks.note if blocks else "") + (loops.warning(repeats) if repeats else "") + (budget[1] if budget else "")
     status = (call and call.status) or classify(place.result, bool(prompt.newest.attachments))
-    edit = decide_edit(place.result, tool, status, tx.settings.outputs, tx.policy.masker, note)
+    edit = decide_edit(place.result, tool, status, tx.settings.outputs, tx.policy.masker, note, sharing)
     if about := _record(tx, run, place, tool.name, edit):
+        if blocks:
+            blocks.record()
         if repeats:
             run.record(EventType.REPEAT_WARNED, tx.now, None, **about, count=repeats)
         if budget and run.is_first_mention(_WARNING):

@@ -19,6 +19,8 @@ def take_results(
         return [None for _ in fresh], LoopState()
     calls, attachments = pair_results(parent.calls, fresh), prompt.newest.attachments
     answered = [(call, result) for call, result in zip(calls, fresh, strict=True) if call]
+    if answered and prompt.is_text_agent:  # One result answers all the calls in a piece of code.
+        answered += [(call, answered[-1][1]) for call in parent.calls if not any(call is each for each in calls)]
     if parent.is_latest and parent.run.session == run.session:
         if parent.turn.answered_with is None and (answered or not parent.calls):
             parent.turn.answered_with = user_text_digest(prompt.newest)

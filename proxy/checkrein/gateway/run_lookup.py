@@ -3,6 +3,7 @@
 from checkrein.core.conversation import Caller
 from checkrein.gateway.context import RequestContext
 from checkrein.guard.labels import label_session
+from checkrein.guard.launches.model import set_origin
 from checkrein.guard.lifecycle import end_if_idle
 from checkrein.guard.operators import SESSION_CANCELLED, cancel_run
 from checkrein.guard.transactions import Transaction
@@ -47,6 +48,8 @@ def find_run(tx: Transaction, context: RequestContext) -> tuple[Run, Parent | No
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
+    if not run.turns:
+        set_origin(tx, run, caller, prompt.model)
     if parent and parent.run.session != session:  # What a history has read goes where the history goes.
         label_session(tx, run, tx.repo.labels(parent.run.session))
     if run.is_open and not is_new_session and tx.repo.is_on(cancellation_of(session)):

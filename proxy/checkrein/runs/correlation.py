@@ -12,6 +12,7 @@ from checkrein.core.conversation import Prompt, Reply, Round
 from checkrein.core.notices import find_notice
 from checkrein.core.text import digest
 from checkrein.runs.keys import scoped_to_key
+from checkrein.runs.rewritten import ids_of_appended_reply, ids_quoted_before_a_stop, ids_without_history, likenesses
 
 # Several are tried, since the newest may be a prefill, a reply that broke off, or parallel calls listed one by one.
 REPLIES_TO_TRY = 8
@@ -63,8 +64,8 @@ class CorrelationIds:
         first_needed = len(prompt.rounds) - REPLIES_TO_TRY - 1
         for position, each in enumerate(prompt.rounds):
             said = [*each.user_text, *(text for result in each.results for text in result.texts)]
-            words = "".join(map(str.strip, said)).encode(errors="surrogatepass")
-            said_so_far.update(words + b"\0")
+            words = each.lasting_words or "".join(map(str.strip, said))
+            said_so_far.update(words.encode(errors="surrogatepass") + b"\0")
             if position >= first_needed:
                 self._contexts[position] = _ReplyContext(said_so_far.hexdigest(), each)
             replied = "".join(call.name for call in each.calls) or "".join(each.reply_text).strip()
@@ -83,7 +84,8 @@ class CorrelationIds:
         """The request's own id, which is the same when it is sent again."""
         attachments = jsontext.dumps(self._prompt.newest.attachments).decode()
         resumed = [self._prompt.resume_token] if self._prompt.resume_token else []
-        return digest("request", self._key, self._prompt.model, self._newest.history, attachments, *resumed)
+        said = self._prompt.newest.user_text if self._prompt.is_text_agent else []  # Its history leaves some out.
+        return digest("request", self._key, self._prompt.model, self._newest.history, attachments, *resumed, *said)
 
     def quoted(self) -> Iterator[Quote]:
         """Yield the newest reply's ids first, and the most specific id of each reply first."""
@@ -100,17 +102,24 @@ class CorrelationIds:
             if prompt.rounds[position].replied:
                 replies_since = max(0, len(prompt.rounds) - 2 - position)
                 context, quoted = self._contexts[position], prompt.rounds[position]
-                for correlation_id in _ids_of_quoted_reply(context, quoted, replies_since):
+                ids_of = _ids_of_rewritten_reply if prompt.is_text_agent else _ids_of_quoted_reply
+                for correlation_id in ids_of(context, quoted, replies_since):
                     yield Quote(correlation_id, replies_since)
         # A client that keeps little history may send results without the calls.
         for result in prompt.newest.results[:1]:
             if is_strong(result.call_id, result.tool):
                 yield Quote(_from_id(result.call_id), 0)
+        if prompt.stops and not prompt.has_tools:
+            yield from (Quote(each, 0) for each in ids_quoted_before_a_stop(prompt))
 
     def of_reply(self, reply: Reply, notice: str) -> list[str]:
         """`notice` is what the agent got in place of the calls, if they were withheld."""
         calls = [] if notice else reply.calls
-        ids = _ids_of_reply(self._newest, notice or reply.text, calls, reply.item_ids[-1:] if not notice else [])
+        if self._prompt.is_text_agent:
+            strong = [call.id for call in calls if is_strong(call.id, call.name)]
+            ids = _ids_of_text(self._newest, notice or reply.text, () if notice else reply.keys, strong)
+        else:
+            ids = _ids_of_reply(self._newest, notice or reply.text, calls, reply.item_ids[-1:] if not notice else [])
         if len(calls) > 1 and not is_strong(calls[0].id, calls[0].name):  # Some clients list them one by one.
             ids.append(_from_history(self._newest, digest(calls[0].digest)))
         if reply.resumable and reply.id:
@@ -119,6 +128,11 @@ class CorrelationIds:
             ids.append(_from_token(reply.resume_token))
         if self._prompt.resume_token and not (calls or notice):  # The agent will quote it joined to its earlier parts.
             ids += _from_ending(self._newest, reply.text)
+        return [scoped_to_key(self._key, each) for each in ids]
+
+    def of_reply_in_a_message(self, reply: Reply) -> list[str]:
+        """For an agent whose format is not known, and which may add the reply to its own message or rewrite it."""
+        ids = [*ids_of_appended_reply(self._prompt, reply.text), _from_history(self._newest, "")]
         return [scoped_to_key(self._key, each) for each in ids]
 
 
@@ -132,7 +146,19 @@ def _ids_of_quoted_reply(context: _ReplyContext, quoted: Round, replies_since: i
         return [_from_id(quoted.calls[0].id)]
     calls = [Call.parse(call.id, call.name, call.arguments) for call in quoted.calls]
     text = "".join(quoted.reply_text)
-    return _ids_of_reply(context, text, calls, quoted.item_ids[-1:]) + ([] if calls else _from_ending(context, text))
+    ids = _ids_of_reply(context, text, calls, quoted.item_ids[-1:])
+    # The last is stored only for a reply that an agent seems to act on, and may have rewritten.
+    return ids if calls else [*ids, *_from_ending(context, text), _from_history(context, "")]
+
+
+def _ids_of_rewritten_reply(context: _ReplyContext, quoted: Round, replies_since: int) -> list[str]:
+    strong = [quoted.call_id] if is_strong(quoted.call_id) else []
+    return _ids_of_text(context, "".join(quoted.reply_text), [quoted.reply_key], strong)
+
+
+def _ids_of_text(context: _ReplyContext, text: str, keys: Sequence[str], strong_ids: list[str]) -> list[str]:
+    ids = [*map(_from_id, strong_ids), *(_from_history(context, each) for each in likenesses(text, keys))]
+    return ids + ids_without_history(context.before, keys)
 
 
 def _from_ending(context: _ReplyContext, text: str) -> list[str]:

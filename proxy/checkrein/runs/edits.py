@@ -6,7 +6,7 @@ An edit holds its settings and none of the result, so the store needs no copy of
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -133,20 +133,31 @@ def locate_results(prompt: Prompt) -> list[LocatedResult]:
 
 
 def decide_edit(
-    result: Result, tool: ToolName, status: ResultStatus, settings: Outputs, masker: Masker, note: str
+    result: Result,
+    tool: ToolName,
+    status: ResultStatus,
+    settings: Outputs,
+    masker: Masker,
+    note: str,
+    other_tools: Sequence[ToolName] = (),
 ) -> Edit | None:
+    """A result that also answers calls of `other_tools` gets the strictest of their settings."""
     edit = Edit.masking(result, masker) if settings.redact else Edit()
     if status is ResultStatus.EMPTY and settings.say_empty:
         note = _NOTES["empty"] + note
     elif status.failed and settings.say_failed:
         note = _NOTES["failed"] + note
     is_untrusted = (status.failed and settings.fence_errors) or tool.matches(settings.fence)
+    cap = settings.cap_for(*tool)
+    for other in other_tools:
+        is_untrusted |= other.matches(settings.fence)
+        cap = min(filter(None, (cap, settings.cap_for(*other))), default=None)
     fence = secrets.token_hex(8) if is_untrusted and result.chars else ""
     if is_untrusted and result.documents:
         note = _NOTES["untrusted documents"] + note
 
     # What we add counts toward the cap, unless it would leave the result less than half.
-    cap, added = settings.cap_for(*tool), len(note) + (sum(map(len, _fence(fence))) if fence else 0)
+    added = len(note) + (sum(map(len, _fence(fence))) if fence else 0)
     if cap is not None and added <= cap // 2:
         cap -= added
     is_too_long = cap is not None and sum(map(len, edit.texts(result, masker))) > cap

@@ -10,6 +10,7 @@ from checkrein.core.jsontext import Json
 from checkrein.core.notices import find_notice
 from checkrein.core.text import digest
 from checkrein.runs.correlation import is_strong, last_words, plain_id
+from checkrein.runs.rewritten import replies_with_edit_keys
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def place_hidden_turns(prompt: Prompt, hidden_turns: list[HiddenTurns]) -> list[
     by_key = {key: edit for edit in hidden_turns for key in edit.keys}
     first_tools = {key.split(":")[1] for key in by_key if key.startswith("said:")}
     placed: dict[int, tuple[Round, HiddenTurns]] = {}
-    for quoted, keys in _replies_with_keys(prompt, first_tools):
+    replies = replies_with_edit_keys(prompt) if prompt.is_text_agent else _replies_with_keys(prompt, first_tools)
+    for quoted, keys in replies:
         if edit := next((by_key[key] for key in keys if key in by_key), None):
             # If a client lists parallel calls one by one, the first stands for the reply.
             placed.setdefault(id(edit), (quoted, edit))

@@ -98,4 +98,7 @@ def pair_results(calls: list[ReleasedCall], results: list[Result]) -> list[Relea
         by_tool[call.tool].append(position)
         by_tool[""].append(position)
     named = [take(by_id[plain_id(result.call_id)]) for result in results]
-    return [call or take(by_tool[printable(result.tool)]) for call, result in zip(named, results, strict=True)]
+    return [
+        call or take(by_tool["" if result.stretches else printable(result.tool)])
+        for call, result in zip(named, results, strict=True)
+    ]

@@ -43,6 +43,9 @@ class Reader(ABC):
 
     def reply(self) -> Reply:
         self._reply.text, self._reply.reasoning = "".join(self._text), "".join(self._reasoning)
+        return self._with_calls()
+
+    def _with_calls(self) -> Reply:
         self._reply.calls, self._reply.alternative_readings = self._assemble_calls()
         if self._reply.failed:  # More calls may have been meant to follow.
             for call in self._reply.calls:

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Self
+from copy import deepcopy
+from typing import Any, Self
 
 from checkrein.core import jsontext
-from checkrein.core.conversation import Prompt, Result, Withheld
+from checkrein.core.conversation import Prompt, Reply, Result, Withheld
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.core.notices import QUESTION, has_status_line
@@ -14,18 +15,26 @@ from checkrein.wire.body import parse_body
 from checkrein.wire.history import write_content
 from checkrein.wire.reader import Reader
 from checkrein.wire.sampling import has_fixed_temperature
+from checkrein.wire.text_agents.history import read_text_history
+from checkrein.wire.text_agents.messages import MessageFinder, texts_of, write_stretches
+from checkrein.wire.text_agents.reply import TextCallReader
+from checkrein.wire.text_calls import Span, TextProtocol, recognise, seems_to_act
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
 from checkrein.wire.user_answers import ChatAnswer, newest_answer, replace_question, without_confirmations
 
 _QUESTION = QUESTION.encode()
 _AUTO = TextCalls()
 _TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
+_STOPS = frozenset(["stop", "stop_sequences", "stopSequences"])
+_LAST_TURN = "[checkrein] This is your last turn, and no tool can be called. Give your final answer now, in this form:"
 
 
 class Request(ABC):
     """A request's JSON, which is sent on as the bytes it came in unless something is edited."""
 
     _HISTORY = "messages"
+    text_protocol: TextProtocol | None = None  # How its agent writes calls as text, if it does.
+    text_shown = ""  # What such an agent has already been sent of our earlier attempts at the reply.
 
     def __init__(self, raw: bytes, path: str, text_calls: TextCalls = _AUTO) -> None:
         body = parse_body(raw)
@@ -33,6 +42,8 @@ class Request(ABC):
         self.body: Json = body
         self._edited, self._model = False, ""
         self.prompt = self._read(path)
+        if text_calls.mode == "auto":
+            self._look_for_a_text_protocol()
         self._has_question = _QUESTION in raw
         may_answer = self._has_question or self.prompt.continues
         self.chat_answer = newest_answer(self.prompt, self._entries()) if may_answer else ChatAnswer()
@@ -44,12 +55,34 @@ class Request(ABC):
 
     def reader(self) -> Reader:
         """A new reader for this request's reply."""
-        return self._dialect_reader()
+        if self.text_protocol is None:
+            return self._dialect_reader()
+        prefill = "".join(self.prompt.newest.reply_text)
+        return TextCallReader(self._dialect_reader(), self.text_protocol, prefill + self.text_shown)
+
+    def unread_action(self, reply: Reply) -> str:
+        """Why the agent seems about to act on a reply in which no call was found. Empty if it does not."""
+        prompt = self.prompt
+        if reply.calls or not reply.text or self._text_calls.is_off:
+            return ""
+        return seems_to_act(prompt.instructions, self._outer_messages(), prompt.stops, prompt.has_tools, reply.text)
+
+    def add_note(self, note: str) -> None:
+        """Add a paragraph for the model to the last text of the history."""
+        self._mark_edited()
+        entries = self._entries()
+        for last in map(deepcopy, entries[-1:]):  # It may be a hidden entry, which is stored as it is.
+            for written in list(texts_of(last))[-1:]:
+                written.replace(Span(len(written.text), len(written.text)), f"\n\n{note}")
+            self.body[self._HISTORY] = [*entries[:-1], last]
 
     def rewrite(self, result: Result, texts: list[str], note: str) -> None:
         """Give a result these texts, which may be fewer than it had, and a note for the model after them."""
         self._mark_edited()
-        self._write_result(result.source, texts, note)
+        if result.stretches:
+            write_stretches(result.stretches, texts, note)
+        else:
+            self._write_result(result.source, texts, note)
 
     def unedited_copy(self) -> Self:
         request = type(self)(self.raw, self._path, self._text_calls)
@@ -93,7 +126,7 @@ class Request(ABC):
             return
         self._mark_edited()
         # The provider refuses a choice of a tool that is not declared.
-        chosen = jsontext.dumps([self.body.get(key) for key in _TOOL_CHOICES]).decode()
+        chosen = jsontext.dumps(self._tool_choices()).decode()
         for tool in self.declared_tools():
             if tool.full_name in hidden and f'"{tool.name}"' not in chosen and not self._must_stay(tool):
                 tool.hide()
@@ -101,7 +134,9 @@ class Request(ABC):
                 tool.add_to_description(notes[tool.full_name])
 
     def tool_schemas(self) -> Json:
-        return {tool.full_name: tool.schema for tool in self.declared_tools()}
+        listed = self.text_protocol.tools.values() if self.text_protocol else ()
+        in_the_prompt = {tool.name: tool.schema for tool in listed if tool.schema}
+        return in_the_prompt | {tool.full_name: tool.schema for tool in self.declared_tools()}
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
         """Undo what we wrote into earlier replies, as far as the provider would refuse it or the model imitate it."""
@@ -114,7 +149,7 @@ class Request(ABC):
         if self._has_question and any(QUESTION in text for each in self.prompt.rounds for text in each.reply_text):
             self._mark_edited()
             for entry in self._entries():
-                if entry.get("role") in ("assistant", "model"):
+                if self._is_reply(entry):
                     replace_question(entry)
 
     @property
@@ -170,7 +205,10 @@ class Request(ABC):
     def turn_tools_off(self) -> None:
         """The tools stay declared, since the prompt cache and signed thinking depend on them."""
         self._mark_edited()
-        self._turn_tools_off()
+        if self.prompt.tool_count or self.text_protocol is None:
+            self._turn_tools_off()
+        if self.text_protocol:
+            self.add_note(f"{_LAST_TURN}\n{self.text_protocol.notice('', 'YOUR ANSWER')}")
 
     def ask_for_usage(self) -> None:  # noqa: B027
         """Ask for a token count, if the provider would not otherwise send one."""
@@ -187,6 +225,34 @@ class Request(ABC):
             self._mark_edited()
             self.body[self._HISTORY] = kept
             self.prompt = self._read(self._path)
+            if self.text_protocol:
+                self._read_as_text()
+
+    def _look_for_a_text_protocol(self) -> None:
+        prompt, settings, own_formats = self.prompt, self._sampling(), self._text_calls.formats
+        for key in _STOPS & settings.keys():
+            written = settings[key] if isinstance(settings[key], list) else [settings[key]]
+            prompt.stops = [stop for stop in written if stop and isinstance(stop, str)]
+        messages = self._outer_messages() if own_formats or not prompt.has_tools else ()
+        self.text_protocol = recognise(prompt.instructions, messages, prompt.stops, prompt.has_tools, own_formats)
+        if self.text_protocol:
+            self._read_as_text()
+
+    def _read_as_text(self, follows_a_call: bool = False) -> None:
+        assert self.text_protocol
+        finder = MessageFinder(self.body, self._HISTORY, self._entries())
+        read_text_history(self.prompt, finder, self.text_protocol, follows_a_call)
+
+    def _outer_messages(self) -> list[str]:
+        """The user's opening and newest messages, where a prompt may be."""
+        return ["\n".join(self.prompt.rounds[0].user_text), "\n".join(self.prompt.newest_message)]
+
+    def _tool_choices(self) -> list[Any]:
+        """The parts of the request that choose among its tools by name."""
+        return [self.body.get(key) for key in _TOOL_CHOICES]
+
+    def _is_reply(self, entry: Json) -> bool:
+        return entry.get("role") in ("assistant", "model")
 
     def _mark_edited(self) -> None:
         self._edited = True
