@@ -18,7 +18,7 @@ from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.sandbox.snapshots.changes import ChangeSet
 from checkrein.sandbox.snapshots.history import WorkspaceHistory
-from checkrein.sandbox.snapshots.manifest import Omission, shown
+from checkrein.sandbox.snapshots.manifest import Omission, abridged, shown
 from checkrein.sandbox.snapshots.timeline import RunTimeline
 from checkrein.server.data_folder import data_folder
 from checkrein.server.settings import read_settings
@@ -111,7 +111,7 @@ def open_history(workspace: str, config: Path | None, **given: Any) -> Iterator[
 
 def note_other_runs(run: ChosenRun, command: str) -> None:
     if run.others:
-        commands = ", ".join(f"`checkrein {command} {other}`" for other in run.others[:_NAMES_IN_A_LINE])
+        commands = ", ".join(abridged([f"`checkrein {command} {other}`" for other in run.others], _NAMES_IN_A_LINE))
         note(f"Other runs changed files here: {commands}.")
 
 
@@ -130,5 +130,4 @@ def _in_words(omissions: Mapping[bytes, Omission]) -> dict[bytes, str]:
 
 
 def names_with_reasons(reasons: Mapping[bytes, str]) -> str:
-    names = [f"{shown(path)} ({reason})" for path, reason in islice(reasons.items(), _NAMES_IN_A_LINE)]
-    return ", ".join(names if len(names) == len(reasons) else [*names, f"and {len(reasons) - len(names):,} more"])
+    return ", ".join(abridged([f"{shown(path)} ({reason})" for path, reason in reasons.items()], _NAMES_IN_A_LINE))

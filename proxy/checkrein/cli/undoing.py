@@ -1,5 +1,6 @@
 """The dialogue of `checkrein undo`: the plan, the question and the outcome."""
 
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -57,8 +58,8 @@ class UndoCommand:
                 click.echo(f"Nothing to undo: the saved files are as they were before run {subject}.")
             note_omissions(undo.changes)
 
-        if plan := self._ask_and_carry_out(run.workspace, prepare, show):
-            click.echo(f"Undid the changes to {_extent(plan)}. `checkrein undo --redo` takes that back.")
+        if done := self._ask_and_carry_out(run.workspace, prepare, show):
+            click.echo(f"Undid the changes to {_extent(done.plan)}. `checkrein undo --redo` takes that back.")
         note_other_runs(run, "undo")
 
     def redo(self, reference: str | None) -> None:
@@ -73,13 +74,16 @@ class UndoCommand:
             click.echo(f"Take back the undo of run {redo.record.run}, in {printable(run['workspace'], 1000)}:")
             _show_plan(redo.plan)
 
-        if plan := self._ask_and_carry_out(run["workspace"], lambda history: Redo(history, self.force), show):
-            click.echo(f"Took back the undo of {_extent(plan)}.")
+        if done := self._ask_and_carry_out(run["workspace"], lambda history: Redo(history, self.force), show):
+            click.echo(f"Took back the undo of {_extent(done.plan)}.")
+            if done.plan.forced:
+                command = f"git -C {shlex.quote(str(done.git_folder))} show snapshots/{done.saved.id}:files/PATH"
+                click.echo(f"To get back a file that was overwritten by force: {command}")
 
     def _ask_and_carry_out(
         self, workspace: str, prepare: Callable[[WorkspaceHistory], ReversalT], show: Callable[[ReversalT], None]
-    ) -> RestorePlan | None:
-        """Returns the plan if it changed anything. No lock is held during the question, so that agents can work on."""
+    ) -> ReversalT | None:
+        """Returns None if nothing was changed. No lock is held during the question, so that agents can work on."""
         with open_history(workspace, **self.source) as history:
             planned = prepare(history)
             show(planned)
@@ -95,11 +99,11 @@ class UndoCommand:
             return _carry_out(confirmed)
 
 
-def _carry_out(reversal: Reversal) -> RestorePlan | None:
+def _carry_out(reversal: ReversalT) -> ReversalT | None:
     if failures := reversal.carry_out():
         lines = [f"Cannot restore {shown(path)}: {reason}." for path, reason in sorted(failures.items())]
         raise SetupError("\n".join([*lines, "The rest is done. Put that right, and run the same command again."]))
-    return reversal.plan if reversal.plan.steps else None
+    return reversal if reversal.plan.steps else None
 
 
 def _show_plan(plan: RestorePlan) -> None:

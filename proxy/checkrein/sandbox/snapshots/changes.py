@@ -64,7 +64,7 @@ class ChangeSet:
             self.no_longer_saved[path] = before
         if doubt:
             self.doubts[path] = doubt
-        elif earlier and earlier.after != first.files.get(path):
+        elif earlier and first.files.get(path) not in (earlier.before, earlier.after):
             self.doubts[path] = "also changed while the run had stopped"
 
     @property

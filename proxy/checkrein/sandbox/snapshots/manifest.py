@@ -90,3 +90,7 @@ def with_side_files(database: bytes) -> list[bytes]:
 
 def shown(path: bytes) -> str:
     return printable(os.fsdecode(path), 1000)
+
+
+def abridged(names: list[str], most: int) -> list[str]:
+    return names if len(names) <= most else [*names[: most - 1], f"and {len(names) - most + 1:,} more"]

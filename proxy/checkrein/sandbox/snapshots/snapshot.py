@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from checkrein.sandbox.snapshots.manifest import Manifest, Omission, shown
+from checkrein.sandbox.snapshots.manifest import Manifest, Omission, abridged, shown
 
 MAX_NAMES_LEFT_OUT = 20
 
@@ -21,8 +21,7 @@ class GitSnapshot:
     def left_out(self) -> list[str]:
         """For people. That a `.git` is not saved goes without saying."""
         paths = sorted(self._missing(), key=lambda path: (path.count(b"/"), path))
-        names = [shown(path) for path in paths[:MAX_NAMES_LEFT_OUT]]
-        return names if len(paths) == len(names) else [*names, f"and {len(paths) - len(names):,} more"]
+        return abridged([shown(path) for path in paths], MAX_NAMES_LEFT_OUT)
 
     def covers(self, path: str, tracked_only: bool = False) -> bool:
         if not Path(path).is_absolute() or "\0" in path:

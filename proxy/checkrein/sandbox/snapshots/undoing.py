@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 
 from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.snapshots.changes import ChangeSet, FileChange, neighbours_in
@@ -53,6 +54,10 @@ class Reversal(ABC):
             record.steps = {path: step for path, step in record.steps.items() if self._stays_in_record(path, step)}
             write_undos(repository, [*self._others, record])
         return failures
+
+    @property
+    def git_folder(self) -> Path:
+        return self._history.repository.folder
 
     @abstractmethod
     def _allow_for_own_steps(self) -> None:

@@ -22,6 +22,7 @@ class WorkspaceWalk:
     exclusions: Exclusions
     max_files: int
     _listing: WorkspaceListing = field(default_factory=WorkspaceListing)
+    _seen: int = 0
 
     def run(self) -> WorkspaceListing:
         try:
@@ -36,7 +37,8 @@ class WorkspaceWalk:
 
     def _list(self, folder: int, prefix: bytes, children: list[os.DirEntry[str]]) -> None:
         found, left_out = self._listing.found, self._listing.left_out
-        if len(found) + len(children) > self.max_files:
+        self._seen += len(children)
+        if self._seen > self.max_files:
             raise SnapshotError(
                 f"{shown(self.root)} has more than {self.max_files:,} files, which is too many to save."
             )
