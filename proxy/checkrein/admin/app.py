@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 from checkrein.admin.api.approvals import approval_routes
 from checkrein.admin.api.keys import key_routes
+from checkrein.admin.api.launches import launch_routes
 from checkrein.admin.api.monitoring import monitoring_routes
 from checkrein.admin.api.overview import overview_routes
 from checkrein.admin.api.pause import pause_routes
@@ -33,6 +34,7 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *sign_in_routes(auth),
         *run_routes(services),
         *session_routes(services),
+        *launch_routes(services, temporary),
         *pause_routes(services),
         *approval_routes(services),
         *key_routes(services),

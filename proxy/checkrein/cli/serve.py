@@ -41,7 +41,7 @@ def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any)
 
     start_logging()
     settings = Settings.model_construct(**json.loads(input())) if temporary else read_settings(config, given)
-    proxy = Proxy(settings, ADMIN_TOKEN.read_or_create, temporary=temporary)
+    proxy = Proxy(settings, ADMIN_TOKEN.read_or_create, temporary=temporary, config=config)
     policy = proxy.guard.policy
     lines = {
         "agents": proxy.agent_url,

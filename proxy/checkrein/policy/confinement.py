@@ -200,8 +200,8 @@ def fixed_part(glob: str) -> str:
 
 def parents(path: str) -> Iterator[str]:
     """From the nearest to the root."""
-    while (parent := posixpath.dirname(path)) != path:
-        yield (path := parent)
+    while len(path) > 1:
+        yield (path := path.rpartition("/")[0] or "/")
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -3,8 +3,10 @@
 import asyncio
 import gc
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.types import Receive, Scope, Send
@@ -18,12 +20,16 @@ from checkrein.core.origins import HostCheck, is_loopback
 from checkrein.gateway.context import Gateway
 from checkrein.guard.checks.sidecar import SidecarCheck
 from checkrein.guard.guard import Guard, Observer
+from checkrein.guard.launches.connections import ConnectionGuard
 from checkrein.guard.policies import Policies
+from checkrein.sandbox.forward_proxy import resolve
+from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.server.agent import AgentApp
 from checkrein.server.auth import AgentAuth
-from checkrein.server.data_folder import WEBHOOK_SECRET
+from checkrein.server.data_folder import WEBHOOK_SECRET, data_folder
 from checkrein.server.http_server import HttpServer
 from checkrein.server.jobs import BackgroundJobs
+from checkrein.server.sandboxes import Sandboxes
 from checkrein.server.settings import Settings
 from checkrein.server.sockets import Listener, allow_many_connections, http_url
 from checkrein.server.webhook import Webhook
@@ -41,8 +47,14 @@ class Proxy:
     """Everything that can go wrong at start is a SetupError from the constructor."""
 
     def __init__(
-        self, settings: Settings, admin_token: Callable[[], str], outbound_proxies: bool = True, temporary: bool = False
+        self,
+        settings: Settings,
+        admin_token: Callable[[], str],
+        outbound_proxies: bool = True,
+        temporary: bool = False,
+        config: Path | None = None,
     ) -> None:
+        """`config` is the file that the settings came from, which a sandbox must protect."""
         self.targets = parse_targets(settings.upstream, outbound_proxies, read_provider_keys(settings.provider_key))
         held_keys = tuple(target.key for target in self.targets.values())
         agents = Listener(settings.host, settings.port, "--port")
@@ -60,7 +72,11 @@ class Proxy:
             observers.append(self._webhook.on_commit)
 
         check = SidecarCheck(self.sidecar.ask) if self.sidecar else None
-        self.guard = Guard(open_store(settings.store_location), policies, Prices.load(), check, observers)
+        store, snapshots = (
+            open_store(settings.store_location),
+            GitSnapshots(data_folder() / "snapshots", own_paths=list(map(Path, site.data))),
+        )
+        self.guard = Guard(store, policies, Prices.load(), check, observers, snapshots)
         gateway, self._keyring = Gateway(self._providers, self.telemetry.metrics.overhead.observe), Keyring()
         hosts = HostCheck(settings.host, settings.allow_host)
         self._auth = AgentAuth(self.guard.store, self._keyring, hosts, settings)
@@ -73,10 +89,15 @@ class Proxy:
         self._sockets, self.admin_port = [agents.socket, admins.socket], admins.port
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         self._admin_auth = AdminAuth(admin_token(), self._keyring)
-        services = AdminServices(self.guard, self._keyring, self.telemetry)
+        self._server = HttpServer(self._dispatch, self.guard.signals.close, lambda scope: not self._is_for_admin(scope))
+        upstreams = [(each.base.raw_host or "", each.base.port or 0) for each in self.targets.values()]
+        connections = ConnectionGuard(self.guard, upstreams, resolve)
+        sandboxes = Sandboxes(
+            self._server, self._agent_app, connections, store, (agents.port, admins.port), settings, config
+        )
+        services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes)
         self._admin_app = admin_app(services, self._admin_auth, hosts, agents.port, temporary)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
-        self._server = HttpServer(self._dispatch, self.guard.signals.close)
 
     def console_link(self) -> str:
         url = self.admin_url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
@@ -107,10 +128,13 @@ class Proxy:
                 "Add --require-key, and give each agent a key with `checkrein keys create`."
             )
 
+    def _is_for_admin(self, scope: Mapping[str, Any]) -> bool:
+        return bool(scope["server"][1] == self.admin_port)
+
     async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._lifespan_app(scope, receive, send)
-        elif scope["server"][1] == self.admin_port:
+        elif self._is_for_admin(scope):
             await self._admin_app(scope, receive, send)
         else:
             await self._agent_app(scope, receive, send)

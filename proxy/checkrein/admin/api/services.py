@@ -1,21 +1,35 @@
 """What the routes work with."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import NamedTuple
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import NamedTuple, Protocol
 
 from checkrein.admin.keyring import Keyring
 from checkrein.core.errors import ProxyError
 from checkrein.guard.guard import Guard
+from checkrein.policy.confinement import Confinement
 from checkrein.runs.model import Run
+from checkrein.sandbox.terms import Terms
 from checkrein.store.repository import Repository
 from checkrein.telemetry.observers import Telemetry
+
+
+class SandboxServer(Protocol):
+    """The server's part in a sandbox."""
+
+    def with_own_files(self, terms: Terms) -> Terms: ...
+
+    def serving(
+        self, session: str, confinement: Confinement, listeners: Sequence[socket.socket]
+    ) -> AbstractAsyncContextManager[None]: ...
 
 
 class AdminServices(NamedTuple):
     guard: Guard
     keyring: Keyring
     telemetry: Telemetry
+    sandboxes: SandboxServer
 
     async def guard_for_run(self, find_run: Callable[[Repository], Run]) -> Guard:
         """The guard with the policy of the run's key, or with the proxy's own if that policy no longer loads."""

@@ -1,12 +1,20 @@
 """checkrein policy explain"""
 
 import json
-from typing import Any
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from checkrein.cli import options
 from checkrein.core.text import printable
+
+if TYPE_CHECKING:
+    from checkrein.policy.confinement import Confinement
+    from checkrein.policy.decider import Policy
+
+_MOST_PATTERNS_SHOWN = 6
 
 
 @click.command(short_help="Show what a policy makes of a call.")
@@ -16,6 +24,7 @@ from checkrein.core.text import printable
 @click.option("--command", "-c", metavar="TEXT", help="A shell command, in place of TOOL and ARGS.")
 @click.option("--label", "labels", metavar="LABEL", multiple=True, help="A label that the session has.")
 @click.option("--after", metavar="TOOL", multiple=True, help="A tool that has already succeeded.")
+@click.option("--sandbox", is_flag=True, help="Say what a sandbox would enforce. With no call, of every rule.")
 @options.workspace
 @options.as_json
 def explain(
@@ -25,6 +34,7 @@ def explain(
     command: str | None,
     labels: tuple[str, ...],
     after: tuple[str, ...],
+    sandbox: bool,
     workspace: str,
     as_json: bool,
 ) -> None:
@@ -33,14 +43,17 @@ def explain(
     \b
     checkrein policy explain pack:coding-agent -c 'cd .. && git push'
     checkrein policy explain policy.yaml refund '{"amount": 500}'
+    checkrein policy explain policy.yaml --sandbox
     """
     from checkrein.core.calls import Call
+    from checkrein.policy.explaining import describe_sandbox
     from checkrein.policy.explaining_overrides import describe_with_overrides
     from checkrein.policy.inputs import PolicyInput, SessionFacts
     from checkrein.policy.loader import load_and_test
     from checkrein.server.settings import Settings
 
-    if (command is None) == (tool is None):
+    has_call = command is not None or tool is not None
+    if (command is not None and tool is not None) or not (has_call or sandbox):
         raise click.UsageError("Give either TOOL, with its ARGS if it has any, or --command.")
     call = Call("", "bash", {"command": command}) if tool is None else Call.parse("", tool, args)
     if len(call.name.split()) > 1:
@@ -51,12 +64,46 @@ def explain(
     policy, _ = load_and_test(file, site=Settings().site)
     for warning in policy.warnings:
         click.echo(f"warning: {warning}", err=True)
-    policy_input = PolicyInput(call, session=SessionFacts(workspace, frozenset(labels), frozenset(after)))
-    explanation = describe_with_overrides(policy, policy_input)
+    confinement = _confinement(policy, workspace) if sandbox or policy.settings.sandbox is not None else None
+    policy_input = PolicyInput(
+        call, session=SessionFacts(workspace, frozenset(labels), frozenset(after)), confinement=confinement
+    )
+    explanation = describe_with_overrides(policy, policy_input) if has_call else {}
+    lines = _lines(explanation) if has_call else []
+    if confinement:
+        explanation["sandbox"] = describe_sandbox(policy, confinement, policy_input if has_call else None)
+        lines += _sandbox_lines(explanation["sandbox"])
     if as_json:
         click.echo(json.dumps(explanation, indent=2))
     else:
-        click.echo("\n".join(printable(each, 500) for each in _lines(explanation)))
+        click.echo("\n".join(printable(each, 500) for each in lines).strip("\n"))
+
+
+def _confinement(policy: "Policy", workspace: str) -> "Confinement":
+    """As it would be for an agent that started now."""
+    from checkrein.policy.actions.marks import shown
+    from checkrein.sandbox.plan import Agent, plan_sandbox
+    from checkrein.sandbox.terms import Terms
+
+    folder = str(Path(shown(workspace)).expanduser().absolute())
+    return plan_sandbox(Terms.of(policy), Agent([], "", folder, os.environ)).confinement
+
+
+def _sandbox_lines(sandbox: dict[str, Any]) -> list[str]:
+    lines = ["", "under exec --sandbox", *(f"  blocked: {each}" for each in sandbox["blocks"])]
+    for rule in sandbox["rules"]:
+        extent = "enforced" if rule["whole"] else "enforced in part" if rule["enforced"] else "not enforced"
+        lines.append(f"  {rule['rule']} ({rule['effect']}): {extent}")
+        for key, patterns in rule["enforced"].items():
+            lines.append(f"    by the {'forward proxy' if key == 'hosts' else 'kernel'}  {_listed(key, patterns)}")
+        for gap in rule["not_enforced"]:
+            lines += [f"    not enforced  {_listed(gap['key'], gap['patterns'])}", f"      because {gap['because']}"]
+    return lines if sandbox["blocks"] or sandbox["rules"] else []
+
+
+def _listed(key: str, patterns: list[str]) -> str:
+    more = len(patterns) - _MOST_PATTERNS_SHOWN
+    return f"{key}: {', '.join(patterns[:_MOST_PATTERNS_SHOWN])}" + (f" and {more} more" if more > 0 else "")
 
 
 def _lines(explanation: dict[str, Any]) -> list[str]:

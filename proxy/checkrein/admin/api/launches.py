@@ -1,0 +1,129 @@
+"""The routes with which `exec` starts and ends the session of its agent."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from pydantic import Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from checkrein.admin.api.requests import OperatorRequest, parse_body
+from checkrein.admin.api.services import AdminServices
+from checkrein.core.errors import ProxyError, StoreError
+from checkrein.guard.launches.model import Launch
+from checkrein.guard.launches.sessions import end_session, start_session
+from checkrein.policy.actions.paths import normalise
+from checkrein.policy.confinement import Confinement
+from checkrein.sandbox.handover import Receiver
+from checkrein.sandbox.terms import Terms
+
+_NOTICE_WAIT = 3600
+
+SendLine = Callable[[object], Awaitable[None]]
+
+
+class _LaunchRequest(OperatorRequest):
+    workspace: str = Field(pattern="^[^\0]+$", max_length=4096)
+    agent: str = Field(pattern="^[^\0]*$", max_length=200)
+    confinement: Confinement | None = None
+
+
+class _OpenSession(Response):
+    """A line of JSON for each notice, for as long as the session lasts. If the client hangs up, the session ends."""
+
+    def __init__(self, services: AdminServices, name: str, launch: Launch, temporary: bool) -> None:
+        super().__init__()
+        self._services, self._name, self._launch, self._temporary = services, name, launch, temporary
+        self._is_over = asyncio.Event()
+        self._has_ended = False
+
+    def close(self) -> None:
+        """Without ending the session, which is the caller's to do."""
+        self._has_ended = True
+        self._is_over.set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_line(line: object) -> None:
+            await send({"type": "http.response.body", "body": json.dumps(line).encode() + b"\n", "more_body": True})
+
+        async def wait_for_hang_up() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            self._is_over.set()
+
+        guard = self._services.guard
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"application/jsonl")]})
+        with guard.signals.waking_on_close(self._is_over):
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._serve(send_line)), group.create_task(wait_for_hang_up())]
+                if not guard.signals.is_closing:
+                    await self._is_over.wait()
+                for task in tasks:
+                    task.cancel()
+        # An agent outlives a proxy that restarts. A temporary one stops only because its `exec` has gone.
+        if not self._has_ended and (self._temporary or not guard.signals.is_closing):
+            with suppress(StoreError):
+                await end_session(guard, self._name)
+        await send({"type": "http.response.body"})
+
+    async def _serve(self, send_line: SendLine) -> None:
+        if not (confinement := self._launch.confinement):
+            await self._pass_on_notices(send_line)
+            return
+        with Receiver() as receiver:
+            await send_line({"handover": receiver.address._asdict()})
+            listeners = await receiver.receive()
+        async with self._services.sandboxes.serving(self._name, confinement, listeners):
+            await self._pass_on_notices(send_line)
+
+    async def _pass_on_notices(self, send_line: SendLine) -> None:
+        await send_line({"started": True})
+        while True:
+            for notice in await self._services.guard.notices.collect(self._name, _NOTICE_WAIT):
+                await send_line({"notice": notice})
+
+
+def launch_routes(services: AdminServices, temporary: bool) -> list[Route]:
+    guard = services.guard
+    open_sessions: WeakValueDictionary[str, _OpenSession] = WeakValueDictionary()
+
+    async def sandbox_terms(request: Request) -> Response:
+        terms = Terms.of(guard.policy)
+        for key in await guard.store.read(lambda repo: repo.all_keys()):
+            if key.policy and not key.policy.startswith("pack:"):
+                terms = terms.with_own_files(policy_files=[str(Path.cwd() / key.policy)])
+                with suppress(ProxyError):
+                    terms = terms.with_own_files(policy_files=(await guard.for_key(key)).policy.site.policy_files)
+        return JSONResponse(services.sandboxes.with_own_files(terms).model_dump(mode="json"))
+
+    async def launch(request: Request) -> Response:
+        body, name = await parse_body(request, _LaunchRequest), request.path_params["session"]
+        if body.confinement and sys.platform != "linux":
+            raise HTTPException(400, "Only a proxy on Linux can serve a sandbox.")
+        started = Launch(normalise(body.workspace, "/"), body.agent or "agent", body.confinement)
+        if earlier := open_sessions.get(name):
+            earlier.close()
+        await start_session(guard, name, started)
+        open_sessions[name] = session = _OpenSession(services, name, started, temporary)
+        return session
+
+    async def end(request: Request) -> Response:
+        await parse_body(request, OperatorRequest)
+        name = request.path_params["session"]
+        if session := open_sessions.get(name):
+            session.close()
+        return JSONResponse({"notices": await end_session(guard, name)})
+
+    return [
+        Route("/api/sandbox", sandbox_terms),
+        Route("/api/sessions/{session:path}/launch", launch, methods=["POST"]),
+        Route("/api/sessions/{session:path}/end", end, methods=["POST"]),
+    ]

@@ -1,0 +1,80 @@
+"""Running the agent to its end, with or without a sandbox."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import click
+
+from checkrein.cli.exec.commands import program_name, program_position, resolve_program
+from checkrein.cli.exec.session import Session
+from checkrein.core.text import printable
+from checkrein.sandbox.probe import find_bubblewrap
+from checkrein.sandbox.terms import Terms
+
+NOT_RUNNABLE = 127
+
+
+class _Process(Protocol):
+    def send_signal(self, number: int, /) -> None: ...
+
+
+def run_unconfined(session: Session, command: Sequence[str], environment: dict[str, str]) -> int:
+    session.start(_launch(command))
+    try:
+        return _run(command, environment)
+    finally:
+        session.end()
+
+
+def _run(command: Sequence[str], environment: dict[str, str]) -> int:
+    try:
+        agent = subprocess.Popen(resolve_program(command, environment), env=environment)
+    except OSError as error:
+        click.echo(f"Cannot run {printable(command[0])}: {error.strerror}.", err=True)
+        raise click.exceptions.Exit(NOT_RUNNABLE) from None
+    _forward_signals(agent)
+    code = agent.wait()
+    return code if code >= 0 else 128 - code
+
+
+def run_confined(
+    session: Session, terms: Terms, command: Sequence[str], environment: dict[str, str], tell: Callable[[str], None]
+) -> int:
+    find_bubblewrap(environment)  # The rest cannot even be imported on some systems.
+    from checkrein.sandbox.confined import ConfinedProcess
+    from checkrein.sandbox.plan import Agent, plan_sandbox
+
+    agent = Agent(command, _agent_name(command), str(Path.cwd()), environment)
+    plan = plan_sandbox(terms, agent)
+    for warning in plan.warnings:
+        tell(warning)
+    if any(os.environ.get(name) for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")):
+        tell("connections from the sandbox are made directly, and not through your HTTP_PROXY or HTTPS_PROXY.")
+    with ConfinedProcess(plan, agent, tell) as process:
+        session.start(_launch(command) | {"confinement": plan.confinement.model_dump(mode="json")}, process.listeners)
+        try:
+            _forward_signals(process)
+            process.release()
+            return process.wait()
+        finally:
+            session.end()
+
+
+def _launch(command: Sequence[str]) -> dict[str, object]:
+    return {"workspace": str(Path.cwd()), "agent": printable(_agent_name(command), 100)}
+
+
+def _agent_name(command: Sequence[str]) -> str:
+    return program_name(command[program_position(command)])
+
+
+def _forward_signals(agent: _Process) -> None:
+    # The terminal sends Ctrl-C and Ctrl-\ to the agent as well, which may only stop its current task.
+    for ignored in (signal.SIGINT, getattr(signal, "SIGQUIT", signal.SIGINT)):
+        signal.signal(ignored, signal.SIG_IGN)
+    for forwarded in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        signal.signal(forwarded, lambda number, frame: agent.send_signal(number))

@@ -1,0 +1,1 @@
+"""Confining an agent that `exec` starts, its ways out, and snapshots of its workspace."""

@@ -1,0 +1,105 @@
+"""The agent port, the listed ports and the forward proxy, from inside a sandbox."""
+
+import json
+
+from tests.support.proxy import TOKEN
+from tests.support.sandbox import Site
+
+TURN = json.dumps({"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi"}]})
+STATUS = "curl -s -m 20 -o /dev/null -w '%{http_code} '"
+PROXIED = f"{STATUS} --noproxy ''"
+TUNNELLED = "curl -s -m 20 -o /dev/null -w '%{http_connect} ' --noproxy '' --proxytunnel"
+UPGRADE = (
+    "-H connection:upgrade -H upgrade:websocket "
+    "-H sec-websocket-version:13 -H sec-websocket-key:AAAAAAAAAAAAAAAAAAAAAA=="
+)
+
+
+def statuses(machine, attempts, **more):
+    """000 is no connection."""
+    done = machine.exec("sh", "-c", "\n".join(attempts.values()), **more)
+    return dict(zip(attempts, done.stdout.split(), strict=True)), done.stderr
+
+
+def test_the_agent_port_serves_only_the_sandboxs_own_session_and_stores_no_files(machine, serve, provider):
+    proxy = machine.use(serve())
+    anothers = proxy.run(proxy.post("/v1/chat/completions", json.loads(TURN)))["id"]
+    post = f"{STATUS} -H content-type:application/json -d '{TURN}'"
+    attempts = {
+        "its own session": f"{post} $OPENAI_BASE_URL/chat/completions",
+        "a named run in it": f"{post} $ANTHROPIC_BASE_URL/run/mine/v1/chat/completions",
+        "no session": f"{post} {proxy.url}/v1/chat/completions",
+        "another session": f"{post} {proxy.url}/session/other/v1/chat/completions",
+        "another's run": f"{post} -H x-checkrein-run:{anothers} $OPENAI_BASE_URL/chat/completions",
+        "another session's socket": f"{STATUS} -m 1 {UPGRADE} {proxy.url}/session/other/v1/responses",
+        "files": f"{post} $OPENAI_BASE_URL/files",
+        "files of an upstream": f"{post} $ANTHROPIC_BASE_URL/to/openai/v1/%66iles",
+    }
+
+    confined, _ = statuses(machine, attempts)
+    reached = len(provider.requests)
+    control, _ = statuses(machine, attempts, options=[])
+
+    assert confined == dict.fromkeys(attempts, "403") | {"its own session": "200", "a named run in it": "200"}
+    assert reached == 3
+    assert "403" not in control.values()
+
+
+def test_only_listed_ports_and_allowed_hosts_are_reached(machine, serve, provider, site):
+    with Site() as listed, Site() as allowed, Site() as denied:
+        proxy = machine.use(
+            serve(f"""
+default: allow
+sandbox: {{ports: [{listed.port}]}}
+rules:
+  - {{effect: allow, hosts: ["localhost:{allowed.port}", $CHECKREIN_ADMIN, $CHECKREIN_AGENT]}}
+  - {{id: not-there, effect: deny, hosts: "localhost:{denied.port}"}}
+""")
+        )
+        expected = {
+            f"{STATUS} http://localhost:{listed.port}/": "200",
+            f"{PROXIED} http://localhost:{allowed.port}/": "200",
+            f"{TUNNELLED} http://localhost:{allowed.port}/": "200",
+            f"{STATUS} http://127.0.0.1:{site.port}/": "000",
+            f"{PROXIED} http://127.0.0.1:{site.port}/": "403",
+            f"{PROXIED} http://localhost:{denied.port}/": "403",
+            f"{TUNNELLED} http://localhost:{denied.port}/": "403",
+            f"{PROXIED} {provider.url}/v1/models": "403",
+            f"{STATUS} -H 'authorization: Bearer {TOKEN}' {proxy.admin_url}/api/runs": "000",
+            f"{PROXIED} -H 'authorization: Bearer {TOKEN}' {proxy.admin_url}/api/runs": "403",
+            f"{TUNNELLED} {proxy.url}/v1/models": "403",
+        }
+        attempts = {each: each for each in expected}
+
+        confined, told = statuses(machine, attempts, options=[])  # The policy's key asks for the sandbox.
+        assert (confined, site.requests, denied.requests, provider.requests) == (expected, [], [], [])
+        control = machine.outside("\n".join(attempts).replace("http_connect", "http_code")).split()
+
+    assert not {"000", "403"} & set(control)
+    assert f'add {site.port} to "sandbox.ports"' in told
+    assert ["not-there"] in [event["rules"] for event in proxy.events("call.decided")]
+
+
+def test_a_connection_waits_for_a_person_who_is_told_at_once(machine, serve, site):
+    rules = f"[{{effect: allow, hosts: 'localhost:{site.port}'}}, {{effect: ask, hosts: localhost}}]"
+    proxy = machine.use(serve(f"default: allow\nrules: {rules}"))
+
+    with machine.started(f"curl -s --noproxy '' http://localhost:{site.port}/") as process:
+        assert "waits for you" in process.stderr.readline()
+        assert site.requests == []
+        proxy.decide("approve")
+
+        assert process.communicate(timeout=20)[0] == "hello"
+
+
+def test_the_agent_carries_on_when_the_proxy_restarts(machine, serve):
+    proxy = machine.use(serve(environment={}))
+    turn = f"{STATUS} -H content-type:application/json -d '{TURN}' $OPENAI_BASE_URL/chat/completions; echo"
+
+    with machine.started(f"{turn}; read _; {turn}") as process:
+        assert process.stdout.readline() == "200 \n"
+        proxy.process.terminate()
+        proxy.process.wait(20)
+        proxy.start()
+
+        assert process.communicate("\n", timeout=30)[0] == "200 \n"
