@@ -37,7 +37,7 @@ class Facts:
     exact_counters: RunFacts | None = None
     workspace: str = ""
     confinement: Confinement | None = None
-    has_snapshot: bool = field(default=False, compare=False)
+    has_unsaved_calls: bool = field(default=False, compare=False)
     labels: set[str] = field(default_factory=set)
     succeeded: set[str] = field(default_factory=set)
     runs_that_made: list[list[str]] = field(default_factory=list)  # For each reading.
@@ -66,7 +66,7 @@ def read_facts(tx: Transaction, proposal: Proposal, needs: Needs) -> Facts:
     if Needs.LAUNCH in needs:
         launch = find_launch(repo, run.conversation) if run.sandboxed else None
         facts.confinement = launch.confinement if launch else None
-        facts.has_snapshot = bool(repo.run(run.id).first_snapshot)
+        facts.has_unsaved_calls = repo.run(run.id).has_unsaved_calls
     if Needs.LABELS in needs:
         facts.labels = repo.labels(run.session)
     if Needs.EARLIER_CALLS in needs:

@@ -76,7 +76,7 @@ class Checks:
         calls, alternatives = _inputs(proposal, facts, schemas)
         may_write = self._saver is not None and await worker.run(self._may_write, [*calls, *alternatives])
         if self._saver and may_write:
-            saved = await self._saver.save(proposal.run.workspace, boundary=not facts.has_snapshot)
+            saved = await self._saver.save(proposal.run.workspace, boundary=not facts.has_unsaved_calls)
             self._checked.saved = saved
             calls = [policy_input._replace(is_saved=saved.holds) for policy_input in calls]
             worker = Worker(self._threads, is_heavy=True)  # A snapshot is asked through git.
