@@ -103,3 +103,4 @@ def test_the_agent_carries_on_when_the_proxy_restarts(machine, serve):
         proxy.start()
 
         assert process.communicate("\n", timeout=30)[0] == "200 \n"
+    assert {run["sandboxed"] for run in proxy.runs()} == {True}

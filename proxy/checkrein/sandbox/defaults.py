@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import yaml
 
@@ -34,17 +35,26 @@ class Defaults:
         return {program: self._all_absolute(paths) for program, paths in self._written["caches"].items()}
 
     def of_agent(self, program: str, section: str) -> list[str]:
-        agents = (each for each in self._written["agents"] if program in each["programs"])
-        return self._all_absolute(path for each in agents for path in each[section])
+        return self._all_absolute(self._agent(program).get(section, ()))
 
     def protected(self) -> list[str]:
         return self.paths("protected")
 
     def placeholders(self) -> dict[str, str | None]:
         """The text that stands in for each protected path that is missing, or FOLDER."""
+        return self._as_placeholders(self._written["protected"])
+
+    def expected_by(self, program: str) -> dict[str, str | None]:
+        """More placeholders, without which the agent does not start."""
+        return self._as_placeholders(self._agent(program).get("expects", {}))
+
+    def _agent(self, program: str) -> dict[str, Any]:
+        return next((each for each in self._written["agents"] if program in each["programs"]), {})
+
+    def _as_placeholders(self, written: Mapping[str, str | None]) -> dict[str, str | None]:
         return {
-            self.absolute(path): FOLDER if path.endswith("/") else text + "\n"
-            for path, text in self._written["protected"].items()
+            self.absolute(path): FOLDER if path.endswith("/") else f"{text}\n"
+            for path, text in written.items()
             if path.endswith("/") or text is not None
         }
 

@@ -52,8 +52,14 @@ agents:
     state: [$GEMINI_CLI_HOME/.gemini]
     login: [$GEMINI_CLI_HOME/.gemini/oauth_creds.json]
   - programs: [opencode, opencode-ai]
-    state: [$XDG_DATA_HOME/opencode, $XDG_STATE_HOME/opencode, $XDG_CACHE_HOME/opencode, $XDG_CONFIG_HOME/opencode]
+    state: [$XDG_DATA_HOME/opencode, $XDG_STATE_HOME/opencode, $XDG_CACHE_HOME/opencode]
     login: [$XDG_DATA_HOME/opencode/auth.json]
+    # It gives up if it cannot make these, so they get placeholders, in those of the folders that are there.
+    expects:
+      $XDG_CONFIG_HOME/opencode/:
+      $XDG_CONFIG_HOME/opencode/.gitignore: .gitignore
+      ~/.opencode/.gitignore: .gitignore
+      .opencode/.gitignore: .gitignore
 
 # Read-only, because a later start outside the sandbox runs what they say. Only what exists can be mounted over, so a
 # placeholder stands in for one that is missing: an empty folder if the path ends in /, or else a file with this text.
@@ -100,13 +106,7 @@ protected:
   opencode.json: &opencode '{"$schema": "https://opencode.ai/config.json"}'
   opencode.jsonc: *opencode
   ~/.opencode/:
-  $XDG_CONFIG_HOME/opencode/config.json: *opencode
-  $XDG_CONFIG_HOME/opencode/opencode.json: *opencode
-  $XDG_CONFIG_HOME/opencode/opencode.jsonc: *opencode
-  $XDG_CONFIG_HOME/opencode/plugin/:
-  $XDG_CONFIG_HOME/opencode/plugins/:
-  $XDG_CONFIG_HOME/opencode/tool/:
-  $XDG_CONFIG_HOME/opencode/tools/:
+  $XDG_CONFIG_HOME/opencode/:
   # The rest matter only where a home folder is writable. bash reads the first of these three that exists.
   ~/.bash_profile: . ~/.bash_login
   ~/.bash_login: . ~/.profile

@@ -244,11 +244,6 @@ class _Planner:
     def _finish(self) -> Plan:
         layout, terms = self._layout, self._terms
         mounts = sorted(layout.mounts.values(), key=lambda mount: mount.path.split("/"))
-        placeholders = {
-            path: self._placeholders.get(path)
-            for path, access, _ in mounts
-            if Access.WRITABLE in (access, layout.access_around(path))
-        }
         confinement = Confinement(
             workspace=self._workspace,
             home=self._home,
@@ -263,7 +258,20 @@ class _Planner:
         )
         users_ignore_file = self._defaults.absolute("$XDG_CONFIG_HOME/git/ignore")
         warnings = list(dict.fromkeys(self._warnings))
-        return Plan(confinement, mounts, placeholders, self._repository, users_ignore_file, warnings)
+        return Plan(confinement, mounts, self._placeholders_for(mounts), self._repository, users_ignore_file, warnings)
+
+    def _placeholders_for(self, mounts: list[Mount]) -> dict[str, str | None]:
+        layout = self._layout
+        placeholders = {
+            path: self._placeholders.get(path)
+            for path, access, _ in mounts
+            if Access.WRITABLE in (access, layout.access_around(path))
+        }
+        for path, text in self._defaults.expected_by(self._agent.name).items():
+            folder = os.path.dirname(real := layout.real(path))
+            if not layout.replaceable_link(path) and (text is FOLDER or folder in placeholders or os.path.isdir(folder)):
+                placeholders[real] = text
+        return placeholders
 
 
 def _home_folders(own: str) -> tuple[str, ...]:
