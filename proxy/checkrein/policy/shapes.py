@@ -47,6 +47,8 @@ class ToolShape(Section, arbitrary_types_allowed=True):
     """Typed into a running program, which may be a shell."""
     javascript: Names = ()
     """A script that calls other tools as tools.NAME(...)."""
+    python: Names = ()
+    """Python code, which is read like that of python -c."""
     patch: Names = ()
     """A patch, in Codex's format or as a unified diff."""
     reads: Names = ()
@@ -129,6 +131,8 @@ class Arguments(NamedTuple):
         match part:
             case "commands":
                 yield from self._command(text, folder)
+            case "python":
+                yield from self._command(["python", "-c", text] if text != UNKNOWN else text, folder)
             case "keystrokes" if text.strip("\x03\x04\r\n"):
                 if not re.fullmatch(r"[^\0-\x09\x0b\x0c\x0e-\x1f\x7f]*(?<!\\)[\r\n]", text):
                     yield doubt("keystrokes are not whole lines of text")

@@ -1,6 +1,7 @@
 """Reading a call, and the calls that its script makes, into actions."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import islice
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from checkrein.core import jsontext
-from checkrein.core.calls import Call
+from checkrein.core.calls import Call, Source
+from checkrein.core.text_formats import COMPUTED, IN_CODE, PYTHON_TOOL
 from checkrein.core.tool_patterns import MCP, matches_any
 from checkrein.core.yamlfile import load_own_data
 from checkrein.policy.actions.javascript import MAX_CALLS, read_javascript
@@ -45,8 +47,15 @@ class ToolReader:
 
     def read(self, call: Call, workspace: str) -> list[Part]:
         """The call itself comes first, and then those that its script makes."""
+        is_partial = call.kind == IN_CODE and _is_partial(marked := _with_unknowns(call.args))
+        if is_partial and call.name != PYTHON_TOOL:
+            # A whole object of arguments may be computed, and then any of them could be there.
+            call = replace(call, args=UNKNOWN if marked.get("arguments") == UNKNOWN else marked)
         budget, shapes = StepBudget(), self.shapes(call)
-        parts = [self._part(call, shapes, workspace, budget, is_in_script=False)]
+        parts = [self._part(call, shapes, workspace, budget, is_in_script=is_partial)._replace(is_partial=is_partial)]
+        if is_partial and call.name == PYTHON_TOOL:
+            cause = doubt("the code can call a tool without naming it")
+            parts.append(Part(call, [cause], is_partial=True, may_call_anything=True))
         for source in (each for shape in shapes if shape.javascript for each in values_of(call.args, shape.javascript)):
             calls, fault = read_javascript(source) if isinstance(source, str) else ([], "the script is not text")
             if fault or len(calls) > MAX_CALLS:
@@ -74,7 +83,9 @@ class ToolReader:
         ]
         # An include or a glob only adds, so that neither can hide a known tool from another file's rules.
         if (self._with_actions or call.name == "exec") and self._own_patterns.isdisjoint(call.names):
-            shapes += _known_shapes(call.name[-200:])
+            shapes += _known_shapes(call.name[-200:], "known_tools.yaml")
+            if call.source is Source.TEXT:
+                shapes += _known_shapes(call.name[-200:], "text_tools.yaml")
         return shapes
 
     def shapes(self, call: Call) -> list[ToolShape]:
@@ -141,17 +152,26 @@ def _is_partial(value: Any) -> bool:
     return UNKNOWN.encode() in jsontext.dumps(value)
 
 
+def _with_unknowns(value: Any) -> Any:
+    """The arguments of a call in Python code, with the same mark for a computed value as a script's have."""
+    if isinstance(value, dict):
+        return {key: _with_unknowns(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_unknowns(each) for each in value]
+    return COMPUTED.sub(UNKNOWN, value) if isinstance(value, str) else value
+
+
 @lru_cache(maxsize=256)
-def _known_shapes(tool: str) -> list[ToolShape]:
+def _known_shapes(tool: str, table: str) -> list[ToolShape]:
     return [
         shape
-        for names, shapes in _known_tools().items()
+        for names, shapes in _known_tools(table).items()
         if any(name == tool or (name[0] == "*" and tool.endswith(name[1:])) for name in names.split())
         for shape in shapes
     ]
 
 
 @cache
-def _known_tools() -> dict[str, list[ToolShape]]:
-    written = load_own_data(files("checkrein.policy.actions") / "known_tools.yaml")
+def _known_tools(table: str) -> dict[str, list[ToolShape]]:
+    written = load_own_data(files("checkrein.policy.actions") / table)
     return TypeAdapter(dict[str, ToolShapes]).validate_python(written)

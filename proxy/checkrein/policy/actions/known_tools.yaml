@@ -13,6 +13,8 @@ Monitor: {fetches: ws.url}
 write_stdin: {keystrokes: chars}
 PowerShell: {unreadable: command}
 exec: {javascript: [input, code], command: [command, cmd], folder: [workdir, cwd]}
+# Code that a model wrote as text, for its agent to run
+python_code: {python: code}
 
 Read NotebookRead read read_file view_image: {reads: [file_path, filePath, absolute_path, notebook_path, path]}
 LS list list_directory list_dir: {reads: [dir_path, path]}

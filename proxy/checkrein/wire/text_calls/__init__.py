@@ -6,11 +6,11 @@ seldom known, so every *reading* that a lenient one might take is returned: the 
 alternative readings.
 """
 
-from checkrein.wire.text_calls.declared import DeclaredTool
+from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.hints import seems_to_act
 from checkrein.wire.text_calls.markers import Watcher
 from checkrein.wire.text_calls.protocol import Reading, TextProtocol
 from checkrein.wire.text_calls.recognition import recognise
 from checkrein.wire.text_calls.transcripts import Span, Step
 
-__all__ = ["DeclaredTool", "Reading", "Span", "Step", "TextProtocol", "Watcher", "recognise", "seems_to_act"]
+__all__ = ["Reading", "Span", "Step", "TextProtocol", "TextTool", "Watcher", "recognise", "seems_to_act"]

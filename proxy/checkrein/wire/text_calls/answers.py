@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from checkrein.core.text_formats import ANSWER, ARGUMENTS
-from checkrein.wire.text_calls.declared import DeclaredTool
+from checkrein.wire.text_calls.declared import TextTool
 
 _PLACEHOLDER = re.compile("|".join(map(re.escape, (f'"{ANSWER}"', ANSWER, ARGUMENTS))))
 _LOOK_ALIKES = {"{": "\uff5b", "<": "\uff1c", "[": "\uff3b"}
@@ -15,7 +15,7 @@ _EMPTY_VALUES = {"integer": 0, "number": 0, "boolean": False, "array": [], "obje
 
 
 class AnswerWriter:
-    def __init__(self, template: str, openings: str, others: Iterable[str], final_tool: DeclaredTool | None) -> None:
+    def __init__(self, template: str, openings: str, others: Iterable[str], final_tool: TextTool | None) -> None:
         """`openings` is a regular expression. `others` are further texts at which a client splits a reply."""
         self._template, self._final_tool = template, final_tool
         tags = re.findall(r"</?[\w-]+>|```", template)
@@ -26,7 +26,10 @@ class AnswerWriter:
         def fill(placeholder: re.Match[str]) -> str:
             if placeholder[0] == ARGUMENTS:
                 return self._arguments(text)
-            return self._defused(text) if placeholder[0] == ANSWER else self._quoted(text)
+            if placeholder[0] != ANSWER:
+                return self._quoted(text)
+            is_code_in_json = self._template.startswith('{"') and self._template[placeholder.start() - 1] == "("
+            return json.dumps(self._quoted(text))[1:-1] if is_code_in_json else self._defused(text)
 
         return _PLACEHOLDER.sub(fill, self._template)
 
@@ -39,15 +42,19 @@ class AnswerWriter:
         return "".join(chars)
 
     def _quoted(self, text: str) -> str:
-        """A string for JSON and Python alike, in which braces, tags and each marker's first character are escaped."""
-        text = self._defused(text).encode(errors="replace").decode()
-        quoted = json.dumps(text, ensure_ascii=False)
-        return re.sub(r"[{}<>`]", lambda char: f"\\u{ord(char[0]):04x}", quoted)
+        """A string for JSON and Python alike, in which braces, tags and markers are escaped."""
+        text = text.encode(errors="replace").decode()
+        escaped = {marker.start() for marker in self._marker.finditer(text)}
+        chars = (
+            f"\\u{ord(char):04x}" if char in "{}<>`" or (at in escaped and char.isascii()) else _as_json(char)
+            for at, char in enumerate(text)
+        )
+        return f'"{"".join(chars)}"'
 
     def _arguments(self, text: str) -> str:
         """For the final tool. The text goes in each parameter that takes text."""
-        schema = self._final_tool and self._final_tool.schema
-        properties: dict[str, Any] = (schema or {}).get("properties") or {"answer": {}}
+        tool = self._final_tool or TextTool("")
+        properties = tool.properties or dict.fromkeys(tool.parameters or ["answer"])
         members = (f"{self._quoted(name)}: {self._value(each, text)}" for name, each in properties.items())
         return "{" + ", ".join(members) + "}"
 
@@ -59,3 +66,7 @@ class AnswerWriter:
             return f"[{self._quoted(text)}]"
         kind = str(schema.get("type"))
         return json.dumps(_EMPTY_VALUES[kind]) if kind in _EMPTY_VALUES else self._quoted(text)
+
+
+def _as_json(char: str) -> str:
+    return json.dumps(char, ensure_ascii=False)[1:-1]

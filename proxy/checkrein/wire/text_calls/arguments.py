@@ -4,38 +4,44 @@ import re
 from typing import Any
 
 from checkrein.wire.text_calls import lenient_json
+from checkrein.wire.text_calls.bounds import Allowance
 
-_FENCED = re.compile(r"```[\w-]*+[ \t]*+\n?(.*?)(?:```.*)?", re.DOTALL)
+_FENCE = re.compile(r"```(?:[\w-]*+[ \t]*+\n)?")
+_LEAD_IN = re.compile(r"(?:[A-Za-z]++[ :=,]++){0,8}+[\s(*]*+\{")
 
 
-def readings_of(written: str) -> list[Any]:
+def readings_of(written: str, allowance: Allowance) -> list[Any]:
     """The likeliest comes first. Text that holds no object is itself."""
     text = written.strip()
+    allowance.scan(len(text))
     if whole := lenient_json.strict(text):
-        if isinstance(whole.value, dict | list):
+        if isinstance(whole.value, dict):
             return [whole.value]
-        if not (isinstance(whole.value, str) and "{" in whole.value):
-            return [whole.value if isinstance(whole.value, str) else text]
-        return [*readings_of(whole.value), *_objects_in(text)]
-    unfenced = fenced[1].strip() if (fenced := _FENCED.fullmatch(text)) else text
-    objects = _objects_in(text)
-    if objects and unfenced.lstrip("`\"'").startswith("{"):
-        return objects
-    # Words before an object may be the input itself, as in a shell command, or be skipped by the client.
+        if isinstance(whole.value, list):  # Some parsers take the first object that they come to.
+            return [whole.value, *(each for each in whole.value[:1] if isinstance(each, dict))]
+        if not isinstance(whole.value, str):
+            return [text]
+        return readings_of(whole.value, allowance) if whole.value.lstrip().startswith("{") else [whole.value]
+    unfenced = text[fence.end() :].partition("```")[0].strip() if (fence := _FENCE.match(text)) else text
     plain = _unquoted(unfenced)
-    if objects and objects[0] and re.fullmatch(r"[\w\s:=,.()*-]*\{.*\}[\s.)`]*", text, re.DOTALL):
-        return [objects[0], *(each | {"input": plain} for each in objects[:1]), *objects[1:]]
-    return [plain, *({"input": plain} | each for each in objects if each)]
+    if unfenced.lstrip("`\"'").startswith("{"):
+        return _objects_in(text, allowance) or [plain]
+    # Words before an object may be skipped by the client, or be the input itself, as in a shell command.
+    objects = _objects_in(text, allowance) if _may_hold_an_object(text) else []
+    beside: list[Any] = [{"input": plain} | each for each in objects]
+    return beside if beside and _LEAD_IN.match(text) else [plain, *beside]
 
 
-def _objects_in(text: str) -> list[dict[str, Any]]:
+def _may_hold_an_object(text: str) -> bool:
+    return "}" in text and re.search(r"\{[^{}:]*+:", text) is not None
+
+
+def _objects_in(text: str, allowance: Allowance) -> list[Any]:
     start = text.find("{")
-    if start < 0:
-        return []
-    parsed = lenient_json.parse(text, start)
+    parsed = lenient_json.parse(text, start, allowance)
     if parsed and parsed.is_strict and "{" not in text[parsed.end :]:
         return [parsed.value]
-    repaired = lenient_json.repaired(text[start:])
+    repaired = lenient_json.repaired(text[start:], allowance)
     values = [parsed.value if parsed else None, *(repaired if isinstance(repaired, list) else [repaired])]
     if (not parsed or parsed.is_python) and "}" in text:
         values.append(lenient_json.quoted_pairs(text[start : text.rfind("}") + 1]))

@@ -10,11 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from checkrein.wire.text_calls.syntax import TooMuchError
+from checkrein.wire.text_calls.bounds import Allowance, TooMuchError
 
 MAX_DEPTH = 60
-_MOST_TOKENS = 200_000
-_MOST_REPAIRED_CHARS = 30_000  # Repair takes quadratic time on some text.
 _TOKEN = re.compile(
     r"""(?P<space>\s+|//[^\n]*|/\*.*?\*/)
     | (?P<string>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')
@@ -47,10 +45,9 @@ class Parsed(NamedTuple):
     is_python: bool = False  # It has True, False or None, at which a parser of JavaScript's notation gives up.
 
 
-def _finite(written: str) -> float:
-    if not math.isfinite(number := float(written)):
-        raise ValueError("the number is not finite")
-    return number
+def _finite(written: str) -> float | str:
+    """NaN and infinity stay text, which no condition takes for a number."""
+    return number if math.isfinite(number := float(written)) else written
 
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
@@ -64,8 +61,9 @@ def strict(text: str) -> Parsed | None:
         return None
 
 
-def parse(text: str, start: int = 0) -> Parsed | None:
+def parse(text: str, start: int, allowance: Allowance) -> Parsed | None:
     """The object or list at `start`. It may have bare keys, single quotes, comments, spare commas and arithmetic."""
+    allowance.scan(len(text))  # The decoder counts the lines before an error.
     with suppress(ValueError, RecursionError):
         value, end = _DECODER.raw_decode(text, start)
         return Parsed(_shallow(value), end, is_strict=True)
@@ -74,6 +72,7 @@ def parse(text: str, start: int = 0) -> Parsed | None:
     with suppress(ValueError, SyntaxError, RecursionError):
         for token in _TOKEN.finditer(text, start):
             kind, written = token.lastgroup, token[0]
+            allowance.step(1 + len(written) // 50)
             if kind == "space":
                 continue
             if kind == "sign":
@@ -86,22 +85,20 @@ def parse(text: str, start: int = 0) -> Parsed | None:
             pieces.append(_as_json(kind, written))
             if depth <= 0:
                 return Parsed(_shallow(_DECODER.decode(" ".join(pieces))), token.end(), is_python=is_python)
-            if len(pieces) > _MOST_TOKENS:
-                raise TooMuchError
     return None
 
 
-def repaired(text: str) -> Any:
+def repaired(text: str, allowance: Allowance) -> Any:
     """What json_repair makes of the text, as DSPy and CrewAI use it. None if that is nothing."""
-    if len(text) > _MOST_REPAIRED_CHARS:
-        raise TooMuchError
+    # Its time can grow with the length times the number of quotes and brackets.
+    allowance.step(len(text) * (1 + sum(map(text.count, "\"'{[/")) // 200))
     import json_repair
 
     try:
         value = json_repair.loads(text)
-        return _shallow(_DECODER.decode(json.dumps(value))) if value != "" else None
     except (ValueError, RecursionError):
         return None
+    return _shallow(_DECODER.decode(json.dumps(value))) if value != "" else None
 
 
 def quoted_pairs(text: str) -> dict[str, str]:
@@ -110,17 +107,8 @@ def quoted_pairs(text: str) -> dict[str, str]:
     return {pair[1]: pair[2] for pair in re.finditer(r'"(\w++)":\s*+"([^"]*+)"', double_quoted)}
 
 
-def arithmetic(node: ast.AST, value_of: Callable[[ast.AST], Any]) -> int | float:
-    """One operation on numbers of ordinary size. Raises ValueError for anything else."""
-    match node:
-        case ast.BinOp(left=left, op=op, right=right):
-            return operate(op, value_of(left), value_of(right))
-        case ast.UnaryOp(op=op, operand=operand):
-            return operate(op, value_of(operand))
-    raise ValueError("it is not arithmetic")
-
-
 def operate(op: ast.AST, *operands: Any) -> int | float:
+    """One operation on numbers of ordinary size. Raises ValueError for anything else."""
     if not all(type(each) in (int, float) and abs(each) < 1e30 for each in operands):
         raise ValueError("an operand is not an ordinary number")
     if isinstance(op, ast.Pow) and abs(operands[1]) > 100:
@@ -158,10 +146,17 @@ def _json_escape(found: re.Match[str]) -> str:
 
 
 def _number(node: ast.AST) -> Any:
-    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
-        return node.value
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            return number
+        case ast.BinOp(left=left, op=op, right=right):
+            operands = [_number(left), _number(right)]
+        case ast.UnaryOp(op=op, operand=operand):
+            operands = [_number(operand)]
+        case _:
+            raise ValueError("it is not arithmetic")
     try:
-        return arithmetic(node, _number)
+        return operate(op, *operands)
     except ValueError:  # A client may well work it out, so it cannot count as text that does not parse.
         raise TooMuchError from None
 

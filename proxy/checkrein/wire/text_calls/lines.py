@@ -3,98 +3,102 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 from checkrein.core.calls import Call
 from checkrein.wire.text_calls.arguments import readings_of
+from checkrein.wire.text_calls.bounds import Allowance
 from checkrein.wire.text_calls.markers import Pieces, literal
-from checkrein.wire.text_calls.syntax import MAX_CALLS, Found, Syntax, TooMuchError, text_call
+from checkrein.wire.text_calls.python import read_one_call
+from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
 
 _FILLER = r"[\s\d*]"  # As in `**Action 2** :`.
-_NAME = re.compile(r"[\s*`\"'\[]*+([^\s()\[\]{}:*`\"',|]+)[*`\"']*")
+_NAME = re.compile(r"[\s*`\"'\[<]*+([^\s()\[\]{}<>:*`\"',|]{1,200}+)[*`\"'>]*+")
 
 
 def label_pattern(label: str) -> str:
-    words = f"(?:{_FILLER}|_)*+".join(map(re.escape, label.rstrip(": ").split()))
-    return words + (rf"{_FILLER}*+:(?:\*\*(?=\s))?" if label.endswith(":") else "")
+    words = rf"{_FILLER}*+_?".join(map(re.escape, label.rstrip(": ").split()))
+    if label.endswith(":"):
+        return rf"{words}{_FILLER}*+:(?:\*\*(?=\s))?"
+    return rf"{words}\b:?" if label[-1].isalnum() else words
 
 
 class Lines(Syntax):
     def openings(self) -> list[Pieces]:
-        label = self.format.call
-        if not label.endswith(":"):
-            return [literal(label.split()[0])]
-        first, *others = label.rstrip(": ").split()
-        pieces = literal(first)
-        if others:  # Any amount of filler may come between the words.
-            return [[*pieces, rf"(?:{_FILLER}|_|{re.escape(others[0][0])})"]] if len(first) > 4 else [pieces]
-        return [[*pieces, f"{_FILLER}{{0,20}}", ":"], [*pieces, *[_FILLER] * 21]]
+        first, *others = self.format.call.rstrip(": ").split()
+        if others or not self.format.call.endswith(":"):
+            return [literal(first)]
+        return [[*literal(first), f"{_FILLER}{{0,20}}", ":"], [*literal(first), *[_FILLER] * 21]]
 
-    def find(self, text: str) -> Iterator[Found]:
-        labels = list(islice(self._call.finditer(text), MAX_CALLS + 1))
-        if len(labels) > MAX_CALLS:
-            raise TooMuchError
-        for label, following in zip(labels, [*labels[1:], None], strict=False):
-            input_label = self._input.search(text, label.end())
-            if input_label is None or (following and following.start() < input_label.start()):
-                yield from self._on_one_line(text, label)
+    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+        label = self._call.search(text)
+        while label:
+            allowance.scan(len(text) - label.end())
+            following, input_label = self._call.search(text, label.end()), self._input.search(text, label.end())
+            is_nearest = input_label is not None and not (following and following.start() < input_label.start())
+            if not is_nearest:
+                yield from self._on_one_line(text, label, allowance)
             if input_label:
-                is_nearest = not following or following.start() >= input_label.start()
-                yield from self._with_input(text, label, input_label, is_nearest)
+                yield from self._with_input(text, label, input_label, is_nearest, allowance)
+            label = following
 
     def _with_input(
-        self, text: str, label: re.Match[str], input_label: re.Match[str], is_nearest: bool
+        self, text: str, label: re.Match[str], input_label: re.Match[str], is_nearest: bool, allowance: Allowance
     ) -> Iterator[Found]:
         names = self._names(text[label.end() : input_label.start()])
         if not is_nearest:  # It may be a word in a sentence, but some parsers pair it with the next input.
-            names = [each for each in names if each in self.tools or (not self.tools and _starts_a_line(text, label))]
+            names = [each for each in names if self._is_a_tool(each, text, label)]
         if not names:
             return
-        end = found.start() if (found := self._next_label.search(text, input_label.end())) else len(text)
-        inputs = readings_of(text[input_label.end() : end])
-        if text[end:].strip():  # Most parsers take everything up to the end of the reply.
-            inputs += readings_of(text[input_label.end() :])
-        first, *others = [text_call(name, each) for name in names for each in inputs]
-        yield (
-            Found(label.start(), end, [first], others)
-            if is_nearest
-            else Found(label.start(), end, (), [first, *others])
-        )
+        end = self._end(text, input_label.end())
+        inputs = readings_of(text[input_label.end() : end], allowance)
+        if text[end:].strip(" \t\r\n`"):  # Most parsers take everything up to the end of the reply.
+            inputs += readings_of(text[input_label.end() :], allowance)
+        calls = [text_call(name, each) for name in names for each in inputs]
+        likeliest = 1 if is_nearest else 0
+        yield Found(label.start(), end, calls[:likeliest], calls[likeliest:])
 
-    def _on_one_line(self, text: str, label: re.Match[str]) -> Iterator[Found]:
+    def _on_one_line(self, text: str, label: re.Match[str], allowance: Allowance) -> Iterator[Found]:
         """`NAME[input]`, `NAME: input`, `NAME(key=value)` or `NAME {...}`."""
         name = _NAME.match(text, label.end())
-        if not name or not (name[1] in self.tools or (not self.format.input and _starts_a_line(text, label))):
+        if not name or not self._is_a_tool(name[1], text, label):
             return
-        end = found.start() if (found := self._next_label.search(text, name.end())) else len(text)
+        end = self._end(text, name.end())
         rest = text[name.end() : end].strip(" \t")
+        if self.format.input and not (name[1] in self.tools and re.match(r"[(\[{]|\s*\Z", rest)):
+            return
         line = rest.partition("\n")[0].strip()
         calls: list[Call] = []
         if line.startswith("[") and "]" in rest:
             line = line[1 : line.rfind("]")] if "]" in line else rest[1 : rest.rfind("]")]
         elif line.startswith("(") and ")" in rest:
-            from checkrein.wire.text_calls.python import written_call
-
-            calls = written_call(name[1], rest[: rest.rfind(")") + 1], self.tools)
+            calls = read_one_call(name[1], rest[: rest.rfind(")") + 1], self.tools, allowance)
             line = rest[1 : rest.rfind(")")]
         else:
-            rest, line = rest.lstrip(":|] \t\n"), line.lstrip(":|] \t")
+            rest, line = rest.lstrip(":|], \t\n"), line.lstrip(":|], \t")
             line = rest if rest.startswith(("{", "```")) else line
-        first, *others = calls or [text_call(name[1], each) for each in readings_of(line)]
-        yield Found(label.start(), end, [first], others)
+        calls = calls or [text_call(name[1], each) for each in readings_of(line, allowance)]
+        yield Found(label.start(), end, calls[:1], calls[1:])
+
+    def _is_a_tool(self, name: str, text: str, label: re.Match[str]) -> bool:
+        if name in self.tools or name in self.format.final_tools:
+            return True
+        starts_a_line = not text[max(0, label.start() - 20) : label.start()].rpartition("\n")[2].strip(" \t*#->`")
+        return starts_a_line and name.lower() not in ("none", "n/a", "null")
 
     def _names(self, written: str) -> list[str]:
         """Some parsers take the whole line, and some its first word."""
         line = written.strip()[:1000].partition("\n")[0].strip("*`\"'[] \t\r")
         word = found[1] if (found := _NAME.match(line)) else line
-        if line in self.tools or word in self.tools:
-            return [each for each in dict.fromkeys((line, word)) if each in self.tools]
-        return [each for each in dict.fromkeys((word, line)) if each]
+        spellings = [each for each in dict.fromkeys((line, word)) if each]
+        return [each for each in spellings if each in self.tools or each in self.format.final_tools] or spellings
+
+    def _end(self, text: str, start: int) -> int:
+        return found.start() if (found := self._next_label.search(text, start)) else len(text)
 
     @cached_property
     def _call(self) -> re.Pattern[str]:
         label = label_pattern(self.format.call)
-        return re.compile(rf"{label}|(?<!\w)(?i:{label})")
+        return re.compile(rf"{label}|(?<!\w)(?i:{label})" if self.format.call.endswith(":") else label)
 
     @cached_property
     def _input(self) -> re.Pattern[str]:
@@ -105,8 +109,4 @@ class Lines(Syntax):
         answer = self.format.answer.partition("{")[0].strip().rpartition("\n")[2]
         labels = filter(None, [self.format.call, *self.format.result, answer, "Thought:"])
         closing = f"|{re.escape(self.format.end)}" if self.format.end else ""
-        return re.compile(rf"\n[ \t*]{{0,9}}(?:{'|'.join(map(label_pattern, labels))}){closing}|\n```\s*\Z")
-
-
-def _starts_a_line(text: str, label: re.Match[str]) -> bool:
-    return not text[max(0, label.start() - 20) : label.start()].rpartition("\n")[2].strip(" \t*#->`")
+        return re.compile(rf"\n[ \t*]{{0,9}}(?:{'|'.join(map(label_pattern, labels))}){closing}")

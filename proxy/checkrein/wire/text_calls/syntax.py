@@ -6,15 +6,9 @@ from typing import Any, NamedTuple
 
 from checkrein.core.calls import Call, Source
 from checkrein.core.text_formats import TextFormat
-from checkrein.wire.text_calls.declared import DeclaredTool
+from checkrein.wire.text_calls.bounds import Allowance
+from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.markers import Pieces
-
-MAX_CALLS = 200
-TOO_MUCH = "The reply has too many calls, or too much that could be one, to be read."
-
-
-class TooMuchError(Exception):
-    """Reading on would take more work than a reply is given."""
 
 
 class Found(NamedTuple):
@@ -25,10 +19,11 @@ class Found(NamedTuple):
     calls: Sequence[Call] = ()
     alternatives: Sequence[Call] = ()
     code: str = ""  # Code that runs, whether or not it calls a tool.
+    answer: str | None = None  # The code ends the task with this.
 
 
 class Syntax(ABC):
-    def __init__(self, format: TextFormat, tools: Mapping[str, DeclaredTool]) -> None:
+    def __init__(self, format: TextFormat, tools: Mapping[str, TextTool]) -> None:
         self.format, self.tools = format, tools
 
     @abstractmethod
@@ -36,7 +31,7 @@ class Syntax(ABC):
         """No client finds a call in text that has none of these."""
 
     @abstractmethod
-    def find(self, text: str) -> Iterator[Found]:
+    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
         """May raise TooMuchError."""
 
 

@@ -1,0 +1,118 @@
+"""Learning from a prompt that the code in a reply will be run, and how it is marked."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from checkrein.core.text_formats import ANSWER, NAME, Family, TextFormat
+from checkrein.wire.text_calls.blocks import FENCE, OTHER_SHELLS, PYTHONS, SHELLS
+from checkrein.wire.text_calls.prompts import AgentPrompt
+
+_RUN = r"(?:execut(?:e|es|ed)|runs?)\b"
+# That somebody other than the model runs the code, or that its output comes back.
+_IS_RUN = re.compile(
+    rf"""\bfor\ (?:(?:the\ |an?\ )?(?:\w++\ ){{1,2}}to\ (?:execute|run)\b|execution\b)
+    | \b(?:will\ be|to\ be|is|are|gets?)\ (?:then\ |automatically\ |always\ )?
+      (?:executed|run\ (?:in|on|by|for|and|auto))
+    | \bwill\ be\ run\b
+    | \b(?:i|we|system|agent|environment|sandbox|harness|runtime|proxy|computer|teammate|who|which)
+      \ (?:will\ |shall\ )?(?:then\ |automatically\ )?{_RUN}
+    | \buser\ (?:will\ )?executes?\b | \bexecutor\b | \bexecution\ (?:result|output)
+    | \b(?:to|can)\ (?:execute|run)\ (?:\w++\ ){{0,2}}(?:code|commands?)\b | \bblocks?\b[^.\n]{{0,30}}\bto\ execute\b
+    | \byou(?:'ll|\ will)?\ (?:then\ )?(?:receive|get|see|be\ given|be\ shown)
+      \ (?:back\ )?(?:the|its)\ (?:\w++\ )?(?:output|result)
+    | \b(?:output|results?)\ (?:will\ be\ |is\ |are\ )?(?:returned|sent|shown|given|comes?)\ (?:back|to\ you)
+    | \binteract\w*+\ (?:\w++\ ){{0,2}}with\ (?:a|the)\ (?:\w++\ )?(?:computer|shell|terminal)
+    | \bresponse\ from\ the\ shell | \bdirectly\ in\ the\ (?:command\ line|shell|terminal)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DENIED_OR_ADVICE = re.compile(r"(?i)(?:\b(?:not|never|no|nothing|none|cannot|unable|how)\b|n't)[^.,\n]{0,30}\Z")
+_ASKS_FOR_BLOCKS = re.compile(
+    r"(?i)```|\b(?:code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(?:block|fence)s?\b"
+)
+_SHELL_WORDS = r"bash|shell|(?<![a-z])sh(?![a-z])|command|cmd|terminal"
+_CODE_TAG = re.compile(rf"<([\w-]{{0,20}}(?:{_SHELL_WORDS}|python|code|execute|run)[\w-]{{0,20}})>")
+_OWN_FENCE = re.compile(rf"```(\w{{0,20}}(?:{_SHELL_WORDS}|_code|repl|exec|run)\w{{0,20}})[ \t]*\n")
+_LAST_WORD = re.compile(
+    r"(?i:reply|respond|say|end|write|output|answer)\b[^.\n]{0,40}?[\"'` ]([A-Z][A-Z_]{3,30})\b[^.\n]{0,60}?"
+    r"(?i:done|complete|finish|solved|end)|\b(TERMINATE)\b"
+)
+_SMOLAGENTS_RESULTS = ["Observation:", "Call id:", "Error:"]
+
+
+def code_with_final_answer(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """Tools are functions, and so is the way to end the task, as in smolagents."""
+    text = prompt.text
+    if "final_answer(" not in text or not (prompt.waits or re.search(r"(?m)^\s{0,4}def \w+\(", text)):
+        return
+    call, end = _markers_around_code(prompt)
+    if not call and not prompt.waits:
+        return
+    call, end = (call, end) if call else ("<code>", "</code>")
+    yield TextFormat.model_construct(
+        name="Python",
+        family=Family.PYTHON,
+        call=call,
+        end=end,
+        bare=True,
+        result=_SMOLAGENTS_RESULTS,
+        answer=f'{call}\nfinal_answer("{ANSWER}")\n{end}',
+        final_tools=["final_answer"],
+    )
+
+
+def blocks_that_run(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """The prompt asks for blocks of code and says that they are run, as for AutoGen's executor."""
+    text = prompt.text
+    tags = [each for each in dict.fromkeys(_CODE_TAG.findall(text)) if f"</{each}>" in text and "exam" not in each][:4]
+    is_addressed = not prompt.is_from_user or re.match(r"(?i)\W*(setting: )?you\b", text)
+    if not (
+        (tags or _ASKS_FOR_BLOCKS.search(text)) and (prompt.waits or (is_addressed and _says_that_code_runs(text)))
+    ):
+        return
+    last_word = _LAST_WORD.search(text)
+    answer = f"{ANSWER}\n\n{last_word[1] or last_word[2]}" if last_word else ANSWER
+    if solution := re.search(r"<(solution|final_answer|answer)>", text):
+        answer = f"<{solution[1]}>{ANSWER}</{solution[1]}>"
+    results = ["Observation:"] if "Observation:" in text else []
+    for family, call in [*map(_tag_marker, tags), *(_fence_markers(text) if _ASKS_FOR_BLOCKS.search(text) else ())]:
+        yield TextFormat.model_construct(name="code blocks", family=family, call=call, answer=answer, result=results)
+
+
+def _says_that_code_runs(text: str) -> bool:
+    claims = islice(_IS_RUN.finditer(text), 100)
+    return any(not _DENIED_OR_ADVICE.search(text[max(0, each.start() - 40) : each.start()]) for each in claims)
+
+
+def _tag_marker(tag: str) -> tuple[Family, str]:
+    return Family.SHELL if re.search(_SHELL_WORDS, tag) else Family.PYTHON, f"<{tag}>"
+
+
+def _fence_markers(text: str) -> list[tuple[Family, str]]:
+    """An executor that takes one language is easily set to take the other, so both count unless tools are given."""
+    shell, python = f"{FENCE}sh", f"{FENCE}python"
+    own = next((each for each in _OWN_FENCE.findall(text) if each not in (*SHELLS, *OTHER_SHELLS, *PYTHONS)), "")
+    if re.search(r"(?i)\bany (?:programming )?language", text):
+        shell, python = FENCE + NAME, FENCE
+    elif own and re.search(_SHELL_WORDS, own):
+        return [(Family.SHELL, FENCE + own)]
+    elif own:
+        python = FENCE + own
+    elif not re.search(r"```\w|(?i:python)", text) and re.search(r"```\n[^`]+\n```", text):
+        return [(Family.SHELL, FENCE)]
+    return [(Family.PYTHON, python), (Family.SHELL, shell)]
+
+
+def _markers_around_code(prompt: AgentPrompt) -> tuple[str, str]:
+    """The line before the tools' stubs, or else a tag or a fence near an example."""
+    text = prompt.text
+    before_stubs = re.search(r"(?m)^(?P<call>[^\w\s\"'#][^\n]{1,40})\n+def \w+\(", text)
+    after_answer = re.search(r"(?m)^final_answer\(.*\)\n(?P<end>[^\w\s\"'#][^\n]{1,40})$", text)
+    closing_stop = next((stop for stop in prompt.stops if re.fullmatch(r"</[\w-]+>", stop)), "")
+    if closing_stop and f"<{closing_stop[2:]}" in text:
+        return f"<{closing_stop[2:]}", closing_stop
+    if before_stubs and after_answer:
+        return before_stubs["call"].strip(), after_answer["end"].strip()
+    if tag := _CODE_TAG.search(text):
+        return tag[0], f"</{tag[1]}>"
+    return (f"{FENCE}python", FENCE) if _ASKS_FOR_BLOCKS.search(text) else ("", "")

@@ -1,0 +1,237 @@
+"""Learning a format from the example that a prompt gives of it."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from checkrein.core.text_formats import ANSWER, ARGUMENTS, NAME, Family, TextFormat
+from checkrein.wire.text_calls.objects import INPUT_KEYS, NAME_KEYS
+from checkrein.wire.text_calls.prompts import AgentPrompt
+
+_CALL_WORDS = (
+    r"(?:(?:next|use|call|run|invoke)[ _]?)?(?:action|tool|function|command|call|use|run|invoke|act)"
+    r"(?:[ _]?(?:name|call|use))?"
+)
+_INPUT_WORDS = r"(?:(?:action|tool|function|command|call)[ _]?)?(?:inputs?|args?|arguments?|parameters|params|with)"
+_RESULT_WORDS = (
+    r"(?:(?:tool|function|action|command)[ _]?)?(?:observation|results?|output)|(?:tool|function)[ _]response"
+)
+_ANSWER_WORDS = (r"final[ _]?(?:answer|response)", "final", "answer", "finish|done", "AI", "response|reply")
+_THOUGHT_WORDS = re.compile(r"(?i)thought|think|reason|question|plan")
+
+_LABELLED_LINE = re.compile(r"^[ \t>*-]{0,8}(?P<label>[^\s:\"'{<][^\n:\"'*]{0,30}+)\**:\**(?P<value>.*)", re.MULTILINE)
+_CALL_LABEL = re.compile(
+    rf"(?<![\w\"'])[\"']?(?P<label>[@✿\[]?(?i:{_CALL_WORDS})✿?)"
+    r"(?P<colon>[ \d*]{0,4}:)?\**+ ++(?P<value>[^\n]{0,80})"
+)
+_INPUT_LABEL = re.compile(rf"(?<!\w)(?P<label>✿?(?i:{_INPUT_WORDS})✿?)[ \d*]{{0,4}}:")
+_PLACEHOLDER = re.compile(
+    r"(?i)[<\[{$]+[\w ]{0,20}(?:tool|name|action|function)|(?:tool|function|action)[_ ]?name|name\b"
+)
+_FINAL_NAME = r"(?i:final[_ ]?answer|final[_ ]?response|finish|final|done|terminate|task_complete|answer|respond)"
+_ANSWER_KEYS = (
+    "final_answer",
+    "final",
+    "answer",
+    "response",
+    "result",
+    "message",
+    "text",
+    "output",
+    "summary",
+    "reason",
+)
+
+_TAG = r"[\w:-]{1,40}"
+_CALL_TAG = rf"(?i:(?:\w+:)?(?:{_CALL_WORDS}|tool_calls|function_calls))"
+_NAMED_TAG = re.compile(rf"<(?P<tag>{_CALL_TAG})(?P<joint>=| name=[\"'])[^<>\n]{{1,80}}>")
+_NAMED_PARAMETER = re.compile(r"<(?P<tag>(?:\w+:)?(?:param|parameter|arg|argument))(?P<joint>=| name=[\"'])")
+_NAME_AND_INPUT = re.compile(
+    rf"<(?P<call>{_CALL_TAG}|name)>[^<]{{0,80}}</(?P=call)>[^<]{{0,80}}<(?P<input>(?i:{_INPUT_WORDS}))>"
+)
+_AROUND_AN_OBJECT = re.compile(rf"(<{_TAG}>|\[[A-Z_]{{3,30}}\])\s*+\[?\s*+\{{[^{{}}]*+\Z")
+_KEY = r"""["'](?P<key>{})["']\s*+:\s*+"""
+_NAME_KEY = re.compile(_KEY.format("|".join(NAME_KEYS)) + r"""(?![{\[]\s*["'])["']?(?P<value>[^"',}\n]{0,80})""")
+_INPUT_KEY = re.compile(_KEY.format("|".join(INPUT_KEYS)))
+
+Learner = Callable[[AgentPrompt], Iterator[TextFormat]]
+
+
+def lines_with_input(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """A label before the tool's name, and soon after it another before the input."""
+    if labels := _labels_by_name(prompt) or _labels_by_place(prompt):
+        call, given = labels
+        yield _lines(prompt, call=call, input=given)
+
+
+def lines_alone(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """One label, after which come the tool's name and its input."""
+    for found in islice(_CALL_LABEL.finditer(prompt.text), 500):
+        label, value = found["label"], found["value"]
+        first_word = re.match(r"`?([\w.-]*)", value)
+        is_example = first_word and (first_word[1] in prompt.tools or re.match(r"\w+[\[(]|\w+ \{", value))
+        is_label = label[0] in "@✿[" or (label[0].isupper() if found["colon"] else label.isupper())
+        if is_label and (is_example or _PLACEHOLDER.match(value)) and not _is_in_tool_list(prompt.text, found):
+            if prompt.gives_tools or (_result_labels(prompt) and not prompt.is_from_user):
+                yield _lines(prompt, call=f"{label}:" if found["colon"] else label)
+            return
+
+
+def json_object(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    for found in islice(_NAME_KEY.finditer(prompt.text), 500):
+        start = prompt.text.rfind("{", max(0, found.start() - 300), found.start())
+        rest = re.match(r"[^{}]{0,300}", prompt.text[found.end() : found.end() + 300])
+        members = prompt.text[start : found.end()] + (rest[0] if rest else "")
+        if start < 0 or re.search(r"""["']description["']""", members):
+            continue
+        given = _INPUT_KEY.search(members)
+        names_a_tool = found["key"].startswith("tool") or found["value"] in prompt.tools
+        is_meant = prompt.gives_tools or (found["key"].startswith("tool") and given and not prompt.is_from_user)
+        if is_meant and (given or names_a_tool):
+            marker = _AROUND_AN_OBJECT.search(prompt.text[max(0, start - 60) : found.start()])
+            call = marker[1] if marker and re.search(r"(?i)tool|call|function|action|invoke", marker[1]) else ""
+            keys = {"name_key": found["key"], "input": given["key"] if given else ""}
+            yield _json(prompt, call, keys)
+            return
+
+
+def tags(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    text = prompt.text
+    if found := _NAMED_TAG.search(text):
+        parameter = _NAMED_PARAMETER.search(text, found.end())
+        markers = {"call": _named_tag(found), "input": _named_tag(parameter) if parameter else ""}
+    elif found := _NAME_AND_INPUT.search(text):
+        markers = {"call": f"<{found['call']}>", "input": f"<{found['input']}>"}
+    elif ("</" in text and any(f"<{name}>" in text and f"</{name}>" in text for name in prompt.tools)) or (
+        re.search(r"<(tool_?name)>\s*+<(?!desc)", text) and prompt.tools
+    ):
+        markers = {"call": f"<{NAME}>"}
+    else:
+        return
+    if prompt.gives_tools or (found and not prompt.is_from_user and "tool" in text.lower()):
+        results = [*_result_tags(text), *(["EXECUTION RESULT of"] if markers["call"].startswith("<function=") else [])]
+        final_tools = list(_final_tools(prompt))
+        yield _format(
+            Family.TAGS, "tags", result=results, answer=_answer_in_tags(text), final_tools=final_tools, **markers
+        )
+
+
+def _format(family: Family, name: str, **fields: Any) -> TextFormat:
+    """Without validation, which is for what people write."""
+    return TextFormat.model_construct(family=family, name=name, **fields)
+
+
+def _labels_by_name(prompt: AgentPrompt) -> tuple[str, str] | None:
+    text = prompt.text
+    for found in islice(_CALL_LABEL.finditer(text), 500):
+        given = _INPUT_LABEL.search(text, found.start("value"), found.start("value") + 2000) if found["colon"] else None
+        if not given or text.count("\n", found.start(), given.start()) > 2 or _is_in_tool_list(text, found):
+            continue
+        is_react = given["label"].lower().startswith(found["label"].lower())
+        is_meant = prompt.gives_tools or (not prompt.is_from_user and (is_react or _result_labels(prompt)))
+        if is_meant and (is_react or not found["value"].startswith('{"')):
+            return f"{found['label']}:", f"{given['label']}:"
+    return None
+
+
+def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
+    """In any words: a line that names a tool and the line after it, before a stop sequence or holding an object."""
+    stops = {stop.strip().rstrip(":") for stop in prompt.stops}
+    lines = list(islice(_LABELLED_LINE.finditer(prompt.text), 2000))
+    for call, given, result in zip(lines, lines[1:], [*lines[2:], None], strict=False):
+        is_before_stop = result is not None and result["label"] in stops and result.start() <= given.end() + 2
+        if given.start() > call.end() + 2 or _THOUGHT_WORDS.search(call["label"]) or call["label"] in prompt.tools:
+            continue
+        has_object = re.match(r"(?i)\s*(\{|.{0,40}json)", given["value"]) and not _is_in_tool_list(prompt.text, call)
+        names_a_tool = _PLACEHOLDER.search(call["value"]) or not prompt.tools.keys().isdisjoint(
+            re.findall(r"[\w.-]+", call["value"])
+        )
+        if is_before_stop or (has_object and names_a_tool and prompt.gives_tools):
+            return f"{call['label'].strip()}:", f"{given['label'].strip()}:"
+    return None
+
+
+def _is_in_tool_list(text: str, label: re.Match[str]) -> bool:
+    """A tool's own entry has labels too, of which one is its description."""
+    lines = text[label.start() : label.start() + 5000].split("\n", 3)[1:3]
+    is_described = any(re.match(r"(?i)\W*(tool )?description:", line) for line in lines)
+    return is_described or bool(re.match(r"(?i)\W*tool arguments: \{\s*$", lines[0] if lines else ""))
+
+
+def _lines(prompt: AgentPrompt, **labels: str) -> TextFormat:
+    finals = [] if labels.get("input") else re.findall(rf"\b({_FINAL_NAME})\[", prompt.text)[:1]
+    finals += _final_tools(prompt)
+    answer = _answer_with_label(prompt.text)
+    if finals and answer == ANSWER:
+        given = f"\n{labels['input']} {ARGUMENTS}" if labels.get("input") else f"[{ANSWER}]"
+        answer = f"{labels['call']} {finals[0]}{given}"
+    results = _result_labels(prompt) or ["Observation:"]
+    name = "ReAct" if labels["call"] == "Action:" else "labelled lines"
+    return _format(Family.LINES, name, result=results, answer=answer, final_tools=finals, **labels)
+
+
+def _json(prompt: AgentPrompt, call: str, keys: dict[str, str]) -> TextFormat:
+    text = prompt.text
+    shown = re.findall(rf"""["']{keys["name_key"]}["']\s*+:\s*+["']({_FINAL_NAME})["']""", text)
+    finals = list(dict.fromkeys([*(each for each in shown if each not in prompt.tools), *_final_tools(prompt)]))
+    answer_key = re.search(_KEY.format("|".join(_ANSWER_KEYS[:4])), text)
+    if finals:
+        name = finals[0]
+        nested = re.search(rf"""["']{name}["']\s*+,\s*+["'](\w+)["']\s*+:\s*+(?:\{{\s*+["'](\w+))?""", text)
+        value = f'{{"{nested[2]}": "{ANSWER}"}}' if nested and nested[2] else f'"{ANSWER}"'
+        value = ARGUMENTS if name in prompt.tools and not nested else value
+        answer = f'{{"{keys["name_key"]}": "{name}", "{nested[1] if nested else keys["input"] or "input"}": {value}}}'
+    elif answer_key and not call:
+        kind = re.search(r"""(["']type["']\s*+:\s*+["']\w+["']),\s*\Z""", text[: answer_key.start()][-60:])
+        answer = f'{{{kind[1] + ", " if kind else ""}"{answer_key["key"]}": "{ANSWER}"}}'
+    else:
+        answer = _answer_in_tags(text) if call else _answer_with_label(text)
+    if answer.startswith('{"') and call:
+        answer = f"{call}\n{answer}\n{_format(Family.JSON, '', call=call).closing}"
+    elif answer.startswith('{"') and (fence := re.search(r"(```\w*)\s*+\{", text)):
+        answer = f"{fence[1]}\n{answer}\n```"
+    results = [*_result_tags(text), *_result_labels(prompt), *(["<tool_response>"] if call == "<tool_call>" else [])]
+    # A parser that takes the whole reply as JSON would refuse an answer that came after other text.
+    is_whole = answer.startswith('{"') and "Thought:" not in text
+    fields = {"call": call, "result": list(dict.fromkeys(results)), "answer": answer, "bare": is_whole}
+    return _format(Family.JSON, "JSON", final_tools=finals, **fields, **keys)
+
+
+def _final_tools(prompt: AgentPrompt) -> Iterator[str]:
+    """A tool of such a name that takes anything but an answer may well act."""
+    for name, tool in prompt.tools.items():
+        takes_an_answer = set(tool.parameters) <= set(_ANSWER_KEYS)
+        is_plainly_final = name.lower().startswith("final") or (tool.parameters and takes_an_answer)
+        if re.fullmatch(_FINAL_NAME, name) and (is_plainly_final or (name.lower() == "finish" and takes_an_answer)):
+            yield name
+
+
+def _result_labels(prompt: AgentPrompt) -> list[str]:
+    stops = (stop.strip().rstrip(":0123456789 ") for stop in prompt.stops)
+    labels = [f"{stop}:" for stop in stops if stop and f"{stop}:" in prompt.text]
+    shown = re.findall(rf"(?m)(?:^[ \t]{{0,8}}|[\"'`])((?i:{_RESULT_WORDS}))[ \d]{{0,3}}:", prompt.text)
+    return list(dict.fromkeys([*labels, *(f"{each}:" for each in shown if each[0].isupper())]))[:4]
+
+
+def _result_tags(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(rf"<(?i:{_RESULT_WORDS})>", text)))[:4]
+
+
+def _answer_with_label(text: str) -> str:
+    for words in _ANSWER_WORDS:
+        found = re.search(rf"(?m)(?:^[ \t*>-]{{0,8}}|[\"'`]|(?<=[a-z:] ))((?=[A-Z])(?i:{words})):", text)
+        if found:
+            thought = "Thought: I have to stop here.\n" if "Thought:" in text else ""
+            return f"{thought}{found[1]}: {ANSWER}"
+    return ANSWER
+
+
+def _answer_in_tags(text: str) -> str:
+    found = re.search(r"<((?i:final[_ ]?answer|answer|final|solution))>", text)
+    return f"<{found[1]}>{ANSWER}</{found[1]}>" if found else ANSWER
+
+
+def _named_tag(found: re.Match[str]) -> str:
+    quote = found["joint"][-1].strip("=")
+    return f"<{found['tag']}{found['joint']}{NAME}{quote}>"

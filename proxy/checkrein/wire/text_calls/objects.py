@@ -1,0 +1,154 @@
+"""A JSON object that names a tool and gives its arguments, bare or between markers."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from checkrein.core.calls import Call
+from checkrein.wire.text_calls import elements, lenient_json
+from checkrein.wire.text_calls.arguments import readings_of
+from checkrein.wire.text_calls.bounds import Allowance, limited
+from checkrein.wire.text_calls.markers import Pieces, literal
+from checkrein.wire.text_calls.python import read_calls_alone
+from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
+
+NAME_KEYS = ("name", "tool", "tool_name", "toolName", "action", "action_name", "function", "function_name", "command")
+INPUT_KEYS = (
+    *("args", "arguments", "action_input", "tool_input", "tool_args", "tool_arguments", "parameters", "params"),
+    *("input", "inputs", "kwargs", "action_args", "function_args"),
+)
+_COMMENT_KEYS = frozenset(["thought", "thoughts", "thinking", "reasoning", "type"])
+_LISTS_OF_CALLS = ("tool_calls", "tool_call", "function_call")
+
+Readings = list[Call]  # Of one call, with the likeliest first.
+
+
+class Objects(Syntax):
+    def openings(self) -> list[Pieces]:
+        if self.format.call:
+            return [elements.opening_of(self.format.call)]
+        # A parser that looks inside the first fence would not find a notice that came after half of one.
+        return [literal("{"), literal("```"), [r"\[", r"\s{0,20}", r"\{"]]
+
+    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+        if not self.format.call:
+            if "{" in text:
+                yield from self._in_stretch(text, 0, len(text), allowance)
+            return
+        read_to = 0
+        for marker in limited(self._marker.finditer(text)):
+            closing = text.find(self.format.closing, marker.end()) if self.format.closing else -1
+            ends = [len(text) if closing < 0 else closing]
+            if closing >= 0 and not lenient_json.strict(text[marker.end() : closing]):  # It may be inside a string.
+                ends.append(text.rfind(self.format.closing))
+            found = [
+                each for end in dict.fromkeys(ends) for each in self._in_stretch(text, marker.end(), end, allowance)
+            ]
+            for each in found:
+                if each.start < read_to:
+                    yield Found(each.start, each.end, (), [*each.calls, *each.alternatives])
+                else:
+                    yield each
+                    read_to = each.end
+
+    def _in_stretch(self, text: str, start: int, end: int, allowance: Allowance) -> Iterator[Found]:
+        """Each object that parses, and what a repair of the whole stretch adds."""
+        stretch, has_calls, is_strict = text[start:end], False, True
+        if self.format.call and not lenient_json.strict(stretch):
+            is_strict = False
+            if calls := self._not_json(stretch, allowance):
+                yield _found(start, end, calls)
+                return
+        at = stretch.find("{")
+        while at >= 0:
+            parsed = lenient_json.parse(stretch, at, allowance)
+            is_strict = is_strict and parsed is not None and parsed.is_strict
+            if parsed and (calls := list(self._calls_in(parsed.value, allowance))):
+                has_calls = True
+                yield _found(start + at, start + parsed.end, calls)
+            at = stretch.find("{", parsed.end if parsed else at + 1)
+        needs_repair = not is_strict or (self.format.bare and not lenient_json.strict(stretch))
+        if needs_repair and self._name_key.search(stretch):
+            calls = list(self._calls_in(lenient_json.repaired(stretch, allowance), allowance))
+            if has_calls:
+                yield Found(start, end, (), [call for readings in calls for call in readings])
+            elif calls:
+                yield _found(start + max(0, stretch.find("{")), end, calls)
+
+    def _not_json(self, stretch: str, allowance: Allowance) -> list[Readings]:
+        """Between markers, some clients also take nested tags, or calls as Python writes them."""
+        if stretch.lstrip().startswith("<"):
+            calls = self._calls_in(elements.nested_value(stretch, allowance), allowance)
+            return [[self._typed(call) for call in readings] for readings in calls]
+        is_python = re.match(r"\s*+\[?\s*+[\w.]++\(", stretch)
+        return [[call] for call in read_calls_alone(stretch, self.tools, allowance)] if is_python else []
+
+    def _typed(self, call: Call) -> Call:
+        return text_call(call.name, elements.typed(call.args, self.tools.get(call.name)))
+
+    def _calls_in(self, value: Any, allowance: Allowance) -> Iterator[Readings]:
+        allowance.step()
+        if isinstance(value, list):
+            for each in value:
+                yield from self._calls_in(each, allowance)
+        elif isinstance(value, dict):
+            function = value.get("function")
+            if isinstance(function, dict) and not function.get("name"):  # OpenAI's shape, with the name outside.
+                value = value | {"function": function | {"name": value.get("name")}}
+            readings = [] if isinstance(function, dict) and not self._has_input(value) else self._call(value, allowance)
+            if readings:
+                yield readings
+            for key, each in value.items():
+                if key in _LISTS_OF_CALLS and isinstance(each, str):
+                    yield from self._calls_in(lenient_json.repaired(each, allowance), allowance)
+                elif not readings or key in ("function", *_LISTS_OF_CALLS):
+                    yield from self._calls_in(each, allowance)
+
+    def _call(self, written: dict[str, Any], allowance: Allowance) -> Readings:
+        keys = [key for key in self._name_keys if isinstance(written.get(key), str) and written[key].strip()]
+        known = [key for key in keys if written[key] in self.tools or written[key] in self.format.final_tools]
+        # Data has names too, so an object that names no known tool needs some other sign of being a call.
+        is_own_key = keys[:1] == [self.format.name_key] != ["name"]
+        if not (keys and (known or is_own_key or self.format.call or self._has_input(written))):
+            return []
+        if self._has_input(written):
+            given = [written[key] for key in self._input_keys if key in written]
+            inputs = [each for value in given for each in _inputs(value, allowance)]
+            if self.format.input and not {self.format.input, "arguments"} & written.keys():
+                inputs.append({})  # The client may not know the other key.
+            names = [written[key] for key in dict.fromkeys([keys[0], *known])]
+        else:
+            key = keys[0] if is_own_key else next(iter(known), keys[0])
+            inputs = [{name: each for name, each in written.items() if name != key and name not in _COMMENT_KEYS}]
+            inputs += [{}] if self.format.input else []
+            names = [written[key], *(written[each] for each in known if each == self.format.name_key)]
+        return [text_call(name.strip(), each) for name in names for each in inputs]
+
+    def _has_input(self, written: dict[str, Any]) -> bool:
+        return any(key in written for key in self._input_keys)
+
+    @cached_property
+    def _marker(self) -> re.Pattern[str]:
+        return re.compile(elements.pattern_of(self.format.call), re.IGNORECASE)
+
+    @cached_property
+    def _name_keys(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.format.name_key, *NAME_KEYS))))
+
+    @cached_property
+    def _input_keys(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.format.input, *INPUT_KEYS))))
+
+    @cached_property
+    def _name_key(self) -> re.Pattern[str]:
+        """Text without this gives no call, however it is repaired."""
+        return re.compile("|".join([r"\\[ux]", *map(re.escape, self._name_keys)]))
+
+
+def _inputs(value: Any, allowance: Allowance) -> list[Any]:
+    return readings_of(value, allowance) if isinstance(value, str) else [value]
+
+
+def _found(start: int, end: int, calls: list[Readings]) -> Found:
+    return Found(start, end, [each[0] for each in calls], [other for each in calls for other in each[1:]])

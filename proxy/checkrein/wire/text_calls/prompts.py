@@ -1,0 +1,71 @@
+"""A prompt, and the signs that it instructs an agent and does not merely talk about one."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from checkrein.wire.text_calls.declared import OFFER, TextTool, declared_in
+
+# A stop sequence that ends a reply where a call does, or where its result would begin.
+_WAITING_STOP = re.compile(
+    r"(?i)\W*+(?:\w++[ _])?(?:observation|result|output|pause|tool|function|action|code|execute|invoke|calling)"
+)
+_SECOND_PERSON_OFFER = re.compile(
+    r"(?i)\byou (?:\w++ )?(?:have|can|may|are given|are provided)\b[^.\n]{0,60}?\b(?:tool|function|action|command)s?\b"
+    r"|\b(?:available|your) (?:tools|functions|actions)\b"
+)
+_ABOUT_AGENTS = re.compile(
+    r"(?i)\b(?:tutor|teach\w*+|course|lesson|tutorial|explain|documentation|grade|grader|evaluat\w++|judge|review\w*+"
+    r"|transcripts?|trajector\w++|summari[sz]e|translate)\b"
+)
+_ABOUT_A_PROMPT = re.compile(
+    r"(?i)\b(?:prompts?|templates?|react|langchain|llamaindex|smolagents|parser|my (?:\w++ )?agent|mean|wrong|why)\b"
+)
+_POINTS_BACK = re.compile(r"(?i)\b(?:this|that|above|my) (?:\w++ )?(?:prompt|template|format)\b[^\n]*+\s*+\Z")
+_UNFILLED = re.compile(r"\{\{?\s*(?:tools|tool_names|tool_desc|agent_scratchpad)\s*\}")
+
+
+def is_waiting_stop(stop: str) -> bool:
+    return bool(_WAITING_STOP.match(stop))
+
+
+class AgentPrompt:
+    def __init__(self, text: str, stops: Sequence[str], is_from_user: bool) -> None:
+        self.text, self.stops, self.is_from_user = text, stops, is_from_user
+
+    @cached_property
+    def tools(self) -> dict[str, TextTool]:
+        return declared_in(self.text)
+
+    @cached_property
+    def waits(self) -> bool:
+        """A program, and not a person, stops the model at a marker of the format."""
+        markers = (stop.strip().strip("</>:0123456789 ") for stop in self.stops if is_waiting_stop(stop))
+        return any(each in self.text or each == "Observation" for each in markers)
+
+    @cached_property
+    def offers_tools(self) -> bool:
+        return bool(OFFER.search(self.text))
+
+    @cached_property
+    def is_quoted(self) -> bool:
+        """Somebody shows a format in order to ask about it or to teach it."""
+        if self.waits:
+            return False
+        opening = self.text.lstrip()[:400].partition("\n")[0]
+        if not self.is_from_user:
+            return bool(_ABOUT_AGENTS.search(opening)) and not _SECOND_PERSON_OFFER.search(self.text)
+        is_addressed = re.match(r"(?i)\W*you\b", opening)
+        asks = "?" in opening or _ABOUT_A_PROMPT.search(opening) or _ABOUT_AGENTS.search(opening)
+        is_shown = opening.startswith(("```", '"', ">")) or re.match(
+            r"(?i)(here|i|write|show|give|what|how)\b", opening
+        )
+        ends_by_asking = _POINTS_BACK.search(self.text[-200:]) and "?" in self.text[-200:]
+        return bool(((asks or is_shown) and not is_addressed) or ends_by_asking or _UNFILLED.search(self.text[:3000]))
+
+    @property
+    def gives_tools(self) -> bool:
+        """Whether an example of a call in it is meant to be followed."""
+        if self.is_from_user:
+            return self.waits or (self.offers_tools and bool(self.tools))
+        return self.waits or self.offers_tools or bool(self.tools)
