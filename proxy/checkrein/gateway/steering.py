@@ -18,6 +18,8 @@ async def next_attempt(context: RequestContext, turn: Turn, retry: Retry, delive
     """Drop the rest of the reply, and give the request that puts it and our feedback before the model."""
     steering, before, reply = context.head.dialect.steering, context.attempts, delivery.gate.reply()
     entries = steering.entries(delivery.events_as_they_came(), context.request.body)
+    if context.request.prompt.is_text_agent and not reply.native_calls:
+        entries = steering.without_thinking(entries)  # It would be bound to a history that the agent may rewrite.
     response = _response_to(retry, reply, entries, context)
     is_simulated, lines = retry.cause is RetryCause.SIMULATED, _lines_about(retry, context, delivery)
     attempts = Attempts(

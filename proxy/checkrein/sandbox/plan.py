@@ -269,7 +269,9 @@ class _Planner:
         }
         for path, text in self._defaults.expected_by(self._agent.name).items():
             folder = os.path.dirname(real := layout.real(path))
-            if not layout.replaceable_link(path) and (text is FOLDER or folder in placeholders or os.path.isdir(folder)):
+            if not layout.replaceable_link(path) and (
+                text is FOLDER or folder in placeholders or os.path.isdir(folder)
+            ):
                 placeholders[real] = text
         return placeholders
 

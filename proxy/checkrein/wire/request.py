@@ -60,12 +60,26 @@ class Request(ABC):
         prefill = "".join(self.prompt.newest.reply_text)
         return TextCallReader(self._dialect_reader(), self.text_protocol, prefill + self.text_shown)
 
+    @property
+    def saved_text_protocol(self) -> Json | None:
+        return self.text_protocol.saved() if self.text_protocol else None
+
+    def use_text_protocol(self, saved: Json | None, follows_a_call: bool = False) -> None:
+        """Take over the protocol of an earlier request, whose prompt this one need not repeat."""
+        if saved:
+            self.text_protocol = self.text_protocol or TextProtocol.restored(saved)
+            fresh = self._read(self._path)
+            self.prompt.rounds, self.prompt.newest_message = fresh.rounds, fresh.newest_message
+            self._read_as_text(follows_a_call)
+            self.chat_answer = newest_answer(self.prompt, self._entries())
+
     def unread_action(self, reply: Reply) -> str:
         """Why the agent seems about to act on a reply in which no call was found. Empty if it does not."""
         prompt = self.prompt
         if reply.calls or not reply.text or self._text_calls.is_off:
             return ""
-        return seems_to_act(prompt.instructions, self._outer_messages(), prompt.stops, prompt.has_tools, reply.text)
+        texts = () if prompt.has_tools else self._user_texts()
+        return seems_to_act(prompt.instructions, texts, prompt.stops, prompt.has_tools, reply.text)
 
     def add_note(self, note: str) -> None:
         """Add a paragraph for the model to the last text of the history."""
@@ -233,8 +247,8 @@ class Request(ABC):
         for key in _STOPS & settings.keys():
             written = settings[key] if isinstance(settings[key], list) else [settings[key]]
             prompt.stops = [stop for stop in written if stop and isinstance(stop, str)]
-        messages = self._outer_messages() if own_formats or not prompt.has_tools else ()
-        self.text_protocol = recognise(prompt.instructions, messages, prompt.stops, prompt.has_tools, own_formats)
+        texts = self._user_texts() if own_formats or not prompt.has_tools else ()
+        self.text_protocol = recognise(prompt.instructions, texts, prompt.stops, prompt.has_tools, own_formats)
         if self.text_protocol:
             self._read_as_text()
 
@@ -243,9 +257,8 @@ class Request(ABC):
         finder = MessageFinder(self.body, self._HISTORY, self._entries())
         read_text_history(self.prompt, finder, self.text_protocol, follows_a_call)
 
-    def _outer_messages(self) -> list[str]:
-        """The user's opening and newest messages, where a prompt may be."""
-        return ["\n".join(self.prompt.rounds[0].user_text), "\n".join(self.prompt.newest_message)]
+    def _user_texts(self) -> list[str]:
+        return [text for each in self.prompt.rounds for text in each.user_text]
 
     def _tool_choices(self) -> list[Any]:
         """The parts of the request that choose among its tools by name."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 from checkrein.core.calls import Call
@@ -13,7 +12,6 @@ from checkrein.core.notices import QUESTION
 from checkrein.wire.text_agents.messages import Message, MessageFinder
 from checkrein.wire.text_calls import Span, Step, TextProtocol
 
-_LONGEST_REMEMBERED = 4000
 _HEADING = re.compile(r"\A\s*[\w ]{1,30}:\n")
 
 
@@ -70,7 +68,7 @@ class _TextHistory:
     def add_reply(self, old: Round, messages: list[Message], answering: list[Message]) -> None:
         text = "".join(old.reply_text)
         # If a message gives the result, one in the reply is the model's own invention.
-        is_answered = old.calls or (answering and self._protocol.result_in(answering[0].text, text) is not None)
+        is_answered = old.calls or (answering and self._protocol.result_in(answering[0].text, after="") is not None)
         steps = [] if is_answered else [self._protocol.steps_in(each.text) for each in messages]
         if not any(steps):
             before = self._unanswered_round()
@@ -133,7 +131,7 @@ class _TextHistory:
             call = Call.parse(*current.calls[0])
             quoted = _Quoted(call.digest, call.name, call.id)
         else:
-            quoted = (_read_remembered if len(text) <= _LONGEST_REMEMBERED else _read)(self._protocol, text)
+            quoted = _read(self._protocol, text)
         current.reply_key, current.call_id = quoted.key, quoted.call_id
         if quoted.question:
             current.reply_text = [quoted.question]
@@ -153,10 +151,6 @@ def _read(protocol: TextProtocol, text: str) -> _Quoted:
     return _Quoted(
         reading.keys[0], is_answer=answer is not None, question=answer if answer and QUESTION in answer else ""
     )
-
-
-# Every request quotes all the replies before it.
-_read_remembered = lru_cache(maxsize=2000)(_read)
 
 
 def _lasting_words(said: Round, tools: Collection[str]) -> str:
