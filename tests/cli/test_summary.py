@@ -39,11 +39,11 @@ def test_the_suggested_commands_name_the_store_but_not_its_password(store, shown
 
 
 def test_each_block_is_told_once_with_its_remedy_and_is_no_failure():
-    blocks = [{"type": "sandbox.blocked", "reason": f"a write to /{n}\x1b", "remedy": "Allow it."} for n in range(12)]
+    blocks = [{"type": "sandbox.blocked", "reason": f"a write to /{n}\x1b. Allow it."} for n in range(12)]
 
     lines = lines_after_usage(a_run(sandboxed=True, blocked=13), [*blocks, blocks[0]])
 
-    assert lines[0] == r"blocked by the sandbox: a write to /0\x1b. Allow it. (2 times)"
+    assert lines[0] == r"blocked: a write to /0\x1b. Allow it. (2 times)"
     assert lines[10:] == ["and 2 more."]
 
 

@@ -18,6 +18,7 @@ from checkrein.core.events import Record
 from checkrein.core.masking import Masker
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run, new_id
+from checkrein.store import sqlite
 from checkrein.store.opening import open_store
 from tests.support.bodies import CHAT, Conversation
 from tests.support.provider import call
@@ -105,6 +106,7 @@ def test_the_store_gives_what_its_proxy_gives(cli, serve, provider):
         assert (stored.exit_code, stored.output) == (served.exit_code, served.output), command
         assert served.output.strip() not in ("", "[]", "No runs match."), command
     assert [run["orphaned"] for run in cli.json("runs", "list", "--store", proxy.store)] == [False] * 3
+    assert "is not valid utf-8" in cli("runs", "show", "\udcff", proxy=proxy).stderr
     assert cli.json("runs", "list", proxy=other, CHECKREIN_STORE=proxy.store) == []
 
 
@@ -132,10 +134,26 @@ def test_after_a_kill_an_open_run_is_orphaned_and_its_turn_in_flight_has_no_know
         assert (total["orphaned"], total["priced"], total["usd"], total["turns"]) == (1, "unknown", finished["usd"], 2)
 
 
-def test_a_store_of_the_first_release_reads_as_it_will_after_its_upgrade_and_is_left_as_it_was(cli, new_store, engine):
+def restore_first_release(store, engine):
     released = json.loads(lzma.decompress((Path(__file__).parent / f"released/{engine}.json.xz").read_bytes()))
-    with connect(new_store) as db:
+    with connect(store) as db:
         (db.executescript if engine == "sqlite" else db.execute)(released["dump"])
+
+
+def test_a_proxy_of_the_first_release_that_has_just_died_serves_nothing(cli, new_store, engine, monkeypatch):
+    monkeypatch.setattr(sqlite, "_HEARTBEAT_WAIT", 0.05)
+    restore_first_release(new_store, engine)
+    with connect(new_store) as db:
+        db.execute(f"INSERT INTO replicas VALUES ('killed', {time.time()})")
+
+    runs = cli.json("runs", "list", "--store", new_store)
+
+    assert {run["orphaned"] for run in runs if not run["ended_at"]} == {True}
+
+
+def test_a_store_of_the_first_release_reads_as_it_will_after_its_upgrade_and_is_left_as_it_was(cli, new_store, engine):
+    restore_first_release(new_store, engine)
+    with connect(new_store) as db:
         db.execute("UPDATE replicas SET alive_at = 0")
         (run,) = db.execute("SELECT min(id) FROM runs").fetchone()
         db.execute(f"UPDATE runs SET conversation = 'launched' WHERE id = '{run}'")

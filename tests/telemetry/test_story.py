@@ -76,7 +76,7 @@ def test_each_call_has_one_line_with_its_verdict_and_what_came_of_it(serve, prov
         "allow bash: cat big (rule default) -> ok, result cut from 2,000 to 500 characters",
         "allow get_order: id=7 (rule default) -> withheld: another call in its reply was refused",
         "deny delete_order: id=7 (rule no-deletes) -> withheld: Ask a person.",
-        "ask the model again: denied",
+        "the model was told, and asked again",
         "allow get_order (rule default) -> no output",
         "succeeded: final_answer",
     ]
@@ -133,7 +133,7 @@ def test_connections_blocks_and_snapshots_are_told_in_their_places():
         *connection("a", "good.example", "allow"),
         *connection("b", "good.example", "allow"),
         *connection("c", "bad.example", "deny"),
-        {"type": "sandbox.blocked", "reason": "a write to /etc/x", "remedy": "List it under sandbox.writable."},
+        {"type": "sandbox.blocked", "reason": "a write to /etc/x. List it under sandbox.writable."},
         {"type": "snapshot.failed", "turn": 2, "reason": "The disk is full."},
         {"type": "snapshot.taken", "turn": None, "left_out": []},
     ]
@@ -142,7 +142,7 @@ def test_connections_blocks_and_snapshots_are_told_in_their_places():
         "snapshot before the calls of turn 1, without node_modules",
         "allow sandbox.connect: good.example:443 (2 times) (rule hosts) -> let through",
         "deny sandbox.connect: bad.example:443 (rule hosts) -> refused",
-        "blocked by the sandbox: a write to /etc/x. List it under sandbox.writable.",
+        "blocked: a write to /etc/x. List it under sandbox.writable.",
         "no snapshot was taken: The disk is full.",
         "snapshot at the end",
     ]

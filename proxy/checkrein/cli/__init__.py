@@ -7,6 +7,7 @@ import click
 from checkrein.cli.approvals import approvals
 from checkrein.cli.console import console
 from checkrein.cli.demo import demo
+from checkrein.cli.diff import diff
 from checkrein.cli.exec import exec_agent
 from checkrein.cli.init import init
 from checkrein.cli.keys import keys
@@ -15,6 +16,7 @@ from checkrein.cli.policy import policy
 from checkrein.cli.report import report
 from checkrein.cli.runs import runs
 from checkrein.cli.serve import serve
+from checkrein.cli.undo import undo
 from checkrein.core.errors import SetupError
 
 
@@ -31,7 +33,7 @@ class _MainGroup(click.Group):
 
 @click.group(
     cls=_MainGroup,
-    commands=[serve, console, demo, init, exec_agent, policy, runs, report, approvals, keys, pause, resume],
+    commands=[serve, console, demo, init, exec_agent, policy, runs, report, diff, undo, approvals, keys, pause, resume],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="checkrein")

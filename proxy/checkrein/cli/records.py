@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from checkrein.cli.admin_client import AdminClient, Json
 from checkrein.core.errors import SetupError
+from checkrein.core.text import printable
 
 
 class Records(Protocol):
@@ -33,6 +34,15 @@ def open_records(config: Path | None, **given: Any) -> Iterator[Records]:
 
     Only the flag --store passes over a proxy that is serving. `exec` does the same, so its runs are found here.
     """
+    try:
+        with _open(config, given) as records:
+            yield records
+    except UnicodeEncodeError as error:  # An argument or a folder's name has bytes that no stored text can have.
+        raise SetupError(f'"{printable(error.object)}" is not valid {error.encoding} text.') from None
+
+
+@contextmanager
+def _open(config: Path | None, given: dict[str, Any]) -> Iterator[Records]:
     from checkrein.server.data_folder import ADMIN_TOKEN
     from checkrein.server.settings import read_settings
 

@@ -9,6 +9,7 @@ process at once, and a power cut after the next checkpoint.
 import asyncio
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ from checkrein.store.reading import EMPTY, FIRST_RELEASED_VERSION, with_current_
 from checkrein.store.repository import Repository
 
 _LOCK_POLL = 0.01
+_HEARTBEAT_WAIT = 3.0
 _APPLICATION_ID = int.from_bytes(b"rein")
 
 
@@ -39,6 +41,19 @@ class _SqliteRepository(Repository):
         ended = [(replica,) for (replica,) in self._rows("SELECT id FROM replicas") if self.has_left(replica)]
         self._db.executemany("DELETE FROM replicas WHERE id = ?", ended)
         super().forget_replicas(silent_since)
+
+
+class _FirstReleaseRepository(Repository):
+    """For reading only. That release's proxies hold no lock, so one is known to be alive only by its next heartbeat."""
+
+    def has_left(self, replica: str) -> bool:
+        sql = "SELECT alive_at FROM replicas WHERE id = ?"
+        last, deadline = self._rows(sql, replica), time.monotonic() + _HEARTBEAT_WAIT
+        while self._rows(sql, replica) == last:
+            if time.monotonic() > deadline:
+                return True
+            time.sleep(_LOCK_POLL)
+        return False
 
 
 class SqliteStore(Store):
@@ -146,8 +161,8 @@ def read_sqlite(path: Path) -> Iterator[Repository]:
                 raise StoreError(FOREIGN if db.execute("SELECT 1 FROM sqlite_master").fetchone() else EMPTY)
             (version,) = db.execute("PRAGMA user_version").fetchone()
             current = with_current_runs(db, version, "main.runs")
-            if version == FIRST_RELEASED_VERSION:  # Its proxies held no lock, so only their heartbeats tell of them.
-                yield Repository(current)
+            if version == FIRST_RELEASED_VERSION:
+                yield _FirstReleaseRepository(current)
             else:
                 yield _SqliteRepository(current, Presence(path.resolve(), replica=""))
     except (sqlite3.Error, StoreError) as error:

@@ -60,9 +60,9 @@ def tell_story(events: Iterable[Json]) -> list[Line]:
 
 def block_in_words(event: Json) -> str:
     """For `sandbox.blocked`, which has no reason under `record: none`."""
-    reason = event.get("reason", "").rstrip(".")
-    what = f"blocked by the sandbox: {reason}." if reason else "the sandbox blocked something."
-    return printable(f"{what} {event['remedy']}".rstrip(), 2 * _MOST_CHARS)
+    if "reason" not in event:
+        return "the sandbox blocked something."
+    return printable(f"blocked: {event['reason']}", 2 * _MOST_CHARS)
 
 
 @dataclass
@@ -182,6 +182,10 @@ def _other_line(event: Json) -> str:
             return f"snapshot {when}{left_out}"
         case EventType.TURN_COMPLETED if event["outcome"] in _UNFINISHED_TURNS:
             return _UNFINISHED_TURNS[event["outcome"]]
+        case EventType.TURN_STEERED if event["cause"] == "answer_rejected":
+            return "the answer was rejected, and the model was asked again"
+        case EventType.TURN_STEERED:
+            return "the model was told, and asked again"
         case EventType.SESSION_LABELLED:
             return f"the session is labelled {event['label']}"
         case EventType.RUN_RESUMED:
