@@ -48,6 +48,8 @@ class CallRecord:
             "digest": call.digest,
             "source": call.source,
         }
+        if call.source is Source.TEXT:  # It says how the arguments are read, which a replay needs.
+            details["kind"] = call.kind
         self.run.record(EventType.CALL_PROPOSED, self.tx.now, {"args": call.args}, **details)
 
     def record_verdict(self) -> None:

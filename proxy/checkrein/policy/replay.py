@@ -69,7 +69,8 @@ def _follow(event: Event, policy: Policy, history: SessionHistory, progress: _Pr
                 data["tool"],
                 proposal.get("args", {}),
                 proposal["namespace"],
-                fault=fault,
+                proposal.get("kind", ""),
+                fault,
                 source=source,
             )
             calls_before = 0 if source is Source.SANDBOX else data["position"]

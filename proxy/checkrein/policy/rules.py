@@ -172,6 +172,8 @@ class ActiveRule:
         if rule.once and (session.repeats_in_run if rule.once is Once.RUN else session.repeats_in_session):
             return "The same call has already been made."
         is_declared = rule.valid_args and policy_input.schema is not None and subject.number == 0
+        if is_declared and subject.part.is_partial:
+            raise UncheckableError("an argument is computed")
         if is_declared and (fault := fault_in_arguments(policy_input.call.args, policy_input.schema)):
             return f"The arguments do not fit the tool's schema: {fault}."
         return ""
