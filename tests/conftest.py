@@ -1,14 +1,17 @@
 import os
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import settings
 
-from tests.support.agents import AGENTS
+from tests.support.agents import ALL_AGENTS, MORE_AGENTS
 from tests.support.aws import DUMMY_CREDENTIALS, NO_AWS_LOOKUPS
 from tests.support.postgres import Cluster
 from tests.support.provider import Provider, Raw
 from tests.support.proxy import ALLOW_ALL, InProcess, InThread
+
+SAMPLED_AGENTS = 3
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -49,6 +52,19 @@ def postgres():
 def pytest_addoption(parser):
     parser.addoption("--engine", choices=["sqlite", "postgres"], default="sqlite", help="the store of every proxy")
     parser.addoption("--quick", action="store_true", help="run only the quick tests, as tests/quick.py chooses them")
+    parser.addoption("--every-agent", action="store_true", help="run each test of `guard` with all of MORE_AGENTS")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("every_agent"):
+        config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+        items[:] = [item for item in items if not is_left_out(item)]
+
+
+def is_left_out(item):
+    """A test's name picks its few of MORE_AGENTS, which spreads the tests over them."""
+    agent = item.callspec.params.get("guard") if hasattr(item, "callspec") else None
+    return agent in MORE_AGENTS and agent not in random.Random(item.originalname).sample([*MORE_AGENTS], SAMPLED_AGENTS)
 
 
 def pytest_configure(config):
@@ -104,7 +120,7 @@ def make_agent():
     made = []
 
     def make(name, url, key="test-key"):
-        made.append(AGENTS[name](url, key))
+        made.append(ALL_AGENTS[name](url, key))
         return made[-1]
 
     yield make
@@ -112,7 +128,7 @@ def make_agent():
         agent.close()
 
 
-@pytest.fixture(params=AGENTS)
+@pytest.fixture(params=ALL_AGENTS)
 def guard(request, serve, make_agent):
     """Starts a proxy with a policy and points an agent at it, once for each SDK and way of using it."""
 

@@ -6,6 +6,9 @@ from tests.support.provider import Raw
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 DIALECTS = ["chat", "responses", "messages", "gemini"]
+MORE_DIALECTS = ["invoke", "converse", "interactions", "ollama"]
+ALL_DIALECTS = [*DIALECTS, *MORE_DIALECTS]
+BEDROCK = "/model/us.anthropic.claude-sonnet-4-6"
 
 
 def opening(dialect, stream=False, prompt="Hello", **more):
@@ -24,6 +27,16 @@ def opening(dialect, stream=False, prompt="Hello", **more):
                 "stream": stream,
                 **more,
             }
+        case "invoke":
+            path = f"{BEDROCK}/invoke-with-response-stream" if stream else f"{BEDROCK}/invoke"
+            return path, {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 999, "messages": [message], **more}
+        case "converse":
+            path = f"{BEDROCK}/converse-stream" if stream else f"{BEDROCK}/converse"
+            return path, {"messages": [{"role": "user", "content": [{"text": prompt}]}], **more}
+        case "interactions":
+            return "/v1beta/interactions", {"model": "gemini-2.5-flash", "input": prompt, "stream": stream, **more}
+        case "ollama":
+            return "/api/chat", {"model": "qwen3", "messages": [message], "stream": stream, **more}
     method = "streamGenerateContent?alt=sse" if stream else "generateContent"
     return f"/v1beta/models/gemini-2.5-flash:{method}", {
         "contents": [{"role": "user", "parts": [{"text": prompt}]}],

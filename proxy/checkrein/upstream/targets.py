@@ -21,6 +21,7 @@ DEFAULT_PROVIDERS = {
     "anthropic": "https://api.anthropic.com",
     "gemini": "https://generativelanguage.googleapis.com",
     "bedrock": "https://bedrock-runtime.amazonaws.com",  # Each request's region is put into it.
+    "ollama": "http://127.0.0.1:11434",
 }
 # Their paths begin at the root, even where the same host has an OpenAI API under /v1.
 _UNVERSIONED = ("bedrock", "ollama")

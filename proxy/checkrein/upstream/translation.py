@@ -39,13 +39,15 @@ class NativeApi(NamedTuple):
 _NATIVE = {
     "openai": NativeApi(("chat", "responses"), "https://api.openai.com/v1"),
     "anthropic": NativeApi(("messages",), "https://api.anthropic.com"),
-    "gemini": NativeApi(("gemini",), "https://generativelanguage.googleapis.com"),
+    "gemini": NativeApi(("gemini", "interactions"), "https://generativelanguage.googleapis.com"),
     "deepseek": NativeApi(("chat",), "https://api.deepseek.com/v1"),
     "groq": NativeApi(("chat",), "https://api.groq.com/openai/v1"),
     "mistral": NativeApi(("chat",), "https://api.mistral.ai/v1"),
     "openrouter": NativeApi(("chat",), "https://openrouter.ai/api/v1"),
     "xai": NativeApi(("chat",), "https://api.x.ai/v1"),
     "hosted_vllm": NativeApi(("chat",), ""),
+    "ollama": NativeApi(("ollama",), "http://localhost:11434"),
+    "ollama_chat": NativeApi(("ollama",), "http://localhost:11434"),
     "lm_studio": NativeApi(("chat",), ""),
 }
 

@@ -9,6 +9,9 @@ from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import Json, as_object, as_objects, as_text
 from checkrein.core.masking import Masker
 from checkrein.core.notices import QUESTION
+from checkrein.wire.bedrock import counts as bedrock
+from checkrein.wire.bedrock.converse.request import ConverseRequest
+from checkrein.wire.bedrock.models import model_in
 from checkrein.wire.body import parse_body, parts_of
 from checkrein.wire.gemini.fields import get
 from checkrein.wire.request import Request
@@ -26,24 +29,30 @@ class References(NamedTuple):
 class TokenCount:
     def __init__(self, raw: bytes, path: str) -> None:
         self._raw, self._path, self._body = raw, path, parse_body(raw)
-        self.model = as_text(self._body.get("model")) or path.rpartition("/")[2].rpartition(":")[0]
+        if path.rstrip("/").endswith("/count-tokens"):
+            bedrock.unpack(self._body)
+            self.model = model_in(path.rstrip("/"))
+        else:
+            self.model = as_text(self._body.get("model")) or path.rpartition("/")[2].rpartition(":")[0]
 
     def encode(self, model: str | None, masker: Masker | None) -> bytes:
         if not (model or masker):
             return self._raw
         body = self._body | {"model": model} if model and "model" in self._body else self._body
-        return jsontext.dumps(masker.mask(body) if masker else body)
+        return jsontext.dumps(bedrock.packed(masker.mask(body) if masker else body))
 
     def remove_questions(self, read_request: Callable[[bytes, str], Request]) -> None:
         """Take out the questions that we put in the chat, and each "yes", as a turn does."""
-        if QUESTION.encode() not in self._raw:
+        holder = self._wrapped_turn() or self._body
+        if QUESTION.encode() not in (jsontext.dumps(holder) if bedrock.invoke_body(self._body) else self._raw):
             return
-        holder = as_object(get(self._body, "generateContentRequest")) or self._body
+        if bedrock.converse_body(self._body):
+            read_request = ConverseRequest
         with suppress(ProxyError):  # It has no history that we can read, which is for the provider to judge.
             request = read_request(jsontext.dumps(holder), self._path)
             request.remove_questions()
             holder.update(request.body)
-            self._raw = jsontext.dumps(self._body)
+            self._raw = jsontext.dumps(bedrock.packed(self._body))
 
     def references(self) -> References:
         body = self._body
@@ -51,8 +60,15 @@ class TokenCount:
         ids += [item.get("id") for item in as_objects(body.get("input")) if _is_a_reference(item)]
         return References({str(each) for each in ids if each}, any(map(_names_storage, self._objects())))
 
+    def _wrapped_turn(self) -> Json:
+        """Gemini and Bedrock can take a turn's request inside the count's own."""
+        body = self._body
+        return (
+            as_object(get(body, "generateContentRequest")) or bedrock.invoke_body(body) or bedrock.converse_body(body)
+        )
+
     def _objects(self) -> Iterator[Json]:
-        for request in (self._body, as_object(get(self._body, "generateContentRequest"))):
+        for request in (self._body, self._wrapped_turn()):
             yield request
             for part in parts_of(request):
                 yield from (part, as_object(part.get("source")))

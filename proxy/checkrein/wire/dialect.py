@@ -33,7 +33,7 @@ class Dialect:
     name: str
     default_provider: str  # The upstream that it goes to by default.
     turns: str  # A pattern for the end of the paths to which turns are posted.
-    request: Callable[[bytes, str], Request]
+    request: type[Request]
     framings: tuple[type[Framing], ...]  # The first that fits a reply is used.
     error: Callable[[ProxyError], tuple[int, Json]]  # The status and the body.
     steering: SteeringFormat

@@ -2,7 +2,7 @@
 
 from checkrein.core.conversation import Reply
 from checkrein.core.errors import ProxyError
-from checkrein.core.jsontext import as_object, as_text
+from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.frames import Frame, Framing, Outgoing, WholeBody, unreadable
 from checkrein.wire.request import Request
@@ -119,6 +119,10 @@ class Gate:
             return self._end_with(self._reader.without_calls(self.held, notice))
         return self._end_with([self._reader.whole_without_calls(self.held[0].data, notice)])
 
+    def breaking_off(self) -> list[Json]:
+        """The held events of a reply that is dropped, with no call in those that close an open part."""
+        return self._reader.breaking_off(self.held)
+
     def fail(self, error: ProxyError) -> bytes:
         """An ending for a stream that has begun, with nothing of what was held."""
         return self.framing.write_ending(self._reader.failure(error), begun=bool(self._sent))
@@ -140,9 +144,20 @@ class Gate:
             if has_call or self.held or reader.ended or last:
                 self.held.append(frame)
                 self._size_held += len(frame.raw)
-                self._holds_answers &= not has_call
+                if reader.undecided_frames is None:
+                    self._holds_answers &= not has_call
+                elif not (reader.ended or last):
+                    self._pass_all_but(reader.undecided_frames)
             else:
                 self._passed += frame.raw
+
+    def _pass_all_but(self, count: int) -> None:
+        """The text of the other held frames turned out to begin no call."""
+        cleared = len(self.held) - count
+        for frame in self.held[:cleared]:
+            self._passed += frame.raw
+            self._size_held -= len(frame.raw)
+        del self.held[:cleared]
 
     def _take_unsent(self) -> bytes:
         unsent, self._sent = bytes(self._passed[self._sent :]), len(self._passed)

@@ -4,15 +4,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from checkrein.wire.bedrock import CONVERSE, INVOKE
 from checkrein.wire.chat import CHAT
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.dialect import Purpose as Purpose
 from checkrein.wire.gemini import GEMINI
+from checkrein.wire.interactions import INTERACTIONS
 from checkrein.wire.messages import MESSAGES
+from checkrein.wire.ollama import OLLAMA
 from checkrein.wire.responses import RESPONSES
 from checkrein.wire.stored import StoredRoute
 
-DIALECTS = (CHAT, RESPONSES, MESSAGES, GEMINI)
+DIALECTS = (CHAT, RESPONSES, MESSAGES, GEMINI, INVOKE, CONVERSE, INTERACTIONS, OLLAMA)
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,9 @@ _TOKEN_COUNTS = re.compile(
     r"(/messages/count_tokens|/responses/input_tokens|/count-tokens:rawPredict|:(count|compute)Tokens)$"
 )
 _TUNED_MODEL = re.compile(r"^(/v\d\w*)?/tunedModels/[^/]+$")
-_READ_ONLY = re.compile(r"^/?$|/models(/|$)|/api/(hello|tags|version|ps)$|/(key|credits|generation|health|props)$")
+_READ_ONLY = re.compile(r"^/?$|/models(/|$)|/api/hello$|/(key|credits|generation|health|props)$")
 _NO_CALLS = re.compile(
-    r"/(embeddings|embed|moderations|rerank|tokenize|detokenize|api/show|alpha/search|memories/trace_summarize)$"
+    r"/(embeddings|embed|moderations|rerank|tokenize|detokenize|alpha/search|memories/trace_summarize)$"
     rf"|{_ROOT}/(decisions|content_provenance_checks|ocr)$"
     r"|(^|/v\d\w*|/fim|/(deployments|engines)/[^/]+)/completions$"
     r"|/(audio|images)(/|$)|:(embedContent|batchEmbedContents)$"
@@ -116,6 +119,8 @@ def without_turn_ending(path: str) -> str:
 
 
 def _likeliest_dialect(path: str, headers: Mapping[str, str]) -> Dialect:
+    if not path and headers.get("user-agent", "").startswith("ollama"):  # Its command asks whether the server is up.
+        return OLLAMA
     if "anthropic-version" in headers or re.search("/messages|/anthropic/|/api/hello", path):
         return MESSAGES
     if (

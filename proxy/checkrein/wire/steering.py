@@ -33,6 +33,25 @@ class EventMerger(ABC):
         return text
 
 
+class TextMerger(EventMerger):
+    """For a stream whose text is one string, so that our lines go in front of the next piece of it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._has_text = self._needs_gap = False
+
+    def break_off(self, held: list[Json]) -> list[Json]:
+        self._needs_gap = self._has_text
+        return []
+
+    def _after_lines(self, piece: str) -> str:
+        if not (piece or self.lines):
+            return piece
+        gap = "\n\n" if self._needs_gap else ""
+        self._has_text, self._needs_gap = bool(piece), False
+        return gap + self._take_lines() + piece
+
+
 class SteeringFormat(ABC):
     """An *entry* is one member of a request's history: a message, an item or a content."""
 
@@ -55,6 +74,12 @@ class SteeringFormat(ABC):
 
     def without_thinking(self, entries: list[Json]) -> list[Json]:
         return entries
+
+
+def after_thinking(parts: list[Json], is_thinking: Callable[[Json], object], added: Json) -> list[Json]:
+    """The parts of a reply with one added as early as it can be. Thinking has to stay first."""
+    first = next((at for at, part in enumerate(parts) if not is_thinking(part)), len(parts))
+    return [*parts[:first], added, *parts[first:]]
 
 
 def swap_calls(stored: list[Json], resent: list[Json], is_call: Callable[[Json], object]) -> list[Json]:

@@ -18,7 +18,7 @@ class StreamMerger:
             self.shown += gate.sent
             for event in events_in(gate.sent, gate):
                 self._events.see(event)
-        closing = self._events.break_off([frame.data for frame in gate.held] if self.shown else [])
+        closing = self._events.break_off(gate.breaking_off() if self.shown else [])
         self._events.lines += lines
         return self._write(list(closing), gate, is_last=False)
 

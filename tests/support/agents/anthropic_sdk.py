@@ -15,8 +15,10 @@ class AnthropicAgent(Agent):
 
     def __init__(self, base_url, key, streams):
         super().__init__(streams)
-        http_client = anthropic.DefaultHttpxClient(trust_env=False)
-        self.client = anthropic.Anthropic(base_url=base_url, api_key=key, http_client=http_client)
+        self.client = self.connect(base_url, key, anthropic.DefaultHttpxClient(trust_env=False))
+
+    def connect(self, base_url, key, http_client):
+        return anthropic.Anthropic(base_url=base_url, api_key=key, http_client=http_client)
 
 
 class MessagesAgent(AnthropicAgent):

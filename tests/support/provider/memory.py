@@ -30,7 +30,8 @@ class Memory:
     def remember_demands(self, body, document):
         """What a reply obliges the next request to say."""
         container = (document.get("container") or {}).get("id")
-        for each in document.get("content") or document.get("output") or []:
+        parts = document.get("content") or document.get("output")
+        for each in parts if isinstance(parts, list) else []:
             if each["type"] == "tool_use" or "call_id" in each:
                 self.calls[each.get("call_id") or each["id"]] = each | {"container": container}
         if token := (document.get("stop_details") or {}).get("resumption", {}).get("token"):

@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from ..aws import PROXY_ACCOUNT, signature_fault
 from .encoding import json_bytes
 from .memory import Exchange, Memory
 from .refusals import check_fields
@@ -33,6 +34,7 @@ class Provider:
         self.rejections = []
         self.usage = (100, 20)
         self.weak_ids = False
+        self.aws_account = PROXY_ACCOUNT  # Whose signature Bedrock's routes take. With None, they need none.
         self._queue = deque()
         self._fallback = "Done."
         self._memory = Memory()
@@ -50,6 +52,9 @@ class Provider:
     def _answer(self, request):
         """Returns the pauses that precede the headers, and the response. A refused request uses up no turn."""
         self.requests.append(request)
+        if self.aws_account and request.is_for_bedrock and (refusal := signature_fault(request, self.aws_account)):
+            self.rejections.append(refusal.body.decode())
+            return [], refusal
         request.stored = self._memory.continued_by(request)
         turn = self._queue[0] if self._queue else self._fallback
         if callable(turn):
@@ -65,7 +70,8 @@ class Provider:
             check_fields(request, self._memory)
         except RejectionError as rejection:
             self.rejections.append(str(rejection))
-            return [], Raw(json_bytes(request.wire.error(str(rejection))), status=400)
+            headers = {"x-amzn-errortype": "ValidationException"} if request.is_for_bedrock else {}
+            return [], Raw(json_bytes(request.wire.error(str(rejection))), status=400, headers=headers)
         self._use_up_turn()
         return self._produce(request, history, Reply(turn, self.usage, self.weak_ids))
 

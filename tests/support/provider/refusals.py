@@ -20,7 +20,7 @@ def check_fields(request, memory):
     if body.get("temperature", 1) != 1 and effort != "none":
         for attempt in attempts(body):
             refuse_if(OWN_TEMPERATURE.match(attempt.get("model", "").split("/")[-1]), "unsupported temperature")
-    if request.dialect == "messages":
+    if request.dialect in ("messages", "invoke"):
         check_messages(body, memory)
     elif request.dialect == "responses":
         check_responses(body, request.path, memory)

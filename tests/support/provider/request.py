@@ -22,6 +22,10 @@ class Request:
     def __repr__(self):
         return f"<{self.method} {self.path} {self.body[:200]!r}>"
 
+    @property
+    def is_for_bedrock(self):
+        return self.path.startswith(("/model/", "/inference-profiles", "/guardrail/"))
+
     @cached_property
     def json(self):
         try:

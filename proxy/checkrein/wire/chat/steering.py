@@ -8,7 +8,7 @@ from checkrein.core.text import digest
 from checkrein.wire.chat.assembly import LEGACY, Assembly
 from checkrein.wire.frames import Frame
 from checkrein.wire.history import split_content
-from checkrein.wire.steering import EventMerger, SteeringFormat
+from checkrein.wire.steering import SteeringFormat, TextMerger
 
 # Some hosts want these fields sent back. Others refuse a field that they only write, such as `reasoning`.
 _TEXTS = ("content", "reasoning_content", "reasoning_opaque")
@@ -16,11 +16,11 @@ _DETAILS = ("reasoning_details", "thinking_blocks")
 _STREAMED_IN_DETAILS = ("text", "summary", "thinking", "signature", "data")
 
 
-class _ChatMerger(EventMerger):
+class _ChatMerger(TextMerger):
     def __init__(self) -> None:
         super().__init__()
         self._first_reply_fields: Json = {}
-        self._is_later_reply = self._has_text = self._needs_gap = False
+        self._is_later_reply = False
 
     def see(self, event: Json) -> list[Json]:
         if not self._first_reply_fields and event.get("id"):
@@ -30,14 +30,12 @@ class _ChatMerger(EventMerger):
             if self._is_later_reply:  # The SDK would join a second role to the first.
                 delta.pop("role", None)
             if isinstance(content := delta.get("content") or "", str) and (content or self.lines):
-                gap = "\n\n" if self._needs_gap else ""
-                delta["content"] = gap + self._take_lines() + content
-                self._has_text, self._needs_gap = bool(content), False
+                delta["content"] = self._after_lines(content)
         return [event | self._first_reply_fields if "choices" in event else event]
 
     def break_off(self, held: list[Json]) -> list[Json]:
-        self._is_later_reply, self._needs_gap = bool(self._first_reply_fields), self._has_text
-        return []
+        self._is_later_reply = bool(self._first_reply_fields)
+        return super().break_off(held)
 
     def with_lines(self, body: Json) -> Json:
         for choice in as_objects(body.get("choices"))[:1]:

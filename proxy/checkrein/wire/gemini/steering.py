@@ -7,14 +7,13 @@ from checkrein.core.jsontext import Json, as_object, as_objects
 from checkrein.wire.gemini.continuation import end_here
 from checkrein.wire.gemini.fields import get, parts_of
 from checkrein.wire.gemini.partial_args import apply_partial
-from checkrein.wire.steering import EventMerger, SteeringFormat, swap_calls
+from checkrein.wire.steering import SteeringFormat, TextMerger, swap_calls
 
 
-class _GeminiMerger(EventMerger):
+class _GeminiMerger(TextMerger):
     def __init__(self) -> None:
         super().__init__()
         self._id: Json = {}
-        self._has_text = self._needs_gap = False
 
     def see(self, event: Json) -> list[Json]:
         # The agent would send the token back without the earlier attempts, which the model carried on from.
@@ -31,10 +30,6 @@ class _GeminiMerger(EventMerger):
                 self._has_text = False
             self._has_text |= has_text
         return [event | self._id if "responseId" in event else event]
-
-    def break_off(self, held: list[Json]) -> list[Json]:
-        self._needs_gap = self._has_text
-        return []
 
     def with_lines(self, body: Json) -> Json:
         return self.see(body)[0]

@@ -4,19 +4,36 @@ from collections.abc import Sequence
 
 from checkrein.core.calls import Call, Feedback
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
+from checkrein.wire.blocks import BlockFormat, BlockMerger
 from checkrein.wire.messages.blocks import blocks_of, is_thinking, text_events, tool_result
-from checkrein.wire.steering import EventMerger, SteeringFormat, swap_calls
+from checkrein.wire.steering import SteeringFormat, after_thinking, swap_calls
 
 # Unless it is an error, the result of one of these has to be the browser's state, which we do not have.
 _TAB_CALLS = ("browser.new_tab", "browser.list_tabs", "browser.switch_tab", "browser.close_tab")
 
 
-class _MessagesMerger(EventMerger):
+class _ContentBlocks(BlockFormat):
+    def index_of(self, event: Json) -> int | None:
+        return index if isinstance(index := event.get("index"), int) else None
+
+    def moved(self, event: Json, index: int) -> Json:
+        return event | {"index": index}
+
+    def is_stop(self, event: Json) -> bool:
+        return event.get("type") == "content_block_stop"
+
+    def stop_event(self, index: int) -> Json:
+        return {"type": "content_block_stop", "index": index}
+
+    def text_events(self, index: int, text: str) -> list[Json]:
+        return text_events(index, text)
+
+
+class _MessagesMerger(BlockMerger):
+    blocks = _ContentBlocks()
+
     def __init__(self) -> None:
         super().__init__()
-        self._is_open = False
-        self._blocks_shown = self._offset = 0
-        self._unclosed: set[int] = set()
         self._usage: Json = {}
         self._unsent_stop_fields: Json = {}  # From a `message_start` that the agent did not get.
 
@@ -24,15 +41,11 @@ class _MessagesMerger(EventMerger):
         kind = event.get("type")
         if kind == "message_start":
             return self._start(event)
-        if isinstance(index := event.get("index"), int):
-            if kind == "content_block_start":
-                self._unclosed.add(index)
-                self._blocks_shown = self._offset + index + 1
-            elif kind == "content_block_stop":
-                self._unclosed.discard(index)
-                if event.get("incomplete"):  # The client discards the block.
-                    self._blocks_shown -= 1
-            return [event | {"index": self._offset + index}]
+        if (index := self.blocks.index_of(event)) is not None:
+            moved = self._renumbered(event, index)
+            if event.get("incomplete"):  # The client discards the block.
+                self._blocks_shown -= 1
+            return [moved]
         if kind == "message_delta" or (kind == "message_stop" and self._unsent_stop_fields.get("stop_reason")):
             # Clients read the input tokens as the size of their context, so they get the last reply's.
             usage = self._usage | {key: each for key, each in as_object(event.get("usage")).items() if each is not None}
@@ -42,13 +55,13 @@ class _MessagesMerger(EventMerger):
         return [event]
 
     def break_off(self, held: list[Json]) -> list[Json]:
+        """An open block of thinking needs its signature, so its own events close it."""
         unclosed = set(self._unclosed)
         return [each for event in held if event.get("index") in unclosed and self._unclosed for each in self.see(event)]
 
     def with_lines(self, body: Json) -> Json:
-        blocks = as_objects(body.get("content"))
-        first = next((at for at, block in enumerate(blocks) if not is_thinking(block)), len(blocks))
-        return body | {"content": [*blocks[:first], {"type": "text", "text": self._take_lines()}, *blocks[first:]]}
+        lines = {"type": "text", "text": self._take_lines()}
+        return body | {"content": after_thinking(as_objects(body.get("content")), is_thinking, lines)}
 
     def _start(self, event: Json) -> list[Json]:
         message = as_object(event.get("message"))
@@ -56,18 +69,11 @@ class _MessagesMerger(EventMerger):
         if not (self._is_open or self.lines):
             self._is_open, self._blocks_shown = True, len(blocks)
             return [event]
-        events: list[Json] = []
-        if not self._is_open:
-            events.append(event | {"message": message | {"content": [], "stop_reason": None}})
-        self._is_open, self._usage = True, as_object(message.get("usage"))
+        events = self._open_reply(event | {"message": message | {"content": [], "stop_reason": None}})
+        self._usage = as_object(message.get("usage"))
         self._unsent_stop_fields = {
             key: message[key] for key in ("stop_reason", "stop_details", "container") if message.get(key)
         }
-        if self.lines:
-            gap = "\n\n" if self._blocks_shown else ""
-            events += text_events(self._blocks_shown, gap + self._take_lines())
-            self._blocks_shown += 1
-        self._offset = self._blocks_shown
         for index, block in enumerate(blocks):
             events += self.see({"type": "content_block_start", "index": index, "content_block": block})
             events += self.see({"type": "content_block_stop", "index": index})

@@ -4,7 +4,7 @@ Reading a request: `history`, `previous_id`, `is_stored`, `is_streamed`.
 Writing a reply: `document` (unstreamed), `stream`, `error`; `produced` reads a document back as history.
 """
 
-from . import chat, gemini, messages, responses
+from . import chat, converse, gemini, interactions, invoke, messages, ollama, responses
 
 PATH_ENDINGS = {
     "/chat/completions": chat,
@@ -13,6 +13,12 @@ PATH_ENDINGS = {
     "/messages": messages,
     ":generateContent": gemini,
     ":streamGenerateContent": gemini,
+    "/invoke": invoke,
+    "/invoke-with-response-stream": invoke,
+    "/converse": converse,
+    "/converse-stream": converse,
+    "/interactions": interactions,
+    "/api/chat": ollama,
 }
 
 

@@ -51,7 +51,7 @@ def document(request, reply):
         "id": f"msg_{reply.token}",
         "type": "message",
         "role": "assistant",
-        "model": request.json.get("model"),
+        "model": request.json.get("model", "claude-sonnet-4-6"),
         "content": [content_block(part) for part in reply.parts if part.kind not in ("cut", "stop")],
         **ending(reply),
         **({"incomplete_content": cut} if cut else {}),
@@ -101,18 +101,21 @@ def usage(reply):
 
 
 def stream(request, reply):
+    return event_stream(events(request, reply), named_frame)
+
+
+def events(request, reply):
     message = document(request, reply)
     usage_so_far = {**message["usage"], "output_tokens": 1} if reply.usage else {}
     unfilled = dict.fromkeys(ending(reply)) | {"content": [], "usage": usage_so_far}
     message.pop("incomplete_content", None)
-    events = [
+    return [
         {"type": "message_start", "message": message | unfilled},
         {"type": "ping"},
         *reply.stream(block_events),
         {"type": "message_delta", "delta": ending(reply), "usage": message["usage"]},
         {"type": "message_stop"},
     ]
-    return event_stream(events, named_frame)
 
 
 def block_events(part, index):

@@ -1,0 +1,38 @@
+"""Amazon Bedrock: InvokeModel with Anthropic's Messages as its body, and Converse."""
+
+from checkrein.wire.bedrock.converse.events import ConverseEvents
+from checkrein.wire.bedrock.converse.request import ConverseRequest
+from checkrein.wire.bedrock.converse.steering import ConverseSteering
+from checkrein.wire.bedrock.errors import bedrock_error, error_headers
+from checkrein.wire.bedrock.invoke import InvokeChunks, InvokeRequest
+from checkrein.wire.dialect import Dialect, Purpose
+from checkrein.wire.frames import WholeBody
+from checkrein.wire.messages.steering import MessagesSteering
+
+# A model's id may be an ARN, which has slashes once it is decoded.
+INVOKE = Dialect(
+    "invoke",
+    default_provider="bedrock",
+    turns=r"/model/.+/invoke(-with-response-stream)?",
+    request=InvokeRequest,
+    framings=(WholeBody, InvokeChunks),
+    error=bedrock_error,
+    error_headers=error_headers,
+    steering=MessagesSteering(),
+    other_routes={
+        r"^POST .*/model/.+/count-tokens$": Purpose.COUNT,
+        r"^GET (/bedrock)?/inference-profiles(/|$)": Purpose.RELAY,
+        r"^POST (/bedrock)?/guardrail/.+/version/\w+/apply$": Purpose.RELAY,
+        r"/async-invoke(/|$)|/invoke-with-bidirectional-stream$": Purpose.UNCHECKABLE,
+    },
+)
+CONVERSE = Dialect(
+    "converse",
+    default_provider="bedrock",
+    turns=r"/model/.+/converse(-stream)?",
+    request=ConverseRequest,
+    framings=(WholeBody, ConverseEvents),
+    error=bedrock_error,
+    error_headers=error_headers,
+    steering=ConverseSteering(),
+)

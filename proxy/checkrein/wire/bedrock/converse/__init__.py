@@ -1,0 +1,1 @@
+"""Converse and ConverseStream, which have one format for all of Bedrock's models."""
