@@ -1,5 +1,6 @@
 import pytest
 
+from tests.stateful.clients import HELD_KEY
 from tests.support.agents.openai_stateful import STATEFUL_AGENTS
 from tests.support.provider.storage import StoringProvider
 from tests.support.proxy import ALLOW_ALL
@@ -37,3 +38,10 @@ def guard(request, serve, make_agent):
         return make_agent(request.param, proxy.url), proxy
 
     return start
+
+
+@pytest.fixture
+def held_key(tmp_path):
+    """The settings of a proxy that holds the provider's key."""
+    (tmp_path / "key").write_text(HELD_KEY)
+    return {"provider_key": [f"{name}=file:{tmp_path / 'key'}" for name in ("openai", "gemini")]}

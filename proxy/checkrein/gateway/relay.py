@@ -110,7 +110,9 @@ class Relay:
             if self._first_chunk_after is None:
                 self._first_chunk_after = activity.last - self._began
             await delivery.feed(chunk)
-        delivery.gate.finish()
+        # A stored stream that is resumed after its last event is rightly empty.
+        if self._first_chunk_after is not None or self._head.method != "GET":
+            delivery.gate.finish()
 
     async def _next_while_holding(self, read: Read) -> bytes:
         gate = self._delivery.gate

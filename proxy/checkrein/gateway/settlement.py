@@ -8,7 +8,7 @@ from checkrein.core.conversation import Withheld
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
-from checkrein.gateway.conversations import conversation_id, forget_refused_answers, set_unanswered
+from checkrein.gateway.conversations import forget_refused_answers, note_unanswered, point_conversation_at
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.drift import compare_served_model
 from checkrein.gateway.run_lookup import remember_refusal
@@ -161,26 +161,21 @@ class Settlement:
             turn.withheld = [Withheld.of(call, _why_there_is_no_result(run, decision)) for call in reply.calls]
             tx.repo.save_turn(turn)
         if context.request.conversation and reply.complete and not self._result.provider_failed:
-            set_unanswered(tx, context, [] if is_released else turn.withheld)
+            note_unanswered(tx, context, turn, [] if is_released else turn.withheld)
         elif context.request.conversation and self._result.status == 400:
             forget_refused_answers(tx, context, self._delivery.gate.error_message)
 
-    def _remember_reply(self, tx: Transaction, run: Run, notice: str) -> None:
-        context = self._context
-        # A merged reply gets its ids once it is whole.
-        ids = [] if context.is_retry else context.correlation.of_reply(self._result.reply, notice)
-        if context.request.conversation:
-            ids.append(conversation_id(context))
-        tx.repo.add_correlation_ids(ids, run, self._turn.number, tx.now)
-
     def _prepare_for_next_request(self, tx: Transaction, run: Run, decision: Decision) -> None:
         """It has to be recognised."""
-        context, turn = self._context, self._turn
+        context, turn, reply = self._context, self._turn, self._result.reply
         notice = (
             decision.notice if isinstance(decision, Deny) else decision.question if isinstance(decision, Ask) else ""
         )
         if self._result.outcome is Outcome.REPLIED:
-            self._remember_reply(tx, run, notice)
+            if not context.is_retry:  # A merged reply gets its ids once it is whole.
+                tx.repo.add_correlation_ids(context.correlation.of_reply(reply, notice), run, turn.number, tx.now)
+            if context.request.conversation:
+                point_conversation_at(tx, context, turn)
         is_opening = turn.thread == turn.number - context.attempts.count
         if (self._result.will_be_retried or isinstance(decision, Undecided)) and is_opening and run.is_open:
             tx.repo.add_correlation_ids([context.correlation.request], run, turn.number, tx.now)

@@ -80,10 +80,12 @@ class AgentSocket:
 
     async def _receive_all(self) -> None:
         """It goes on during turns, since that is how pings are answered and a hang-up is noticed."""
-        while (raw := await self._connection.receive()) is not None:
-            with suppress(AgentGoneError):
-                await self._take(raw)
-        self._end(NORMAL_CLOSURE)
+        try:
+            while (raw := await self._connection.receive()) is not None:
+                with suppress(AgentGoneError):
+                    await self._take(raw)
+        finally:
+            self._end(NORMAL_CLOSURE)
 
     async def _take(self, raw: bytes) -> None:
         lane = ""

@@ -41,6 +41,9 @@ class CorrelationQueries(Queries):
                 (row.id, row.at, row.run, row.turn),
             )
 
+    def remove_correlation_id(self, id: str) -> None:
+        self._db.execute("DELETE FROM marks WHERE mark = ?", (id,))
+
     def add_correlation_ids(self, ids: Iterable[str], run: Run, turn: int, now: float) -> None:
         self._db.executemany(
             "INSERT INTO marks (mark, unclaimed, at, session, run, turn) VALUES (?, TRUE, ?, ?, ?, ?) "

@@ -7,7 +7,7 @@ from checkrein.core.jsontext import Json
 from checkrein.gateway.admission import Admission, admit
 from checkrein.gateway.agent import Agent, AgentGoneError, ForwardingAgent
 from checkrein.gateway.context import Gateway, RequestContext
-from checkrein.gateway.conversations import set_unanswered
+from checkrein.gateway.conversations import note_unanswered, point_conversation_at
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.errors import as_proxy_error
 from checkrein.gateway.exchange import wait_while_paused
@@ -92,6 +92,9 @@ class _Start(ForwardingAgent):
             turn.alive_at = None  # No process has it in hand, so none can lose it.
             tx.repo.save_turn(turn)
             tx.repo.save_background_turn(BackgroundTurn(*place, reply, self._outline, due_at=None))
+            if reply_id:  # The agent may go on from the reply without ever fetching it.
+                tx.repo.add_correlation_ids([reply], tx.repo.run(turn.run), turn.number, tx.now)
             if reply_id and context.request.conversation:
-                set_unanswered(tx, context, [])
+                note_unanswered(tx, context, turn, [])
+                point_conversation_at(tx, context, turn)
         return note_fetch(tx, reply)

@@ -87,7 +87,7 @@ class Fetch:
         calls = [*gate.reply().calls, *gate.reply().alternative_readings]
         is_pending = bool(record and record.awaits_decision) and delivery.status < 300
         if is_pending and (calls or delivery.has_checked_answer or progress is not Progress.RUNNING):
-            if gate.is_stream:
+            if gate.is_stream or not gate.held:
                 raise unreadable("it was cut off")
             return jsontext.dumps(self._stored.as_running(gate.held[0].data))
         if all(record and signature(call) in record.released for call in calls):

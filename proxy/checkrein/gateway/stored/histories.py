@@ -51,7 +51,7 @@ async def relay_history(asked: StoredRequest, body: bytes, agent: Agent, gateway
 
 def _latest_turn(repo: Repository, asked: StoredRequest) -> tuple[Turn | None, bool]:
     """Also whether the key has made or used a conversation of that id, which may have no turn yet."""
-    place = repo.background_turn(asked.id) or repo.find_correlation(asked.id)
+    place = repo.find_correlation(asked.id)
     return repo.turn(place.run, place.turn) if place else None, repo.conversation(asked.id) is not None
 
 

@@ -91,7 +91,5 @@ class BackgroundSettlement(Settlement):
         return False
 
     def _keep_reply(self, tx: Transaction) -> None:
-        """The provider keeps it. The agent may also continue from it without having got it."""
-        run = tx.repo.run(self._turn.run)
-        tx.repo.set_waiting_replica(run.id, self._turn.number, POLLING)
-        self._remember_reply(tx, run, notice="")
+        """The provider keeps it, and the hold is for whichever fetch comes next."""
+        tx.repo.set_waiting_replica(self._turn.run, self._turn.number, POLLING)
