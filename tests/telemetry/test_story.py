@@ -118,8 +118,8 @@ def test_a_question_that_nobody_answered_says_so(serve, provider):
 
 
 def test_connections_blocks_and_snapshots_are_told_in_their_places():
-    def connection(call_id, host, verdict):
-        about = {"turn": 0, "position": 0, "call_id": call_id, "tool": "sandbox.connect", "source": "sandbox"}
+    def connection(position, host, verdict):
+        about = {"turn": 0, "position": position, "call_id": "", "tool": "sandbox.connect", "source": "sandbox"}
         decided = about | {"verdict": verdict, "rules": ["hosts"], "reason": "", "enforced": True}
         return [
             about | {"type": "call.proposed", "args": {"host": host, "port": 443}},
@@ -129,10 +129,10 @@ def test_connections_blocks_and_snapshots_are_told_in_their_places():
         ]
 
     events = [
+        *(each | {"turn": 1, "tool": "job", "source": "text"} for each in connection(0, "a", "allow")[:2]),
         {"type": "snapshot.taken", "turn": 1, "left_out": ["node_modules"]},
-        *connection("a", "good.example", "allow"),
-        *connection("b", "good.example", "allow"),
-        *connection("c", "bad.example", "deny"),
+        *connection(5, "good.example", "allow"),
+        *connection(8, "bad.example", "deny"),
         {"type": "sandbox.blocked", "reason": "a write to /etc/x. List it under sandbox.writable."},
         {"type": "snapshot.failed", "turn": 2, "reason": "The disk is full."},
         {"type": "snapshot.taken", "turn": None, "left_out": []},
@@ -140,7 +140,8 @@ def test_connections_blocks_and_snapshots_are_told_in_their_places():
 
     assert [str(line) for line in tell_story(each | {"at": str(at)} for at, each in enumerate(events))] == [
         "snapshot before the calls of turn 1, without node_modules",
-        "allow sandbox.connect: good.example:443 (2 times) (rule hosts) -> let through",
+        "allow job: a:443 (rule hosts) -> not released, written as text",
+        "allow sandbox.connect: good.example:443 (rule hosts) -> let through",
         "deny sandbox.connect: bad.example:443 (rule hosts) -> refused",
         "blocked: a write to /etc/x. List it under sandbox.writable.",
         "no snapshot was taken: The disk is full.",

@@ -10,7 +10,7 @@ from checkrein.cli import options
 from checkrein.cli.admin_client import Json
 from checkrein.cli.records import open_records, with_events
 from checkrein.cli.tables import as_table, local_time, runs_table
-from checkrein.cli.wording import ORPHANED, changes_in_words
+from checkrein.cli.wording import ORPHANED, changes_in_words, store_flag
 from checkrein.core.text import printable
 
 
@@ -31,7 +31,7 @@ def show(run: str, raw: bool, as_json: bool, **source: Any) -> None:
     click.echo(f"\n{_events_table(found['events'])}" if raw else "\n".join(_story(found["events"])))
     if found.get("orphaned"):
         click.echo(f"\n{ORPHANED}")
-    if changes := changes_in_words(found):
+    if changes := changes_in_words(found, store_flag(source["store"])):
         click.echo(f"\n{changes}")
 
 
@@ -42,7 +42,8 @@ def _story(events: list[Json]) -> Iterator[str]:
     turns = [f"turn {line.turn}" if line.turn else "" for line in lines]
     width = max(map(len, turns), default=0)
     for line, turn in zip(lines, turns, strict=True):
-        if day != (day := local_time(line.at, "%Y-%m-%d")):
+        if (its_day := local_time(line.at, "%Y-%m-%d")) != day:
+            day = its_day
             yield f"\n{day}"
         yield f"{local_time(line.at, '%H:%M:%S')}  {turn:<{width}}  {line}"
 

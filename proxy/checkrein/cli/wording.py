@@ -1,12 +1,22 @@
 """Wording that several commands share."""
 
+import shlex
 from typing import Any
+
+from checkrein.core.text import printable
 
 ORPHANED = "An orphaned run did not end, and no proxy is serving its store. The proxy was stopped or killed."
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def store_flag(store: str | None) -> str:
+    """For a command that is suggested. A database's address is left out, since it may have a password in it."""
+    if not store:
+        return ""
+    return f" --store {'URL' if '://' in store else printable(shlex.quote(store), 4096)}"
 
 
 def changes_in_words(run: dict[str, Any], flags: str = "") -> str:

@@ -4,7 +4,7 @@ It takes events as the admin API gives them, from any release, and does no I/O.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from checkrein.core.calls import Source, ToolName
 from checkrein.core.events import EventType
@@ -41,21 +41,19 @@ class Line:
     rules: list[str] = field(default_factory=list)
     outcome: str = ""
     remarks: list[str] = field(default_factory=list)
-    times: int = 1  # A program may open the same connection many times in a row.
 
     def __str__(self) -> str:
-        text = f"{self.text} ({self.times} times)" if self.times > 1 else self.text
         if not self.verdict:
-            return text
+            return self.text
         rules = f" (rule {', '.join(self.rules)})" if self.rules else ""
-        return f"{self.verdict} {text}{rules} -> {', '.join([self.outcome, *self.remarks])}"
+        return f"{self.verdict} {self.text}{rules} -> {', '.join([self.outcome, *self.remarks])}"
 
 
 def tell_story(events: Iterable[Json]) -> list[Line]:
     story = _Story()
     for event in events:
         story.add(event)
-    return _without_repeats(story.lines)
+    return story.lines
 
 
 def block_in_words(event: Json) -> str:
@@ -77,7 +75,6 @@ class _Story:
         self.lines: list[Line] = []
         # Events name a call in three ways. Where two calls share a name, it means the later one.
         self._by_place: dict[tuple[object, object], _Call] = {}
-        self._by_place_and_id: dict[tuple[object, object, object], _Call] = {}
         self._by_id: dict[object, _Call] = {}
         self._by_approval: dict[str, _Call] = {}
 
@@ -92,7 +89,16 @@ class _Story:
         elif call and _follow_call(call, event):
             return
         if text := _other_line(event):
-            self.lines.append(Line(event["at"], event.get("turn") or None, printable(text, 2 * _MOST_CHARS)))
+            line = Line(event["at"], event.get("turn") or None, printable(text, 2 * _MOST_CHARS))
+            is_snapshot = event["type"] in (EventType.SNAPSHOT_TAKEN, EventType.SNAPSHOT_FAILED)
+            self.lines.insert(self._start_of_calls(line.turn) if is_snapshot else len(self.lines), line)
+
+    def _start_of_calls(self, turn: int | None) -> int:
+        """A snapshot is recorded after the verdicts on a turn's calls, but it is from before any of them ran."""
+        at = len(self.lines)
+        while turn and at and self.lines[at - 1].turn == turn and self.lines[at - 1].verdict:
+            at -= 1
+        return at
 
     def _propose(self, event: Json) -> None:
         is_connection = event.get("source") == Source.SANDBOX
@@ -103,15 +109,14 @@ class _Story:
         if event.get("source") == Source.TEXT:
             line.remarks.append("written as text")
         self.lines.append(line)
-        call, place, call_id = _Call(line, is_connection), (event["turn"], event["position"]), event["call_id"]
-        self._by_place[place] = self._by_place_and_id[*place, call_id] = self._by_id[call_id] = call
+        self._by_place[event["turn"], event["position"]] = self._by_id[event["call_id"]] = _Call(line, is_connection)
 
     def _call_of(self, event: Json) -> _Call | None:
         place, call_id = (event.get("turn"), event.get("position")), event.get("call_id")
         if event["type"].startswith("approval."):
             return self._by_approval.get(event["approval"]) or self._by_place.get(place)
         if "position" in event:
-            return self._by_place_and_id.get((*place, call_id))
+            return self._by_place.get(place)
         return self._by_id.get(call_id) if call_id else None
 
 
@@ -199,14 +204,3 @@ def _other_line(event: Json) -> str:
 def _first_names(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
-
-
-def _without_repeats(lines: list[Line]) -> list[Line]:
-    """A line that belongs to a turn is never merged, so each of the model's calls keeps its own."""
-    kept: list[Line] = []
-    for line in lines:
-        if kept and line.turn is None and replace(line, at=kept[-1].at, times=kept[-1].times) == kept[-1]:
-            kept[-1].times += 1
-        else:
-            kept.append(line)
-    return kept

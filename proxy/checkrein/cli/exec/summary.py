@@ -1,12 +1,11 @@
 """What `checkrein exec` says when its agent has ended."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from checkrein.cli.admin_client import AdminClient
-from checkrein.cli.wording import changes_in_words, count
+from checkrein.cli.wording import changes_in_words, count, store_flag
 from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words, least_known
 
@@ -50,7 +49,7 @@ def summary(
 
     `store` is the value of --store, if that was given, since the commands that are suggested then need it too.
     """
-    flags = _store_flag(store)
+    flags = store_flag(store)
     lines = [
         *_usage(session, runs),
         *_refusals(runs, pending, flags),
@@ -119,13 +118,6 @@ def _unguarded(runs: list[dict[str, Any]], events: Sequence[dict[str, Any]]) -> 
 def _first_few(lines: list[str]) -> list[str]:
     more = len(lines) - _MOST_SHOWN
     return [*lines[:_MOST_SHOWN], f"and {more} more."] if more > 0 else lines
-
-
-def _store_flag(store: str) -> str:
-    if not store:
-        return ""
-    is_url = "://" in store  # It may have a password in it.
-    return f" --store {'URL' if is_url else printable(shlex.quote(store), 4096)}"
 
 
 def _not_run(approval: dict[str, Any]) -> str:
