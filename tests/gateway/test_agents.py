@@ -218,16 +218,20 @@ def test_a_handler_that_raises_is_classed_as_an_error(guard, provider):
     assert [event["status"] for event in proxy.events("call.result_seen")] == ["error", "ok"]
 
 
+def has_tools_off(request):
+    if request.dialect == "ollama":
+        return "tools" not in request.json
+    keys = ("tool_choice", "toolConfig", "additionalModelRequestFields", "generation_config")
+    return "none" in json.dumps([request.json.get(key) for key in keys]).lower()
+
+
 def test_the_final_turn_gives_an_answer_and_the_run_still_fails(guard, provider):
     agent, proxy = guard("default: allow\nfinal_turn: answer\nlimits: {run: {turns: 2}}")
     provider.replies(call("get_order", id=7), "This is what I found.")
 
     assert agent.run("Find my order.").endswith("This is what I found.")
 
-    settings = [
-        json.dumps({key: each.json.get(key) for key in ("tool_choice", "toolConfig")}) for each in provider.requests
-    ]
-    assert ["none" in each.lower() for each in settings] == [False, True]
+    assert list(map(has_tools_off, provider.requests)) == [False, True]
     assert proxy.outcomes() == [("failed", "budget_exhausted")]
 
 

@@ -25,6 +25,7 @@ DEFAULT_PROVIDERS = {
 }
 # Their paths begin at the root, even where the same host has an OpenAI API under /v1.
 _UNVERSIONED = ("bedrock", "ollama")
+_ON_OLLAMAS_PORT = re.compile(r"https?://[^/]+:11434(/|$)")
 _NAMED = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
 _MODEL_IN_PATH = re.compile(r"/models/[^/:]+(?::|%3A)")
 _VERSION = re.compile(r"/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)")
@@ -90,6 +91,8 @@ def parse_targets(
             named[match[1].lower()] = match[2].strip()
         else:
             addresses = dict.fromkeys(DEFAULT_PROVIDERS, spec)
+    if addresses["ollama"] == DEFAULT_PROVIDERS["ollama"] and _ON_OLLAMAS_PORT.match(named.get("openai", "")):
+        addresses["ollama"] = named["openai"]  # One server has both APIs.
     addresses |= named
     for name in keys.keys() - addresses.keys():
         raise SetupError(f'There is a provider key for "{name}", which is no upstream. {suggestion(name, addresses)}')

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from checkrein.cli.exec.commands import program_name, program_position
@@ -15,14 +15,59 @@ BASE_URLS = {
     "anthropic": ("ANTHROPIC_BASE_URL", ""),
     "gemini": ("GOOGLE_GEMINI_BASE_URL", ""),
 }
+# The variables that point each provider's clients at it.
+_VARIABLES = {provider_name: (variable,) for provider_name, (variable, _) in BASE_URLS.items()} | {
+    "bedrock": ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL"),
+    "ollama": ("OLLAMA_HOST",),
+}
+_ANY_AWS_SERVICE = "AWS_ENDPOINT_URL"
+_OLLAMA_PORT = 11434
 _OPENCODE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 _OTHER_AGENTS = ("claude", "claude-code", "gemini", "gemini-cli", "opencode", "opencode-ai")
 _NAMES_CODEX = re.compile(r"(?<![\w.-])codex(\.(js|exe|cmd))?(?![\w./-])")
 
 
+class UsersUrl(NamedTuple):
+    variable: str
+    url: str
+
+
+def users_base_urls(environment: Mapping[str, str], proxy_port: int) -> dict[str, UsersUrl]:
+    """By provider, where the agent would go without us. One that already points at the proxy is left out."""
+    found = {}
+    for provider_name, variables in (_VARIABLES | {"bedrock": (*_VARIABLES["bedrock"], _ANY_AWS_SERVICE)}).items():
+        if variable := next(filter(environment.get, variables), ""):
+            url = _ollama_url(environment[variable]) if provider_name == "ollama" else environment[variable]
+            if not urlsplit(url).netloc.endswith(f":{proxy_port}"):
+                found[provider_name] = UsersUrl(variable, url)
+    return found
+
+
+def still_to_follow(users_urls: Mapping[str, UsersUrl], upstreams: Sequence[str]) -> dict[str, UsersUrl]:
+    """The user's URLs that the given upstreams leave in force. Naming another provider's does not move these two."""
+    names = [spec.partition("=")[0].strip().lower() for spec in upstreams]
+    if not names:
+        return dict(users_urls)
+    if any(":" in name for name in names):  # One address for every provider.
+        return {}
+    return {name: users_urls[name] for name in ("bedrock", "ollama") if name in users_urls and name not in names}
+
+
+def _ollama_url(host: str) -> str:
+    """The same variable tells Ollama's server where to listen, so it may be as little as `0.0.0.0` or `:8080`."""
+    host = host.strip().strip("\"'")
+    if "://" not in host:
+        address, slash, path = host.partition("/")
+        address = f"[{address}]" if address.count(":") > 1 and "[" not in address else address
+        port = "" if re.search(r":\d+$", address) else f":{_OLLAMA_PORT}"
+        host = f"http://{address}{port}{slash}{path}"
+    return re.sub(r"://(0\.0\.0\.0|\[::]|)(?=[:/]|$)", "://127.0.0.1", host, count=1)
+
+
 def base_urls(session_url: str, users_openai_url: str) -> dict[str, str]:
     """By provider. If the user's own OpenAI URL does not end in /v1, ours must not either, or the path would change."""
-    urls = {provider_name: session_url + ending for provider_name, (_, ending) in BASE_URLS.items()}
+    urls = dict.fromkeys(_VARIABLES, session_url)
+    urls |= {provider_name: session_url + ending for provider_name, (_, ending) in BASE_URLS.items()}
     if users_openai_url and not urlsplit(users_openai_url).path.rstrip("/").endswith("/v1"):
         urls["openai"] = session_url
     return urls
@@ -34,7 +79,7 @@ def redirected_environment(environment: Mapping[str, str], urls: Mapping[str, st
     no_proxy = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), host]))
     return (
         kept
-        | {variable: urls[provider_name] for provider_name, (variable, _) in BASE_URLS.items()}
+        | {variable: urls[provider_name] for provider_name, variables in _VARIABLES.items() for variable in variables}
         | {"OPENAI_API_BASE": urls["openai"], "NO_PROXY": no_proxy, "no_proxy": no_proxy}
         | {_OPENCODE_CONFIG: _opencode_config(kept.get(_OPENCODE_CONFIG, ""), urls)}
     )
@@ -67,7 +112,7 @@ def redirection_warning(command: Sequence[str]) -> str:
 
 
 def _drops_base_urls(launchers: Sequence[str]) -> bool:
-    names, variables = set(map(program_name, launchers)), {variable for variable, _ in BASE_URLS.values()}
+    names, variables = set(map(program_name, launchers)), {each for group in _VARIABLES.values() for each in group}
     return (
         ("env" in names and not {"-", "-i", "--ignore-environment"}.isdisjoint(launchers))
         or ("sudo" in names and {"-E", "--preserve-env"}.isdisjoint(launchers))
