@@ -67,7 +67,14 @@ _PROVIDER_BY_HOST = {
     r"api\.perplexity\.ai": "perplexity",
     r"api\.x\.ai": "x_ai",
 }
-_PROVIDER_BY_DIALECT = {"messages": "anthropic", "gemini": "gcp.gemini"}
+_PROVIDER_BY_DIALECT = {
+    "messages": "anthropic",
+    "gemini": "gcp.gemini",
+    "interactions": "gcp.gemini",
+    "invoke": "aws.bedrock",
+    "converse": "aws.bedrock",
+    "ollama": "ollama",
+}
 
 
 @cache  # Hosts are those of the configured upstreams, so there are few.
@@ -77,4 +84,4 @@ def provider_name(dialect: str, host: str) -> str:
 
 
 def operation_name(dialect: str) -> str:
-    return "generate_content" if dialect == "gemini" else "chat"
+    return "generate_content" if dialect in ("gemini", "interactions") else "chat"

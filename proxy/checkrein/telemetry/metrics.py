@@ -24,7 +24,7 @@ from checkrein.telemetry.new_series import ZeroFirst
 _SECONDS = [0.01 * 2**power for power in range(16)]
 _MINUTES = [1.0, 5, 15, 30, 60, 120, 240, 600, 1800, 3600]
 _MILLISECONDS = [0.00025 * 2**power for power in range(12)]
-_DIALECTS = ("chat", "responses", "messages", "gemini")
+_DIALECTS = ("chat", "responses", "messages", "gemini", "invoke", "converse", "interactions", "ollama")
 _OUTCOMES = ("replied", "provider_error", "broken", "hung_up", "cancelled", "lost", "not_sent")
 
 

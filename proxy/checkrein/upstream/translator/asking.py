@@ -78,6 +78,10 @@ async def ask(dialect: Dialect, path: str, body: Json, options: Json) -> Any:
 
 
 def _refuse_what_would_be_lost(dialect: Dialect, path: str, body: Json, model: str) -> None:
+    if dialect.name not in _FIELDS:
+        raise ProxyError(
+            Cause.UNSUPPORTED, f"A request in the {dialect.name} dialect cannot be translated for {model}."
+        )
     kinds = [each.get("type") for key in ("tools", "input") for each in as_objects(body.get(key))]
     lost = [words for key, words in _STATEFUL.items() if body.get(key)]
     if path.endswith("/compact"):

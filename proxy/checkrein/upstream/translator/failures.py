@@ -19,7 +19,8 @@ def proxy_error_response(error: ProxyError, dialect: Dialect, body: Json) -> web
     status, written = dialect.error(error)
     if body.get("thread"):  # On this, Anthropic's SDK falls back to sending the whole history.
         written["error"]["details"] = {"error_code": "thread_unsupported_request"}
-    return web.Response(body=jsontext.dumps(written), status=status, content_type="application/json")
+    headers = dialect.error_headers(error)
+    return web.Response(body=jsontext.dumps(written), status=status, headers=headers, content_type="application/json")
 
 
 def failure_response(error: Exception, dialect: Dialect, options: Json) -> web.Response:
