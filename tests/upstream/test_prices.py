@@ -182,6 +182,7 @@ SONNET, ARN = "anthropic.claude-sonnet-5-v1:0", "arn:aws:bedrock:us-east-1:12345
         (f"{ARN}application-inference-profile/o3abc", "claude-sonnet-5", "", 3, "estimated"),
         (f"{ARN}custom-model/{SONNET}/abc", "", "", 0, "unknown"),
         (f"{ARN}default-prompt-router/anthropic.claude:1", "", "", 0, "unknown"),
+        (f"{ARN}default-prompt-router/anthropic.claude:1", f"{ARN}inference-profile/us.{SONNET}", "", 3.3, "exact"),
         ("us.acme.widget-v1:0", "", "", 0, "unknown"),
         ("team.default", "claude-sonnet-5", "", 3, "exact"),
         ("llama3.2:3b", "", "", 0, "unknown"),

@@ -12,12 +12,14 @@ import certifi
 from yarl import URL
 
 from checkrein.core.errors import Cause, ProxyError, SetupError
+from checkrein.upstream.bedrock import Bedrock, is_at_aws, is_for_bedrock
 from checkrein.upstream.connections import ReusingConnector, was_stale
 from checkrein.upstream.credentials import (
     Headers,
     aws_secrets_in,
     header_for,
     scrubbed,
+    without_aws_signature,
     without_keys,
 )
 from checkrein.upstream.targets import RequestHead, Target
@@ -27,6 +29,7 @@ from checkrein.wire.frames import unreadable
 
 CONNECT_TIMEOUT = 30
 MAX_ERROR_BYTES = 2**23
+MAX_SIGNED_BYTES = 2**25  # Of a relayed body, which must be held to be signed. Bedrock takes less.
 
 # These describe one connection and not the message.
 _HOP_BY_HOP = frozenset(
@@ -89,6 +92,7 @@ async def read_error(response: aiohttp.ClientResponse, target: Target) -> bytes:
 class ProviderClient:
     def __init__(self, timeouts: Timeouts) -> None:
         self.timeouts, self.translator = timeouts, Translator()
+        self._bedrock = Bedrock()
         self._private_cas = os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE")
         if self._private_cas and not os.access(self._private_cas, os.R_OK):
             raise SetupError(f"Cannot read the CA file {self._private_cas}.")
@@ -98,6 +102,8 @@ class ProviderClient:
     ) -> aiohttp.ClientResponse:
         """Send an agent's request with the right key. The agent's own never goes to a model that it did not choose."""
         target = head.target
+        if is_for_bedrock(head):
+            return await self._forward_to_bedrock(head, end_to_end(head.headers, without), body, decompress)
         if target.model and target.translates(head.dialect.name):
             options = {"model": str(target.model), "timeout": self.timeouts.longest} | target.model.options
             options |= {"api_key": target.key} if target.key else {}
@@ -112,6 +118,8 @@ class ProviderClient:
     def addressed(self, head: RequestHead, without: frozenset[str]) -> tuple[URL, Headers]:
         """The URL and the headers for a request that is neither translated nor signed."""
         target, headers, query = head.target, end_to_end(head.headers, without), head.raw_query
+        if head.signing.was_signed and not is_at_aws(target):
+            headers, query = without_aws_signature(headers, query)
         if target.key or target.model:
             headers, query = without_keys(headers, query)
         if target.key:
@@ -120,6 +128,25 @@ class ProviderClient:
 
     def tls_for(self, target: Target) -> ssl.SSLContext | bool:
         return self._tls if target.base.scheme == "https" else True
+
+    async def _forward_to_bedrock(
+        self, head: RequestHead, headers: Headers, body: bytes | AsyncIterable[bytes] | None, decompress: bool
+    ) -> aiohttp.ClientResponse:
+        """With a bearer key that we hold, else with the agent's, else signed."""
+        target = await self._bedrock.target_for(head)
+        headers, query = without_aws_signature(headers, head.raw_query)
+        if target.key:
+            headers, query = without_keys(headers, query)
+            headers.append(("authorization", f"Bearer {target.key}"))
+        url = target.url_for(head.raw_path, query, head.dialect.default_provider)
+        has_key = any(name == "authorization" for name, _ in headers)
+        if not has_key and (credentials := await self._bedrock.credentials_for(head)):
+            body = body if body is None or isinstance(body, bytes) else await _whole(body)
+            headers = await self._bedrock.signed(credentials, head, url, headers, body or b"")
+        response = await self.send(target, head.method, url, headers, body, decompress)
+        if response.status == 403 and not has_key:
+            self._bedrock.note_refusal(response.headers.get("x-amzn-errortype", ""))
+        return response
 
     async def send(
         self,
@@ -185,6 +212,15 @@ class ProviderClient:
         # Some builds of Python come with no trusted certificates at all.
         context.load_verify_locations(self._private_cas or certifi.where())
         return context
+
+
+async def _whole(chunks: AsyncIterable[bytes]) -> bytes:
+    body = bytearray()
+    async for chunk in chunks:
+        body += chunk
+        if len(body) > MAX_SIGNED_BYTES:
+            raise ProxyError(Cause.TOO_LARGE, f"A request to Bedrock may be at most {MAX_SIGNED_BYTES // 2**20} MiB.")
+    return bytes(body)
 
 
 def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:

@@ -68,6 +68,8 @@ class Prices:
 
     def _on_bedrock(self, model: BedrockId, served: str, region: str) -> tuple[Rates | None, str]:
         """Bedrock's id sets the price. A reply has the maker's name for the model, whose price is often lower."""
+        if not model.id and (chosen := parse_bedrock_id(served)) and chosen.id:  # By a prompt router.
+            model, served = chosen, ""
         if not model.id or parse_name(served) not in (None, parse_name(model.id)):
             rates, like = self._by_name(model.id, served, on_vertex=False)
             return rates, like or served
