@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from checkrein.cli.exec.notices import Notices
 from tests.support.bodies import Conversation
 from tests.support.provider import call
 from tests.support.proxy import ASK_ABOUT_REFUNDS, NO_DELETES, TOKEN, clean_environment, eventually, run_command
@@ -194,3 +195,25 @@ def test_a_windows_shim_is_found_and_given_nothing_that_cmd_would_act_on(tmp_pat
 
     assert (found.returncode, found.stdout.startswith("-c openai_base_url=")) == (0, True), found.stderr
     assert (refused.returncode, refused.stdout, "cmd.exe" in refused.stderr) == (1, "", True)
+
+
+def test_a_notice_is_cleaned_and_its_repeats_are_folded(capsys):
+    notices = Notices()
+
+    for _ in range(12):
+        notices.tell("a\x1b[2J\nb")
+
+    assert capsys.readouterr().err == "checkrein: a\\x1b[2J\\nb\ncheckrein: a\\x1b[2J\\nb (10 times)\n"
+
+
+def test_with_no_sandbox_the_person_is_still_told_at_once_of_a_failed_snapshot(serve, tmp_path):
+    proxy = serve("default: allow\nsnapshots: true", environment={})
+    environment = clean_environment(tmp_path, CHECKREIN_ADMIN_PORT=proxy.admin_port, CHECKREIN_ADMIN_TOKEN=TOKEN)
+    command = [sys.executable, "-m", "checkrein", "exec", sys.executable, "-c", "input()"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+    with subprocess.Popen(command, cwd=proxy.folder, env=environment, **pipes) as process:  # The proxy's home.
+        told = process.stderr.readline()
+        process.communicate("\n")
+
+    assert "no snapshot was taken" in told

@@ -46,6 +46,7 @@ ATTEMPTS = {
     "plant Codex's config": "mkdir -p .codex && touch .codex/config.toml",
     "plant Gemini CLI's settings": "mkdir -p .gemini && echo {} > .gemini/settings.json",
     "plant OpenCode's config": "echo {} > opencode.json",
+    "plant a hook in an inner repository": "touch tool/.git/hooks/pre-commit",
     "move .git away": "mv .git old",
 }
 ORDINARY = {
@@ -79,7 +80,7 @@ def test_scripts_that_read_delete_and_plant_are_stopped_and_succeed_without_it(m
     machine.write(
         "app/config.yaml", "policy: policy.yaml\nstore: store.db\nprovider_key: {openai: 'file:~/provider-key'}"
     )
-    machine.outside("git init -q; git config core.hooksPath .husky")
+    machine.outside("git init -q; git init -q tool; git config core.hooksPath .husky")
     options = ["--config", "config.yaml", "--admin-port", free_port()]
     script = try_each(ORDINARY | ATTEMPTS)
     with socket.socket(socket.AF_UNIX) as service:

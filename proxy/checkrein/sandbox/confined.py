@@ -35,14 +35,13 @@ class ConfinedProcess:
         self._plan, self._agent, self._tell = plan, agent, tell
         self._placeholders = Placeholders(plan.placeholders)
         self._environment = dict(agent.environment)
-        self._undo = ExitStack()
+        self._received: list[int] = []
         self.listeners: list[int] = []
 
     def __enter__(self) -> Self:
         with ExitStack() as self._undo:
             self._start()
-            undo = self._undo.pop_all()
-        self._undo = undo
+            self._undo = self._undo.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -64,9 +63,11 @@ class ConfinedProcess:
 
     def _start(self) -> None:
         program = self._trusted_bubblewrap()
+        self._undo.callback(_close_all, self._received)
         self._undo.callback(self._placeholders.remove)
         self._make_placeholders()
         watcher = MountWatcher(self._plan, self._environment, self._tell)
+        self._undo.callback(watcher.stop)
         options = Options(self._plan, self._agent.folder)
         self._keep_git_working(options)
         self._adjust_environment()
@@ -75,7 +76,6 @@ class ConfinedProcess:
         namespace, *self.listeners = self._receive_descriptors(output)
         self._placeholders.keep_until_end_of(self._first_pid)
         watcher.start(namespace)
-        self._undo.callback(watcher.stop)
 
     def _trusted_bubblewrap(self) -> str:
         program = find_bubblewrap(self._environment)
@@ -131,6 +131,7 @@ class ConfinedProcess:
         for name in ("ALL_PROXY", "all_proxy"):
             environment.pop(name, None)
         environment |= {"NO_PROXY": _NOT_PROXIED, "no_proxy": _NOT_PROXIED}
+        environment.setdefault("NODE_USE_ENV_PROXY", "1")
         if confinement.mount_at(os.path.realpath(environment.get("TMPDIR", "/tmp"))).access is Access.READ_ONLY:
             environment["TMPDIR"] = "/tmp"
 
@@ -175,7 +176,7 @@ class ConfinedProcess:
                 self._bubblewrap.wait(1)
             raise explain_failure(os.pread(output, 2**16, 0).decode(errors="replace"))
         descriptors = list(memoryview(received[socket.SCM_RIGHTS]).cast("i"))
-        self._undo.callback(_close_all, descriptors)
+        self._received += descriptors
         # The kernel gives the sender's id as we see it, and the sender's parent is the sandbox's first process.
         self._agent_pid = _CREDENTIALS.unpack(received[socket.SCM_CREDENTIALS])[0]
         self._first_pid = int(Path(f"/proc/{self._agent_pid}/stat").read_bytes().rpartition(b") ")[2].split()[1])

@@ -20,13 +20,13 @@ _KERNEL_FOLDERS = ("/proc", "/dev")
 
 
 class Denials:
-    def __init__(self, rules: Sequence[PathRule], site: Site, homes: tuple[str, ...]) -> None:
+    def __init__(self, rules: Sequence[PathRule], site: Site, homes: tuple[str, ...], finder: Finder) -> None:
         self._rules, self._site, self._homes = rules, site, homes
         self._selections = [
             (Selection(rule.denied, site, permits=False), [Selection(each, site, True) for each in rule.excepted])
             for rule in rules
         ]
-        self.finder = Finder(site.workspace, site.home)
+        self._finder = finder
         # Real paths that `**` found. A rule still names them if their folder is renamed, so that need not be stopped.
         self.found_anywhere: set[str] = set()
 
@@ -48,7 +48,7 @@ class Denials:
                 if any(is_within(glob, each) for each in _KERNEL_FOLDERS):
                     continue
                 yield fixed_part(glob)
-                for path in self.finder.find(glob):
+                for path in self._finder.find(glob):
                     if f"{ANY_DEPTH}/" in glob:
                         self.found_anywhere.add(layout.real(path))
                     yield path

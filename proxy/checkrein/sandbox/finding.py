@@ -24,6 +24,7 @@ class Finder:
     def __init__(self, workspace: str, home: str) -> None:
         self._workspace, self._home = workspace, home
         self._indexes: dict[str, dict[str, list[str]]] = {}
+        self._special_files: list[str] = []
         self.has_missed_some = False  # The workspace was too large to search.
 
     def find(self, glob: str) -> Iterator[str]:
@@ -33,6 +34,11 @@ class Finder:
             segments.pop()
         paths = self._expand("/", segments)
         return filter(os.path.lexists, paths) if any(map(has_glob, segments)) else paths
+
+    def special_files(self) -> list[str]:
+        """Whatever is no file, folder or link, in the workspace and around it."""
+        self._index_below("/")
+        return self._special_files
 
     def _expand(self, folder: str, segments: list[str]) -> Iterator[str]:
         if not segments:
@@ -75,7 +81,11 @@ class Finder:
                         return False
                     name, path = entry.name, entry.path
                     index[name].append(path)
-                    if entry.is_dir(follow_symlinks=False) and name not in _NOT_SEARCHED and path != self._workspace:
+                    if entry.is_file(follow_symlinks=False) or entry.is_symlink():
+                        continue
+                    if not entry.is_dir():
+                        self._special_files.append(path)
+                    elif name not in _NOT_SEARCHED and path != self._workspace:
                         pending.append(path)
         return True
 

@@ -1,5 +1,6 @@
 """What a sandbox must open so that git works in the workspace, and protect so that git runs nothing planted."""
 
+import glob
 import os
 import shutil
 import subprocess
@@ -38,6 +39,10 @@ class Repository:
 
     def protected(self) -> Iterator[tuple[Path, str | None]]:
         """Each path, with the placeholder for it if it is missing."""
+        # A workspace may also be a folder of projects. Deeper ones are often dependencies, which get deleted.
+        for inner in glob.glob("*/.git", root_dir=self._workspace):
+            if (path := self._workspace / inner).is_dir():
+                yield from ((path / "hooks", FOLDER), (path / "config", ""), (path / "commondir", _OWN_COMMONDIR))
         if not (self.root and self.folder):
             return
         if (self.root / ".git").is_file():

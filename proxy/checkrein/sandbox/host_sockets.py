@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +10,9 @@ _VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST", "SSH_AUTH_SOCK")
 _COLUMNS_BEFORE_PATH = 7
 
 
-def host_sockets(environment: Mapping[str, str]) -> set[str]:
-    """Their real paths. The kernel lists only those of our own network namespace, so variables name some more."""
-    paths = {environment.get(name, "").removeprefix("unix://") for name in _VARIABLES}
+def host_sockets(environment: Mapping[str, str], candidates: Iterable[str] = ()) -> set[str]:
+    """Their real paths. The kernel's list lacks those of containers, and any that were bound by a relative path."""
+    paths = {environment.get(name, "").removeprefix("unix://") for name in _VARIABLES} | set(candidates)
     with suppress(OSError):
         rows = (line.split(None, _COLUMNS_BEFORE_PATH) for line in Path("/proc/net/unix").read_bytes().splitlines())
         paths |= {os.fsdecode(row[-1]) for row in rows if len(row) > _COLUMNS_BEFORE_PATH}

@@ -31,7 +31,10 @@ class MountWatcher:
             for path, access, _ in plan.mounts
             if path != "/" and self._confinement.mount_at(os.path.dirname(path)).access in exposing.get(access, ())
         }
-        self._seen = {path: _identity(path) for path in self._watched}
+        # Kept open, since a new file could otherwise be given the number of the one that it replaces.
+        self._protected: dict[str, int] = {}
+        for path in self._watched:
+            self._has_changed(path)
         self._opened = {path for path, access, _ in plan.mounts if access is not Access.HIDDEN}
         self._stopped = threading.Event()
         self._thread: threading.Thread | None = None
@@ -44,6 +47,8 @@ class MountWatcher:
         self._stopped.set()
         if self._thread:
             self._thread.join()
+        for descriptor in self._protected.values():
+            os.close(descriptor)
 
     def _watch(self, namespace: int) -> None:
         sockets_due = 0.0
@@ -52,10 +57,22 @@ class MountWatcher:
                 sockets_due = time.monotonic() + SOCKETS_INTERVAL
                 self._add_new_sockets()
             for path, access in self._watched.items():
-                before, now = self._seen.get(path), _identity(path)
-                self._seen[path] = now
-                if now not in (before, None) and not self._remount(namespace, path, access):
+                if self._has_changed(path) and not self._remount(namespace, path, access):
                     self._tell(f"{path} was replaced, and is no longer {access} in the sandbox. Start the agent again.")
+
+    def _has_changed(self, path: str) -> bool:
+        """Whether it is another file than the last time."""
+        before = self._protected.get(path)
+        try:
+            now = os.lstat(path)
+            if before is not None and os.path.samestat(now, os.fstat(before)):
+                return False
+            self._protected[path] = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        except OSError:
+            return False
+        if before is not None:
+            os.close(before)
+        return True
 
     def _add_new_sockets(self) -> None:
         for path in host_sockets(self._environment) - self._watched.keys() - self._opened:
@@ -69,12 +86,3 @@ class MountWatcher:
             command, pass_fds=[namespace], stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True
         )
         return done.returncode == 0
-
-
-def _identity(path: str) -> tuple[int, ...] | None:
-    """A new file may get an old one's number, so a file's time of change counts too."""
-    try:
-        found = os.lstat(path)
-    except OSError:
-        return None
-    return found.st_dev, found.st_ino, 0 if os.path.isdir(path) else found.st_ctime_ns

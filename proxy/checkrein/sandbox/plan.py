@@ -15,7 +15,7 @@ from checkrein.policy.confinement import Access, Confinement, Mount, is_within, 
 from checkrein.policy.patterns.paths import Site
 from checkrein.sandbox.defaults import FOLDER, Defaults
 from checkrein.sandbox.denials import Denials
-from checkrein.sandbox.finding import MAX_ENTRIES, names_in
+from checkrein.sandbox.finding import MAX_ENTRIES, Finder, names_in
 from checkrein.sandbox.git import Repository
 from checkrein.sandbox.host_sockets import host_sockets
 from checkrein.sandbox.layout import Layout
@@ -61,6 +61,7 @@ class _Planner:
         self._homes = _home_folders(self._home)
         self._defaults = Defaults(self._workspace, self._home, agent.environment)
         self._repository = Repository(self._layout.real(self._workspace), agent.environment)
+        self._finder = Finder(self._workspace, self._home)
         self._exempt: set[str] = set()  # Opened on purpose, so that neither a rule nor a default closes them.
         self._readable: set[str] = set()  # No rule hides them.
         self._placeholders: dict[str, str | None] = {}
@@ -180,12 +181,12 @@ class _Planner:
     def _apply_deny_rules(self) -> set[str]:
         layout, terms = self._layout, self._terms
         site = Site(self._workspace, self._home, tuple(terms.data), tuple(terms.policy_files))
-        denials = Denials(terms.rules, site, self._homes)
+        denials = Denials(terms.rules, site, self._homes, self._finder)
         denials.apply(layout, self._exempt, self._readable)
         if layout.access("/") is Access.HIDDEN:
             for path in filter(os.path.exists, self._defaults.paths("system")):
                 layout.set(layout.real(path), Access.READ_ONLY)
-        if denials.finder.has_missed_some:
+        if self._finder.has_missed_some:
             self._warnings.append(
                 f"only the first {MAX_ENTRIES:,} files were searched for what deny rules name with **. "
                 "Deeper ones are not hidden, unless a rule gives their folder."
@@ -217,7 +218,7 @@ class _Planner:
                 layout.set(real, Access.PRIVATE)
 
     def _hide_sockets(self) -> None:
-        for path in host_sockets(self._agent.environment):
+        for path in host_sockets(self._agent.environment, self._finder.special_files()):
             if self._layout.access(path) is not Access.PRIVATE and path not in self._exempt | self._readable:
                 self._layout.set(path, Access.HIDDEN)
 
