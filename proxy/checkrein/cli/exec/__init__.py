@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from checkrein.cli import options
+from checkrein.cli.exec.aws import BEARER_KEY, aws_warning, without_bearer_key
 from checkrein.cli.exec.redirection import base_urls, redirected_command, redirected_environment, redirection_warning
 from checkrein.cli.exec.summary import events_for_summary, failures_in, summary
 
@@ -37,12 +38,12 @@ def exec_agent(
     from checkrein.cli.exec.proxy import proxy_for_one_agent
     from checkrein.server.settings import read_settings
 
-    if warning := redirection_warning(command):
+    for warning in filter(None, [redirection_warning(command), aws_warning(os.environ)]):
         click.echo(f"checkrein: {warning}", err=True)
     sources = map(context.get_parameter_source, _OPTIONS_THAT_NEED_A_NEW_PROXY)
     session = f"exec-{secrets.token_hex(6)}"
     settings = read_settings(config, given)
-    with proxy_for_one_agent(settings, ParameterSource.COMMANDLINE in sources) as proxy:
+    with proxy_for_one_agent(settings, command, ParameterSource.COMMANDLINE in sources) as proxy:
         code = _run_agent(proxy, session, command, settings, config, sandbox)
         admin = proxy.admin
         sessions = [session, *(f"{key['name']}/{session}" for key in admin.items("keys"))]
@@ -74,6 +75,8 @@ def _run_agent(
     # The agent must not see the keys that the proxy holds, but its SDK will not start if the variable is missing.
     held = dict.fromkeys(os.environ.keys() & key_places(settings.provider_key, "env"), "held-by-checkrein")
     environment = redirected_environment(dict(os.environ) | held, urls, proxy.admin.host)
+    if proxy.holds_bearer_key or BEARER_KEY in held:
+        environment = without_bearer_key(environment)
     redirected = redirected_command(command, urls)
     if terms:
         return run_confined(session, with_own_files(terms, settings, config), redirected, environment, tell)

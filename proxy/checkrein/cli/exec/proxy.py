@@ -9,17 +9,18 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import click
 
 from checkrein.cli.admin_client import AdminClient
-from checkrein.cli.exec.redirection import BASE_URLS
+from checkrein.cli.exec.aws import BEARER_KEY, with_bearer_key
+from checkrein.cli.exec.redirection import still_to_follow, users_base_urls
 from checkrein.core.errors import SetupError
 from checkrein.policy.loader import load_policy
 from checkrein.server.data_folder import ADMIN_TOKEN
 from checkrein.server.settings import Settings
 from checkrein.server.sockets import http_url, open_listener
+from checkrein.upstream.credentials import key_places
 
 START_TIMEOUT = 60
 
@@ -28,32 +29,33 @@ class ProxyHandle(NamedTuple):
     admin: AdminClient
     url: str
     users_openai_url: str = ""  # The user's own base URL, if that is where it sends requests.
+    holds_bearer_key: bool = False
 
 
 @contextmanager
-def proxy_for_one_agent(settings: Settings, must_start_new: bool) -> Iterator[ProxyHandle]:
+def proxy_for_one_agent(settings: Settings, command: Sequence[str], must_start_new: bool) -> Iterator[ProxyHandle]:
     admin = AdminClient(settings.host, settings.admin_port, ADMIN_TOKEN.read())
     health = admin.health()
     # Another exec's proxy would stop when that agent does.
     if health and not (must_start_new or health["temporary"]) and _serves_policy(admin, settings.policy):
         admin.get("runs", limit=1)  # A wrong token should show before the agent runs, not after.
-        for provider_name in _users_base_urls(health["agent_port"]):
-            click.echo(
-                f"checkrein: {BASE_URLS[provider_name][0]} is replaced. The proxy's own upstream gets this key.",
-                err=True,
-            )
+        for each in users_base_urls(os.environ, health["agent_port"]).values():
+            click.echo(f"checkrein: {each.variable} is replaced. The proxy's own upstream gets this key.", err=True)
         yield ProxyHandle(admin, http_url(admin.host, health["agent_port"]))
         return
     admin = AdminClient(settings.host, _free_port(settings.host, settings.admin_port), ADMIN_TOKEN.read_or_create())
     # A key is meant for the host that the agent was pointed at, so that is where it goes unless an upstream is given.
-    users_urls = {} if settings.upstream else _users_base_urls(settings.port)
-    upstreams = settings.upstream or [f"{provider_name}={url}" for provider_name, url in users_urls.items()]
+    followed = still_to_follow(users_base_urls(os.environ, settings.port), settings.upstream)
+    users_urls = {provider_name: each.url for provider_name, each in followed.items()}
+    upstreams = [*settings.upstream, *(f"{provider_name}={url}" for provider_name, url in users_urls.items())]
+    settings = settings.model_copy(update={"provider_key": with_bearer_key(settings.provider_key, os.environ, command)})
+    holds_bearer_key = BEARER_KEY in key_places(settings.provider_key, "env")
     with _temporary_proxy(settings, upstreams, admin) as agent_port:
         if admin.port != settings.admin_port:
             click.echo(
                 f"checkrein: started a proxy for this agent. Other commands need --admin-port {admin.port}.", err=True
             )
-        yield ProxyHandle(admin, http_url(admin.host, agent_port), users_urls.get("openai", ""))
+        yield ProxyHandle(admin, http_url(admin.host, agent_port), users_urls.get("openai", ""), holds_bearer_key)
 
 
 @contextmanager
@@ -86,16 +88,6 @@ def _temporary_proxy(settings: Settings, upstreams: Sequence[str], admin: AdminC
 def _serves_policy(admin: AdminClient, policy: str) -> bool:
     """A policy that a variable or a config file names must not be silently ignored."""
     return policy == Settings().policy or admin.policy_revision() == load_policy(policy).revision
-
-
-def _users_base_urls(proxy_port: int) -> dict[str, str]:
-    """The base URLs in the environment, except those that already point at the proxy."""
-    urls = {provider_name: os.environ.get(variable, "") for provider_name, (variable, _) in BASE_URLS.items()}
-    return {
-        provider_name: url
-        for provider_name, url in urls.items()
-        if url and not urlsplit(url).netloc.endswith(f":{proxy_port}")
-    }
 
 
 def _free_port(host: str, preferred: int) -> int:
