@@ -141,5 +141,5 @@ def _session() -> Any:
     import botocore.session
 
     # It logs session tokens when debugging, and a credential process's output when that fails.
-    logging.getLogger("botocore").propagate = False
+    logging.getLogger("botocore").setLevel(logging.CRITICAL)
     return botocore.session.Session()
