@@ -133,5 +133,11 @@ def all_settings(command: CommandT) -> CommandT:
     return command
 
 
+def agent_settings(command: CommandT) -> CommandT:
+    """--sandbox and all the settings, whose values `exec.launcher.open_launcher` takes."""
+    help = "Have the kernel enforce the policy too. Needs Linux and bubblewrap."
+    return click.option("--sandbox", is_flag=True, help=help)(all_settings(command))
+
+
 def as_json(command: CommandT) -> CommandT:
     return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)

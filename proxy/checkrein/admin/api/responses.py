@@ -18,6 +18,4 @@ def error_response(status: int, message: str, headers: Mapping[str, str] | None 
 
 
 def page_response(items: list[ItemT], limit: int, cursor_of: Callable[[ItemT], object]) -> ModelResponse:
-    """Fetch `limit + 1` items: the extra one shows that there is a next page."""
-    cursor = str(cursor_of(items[limit - 1])) if len(items) > limit else None
-    return ModelResponse(Page(items=items[:limit], next=cursor))
+    return ModelResponse(Page.of(items, limit, cursor_of))
