@@ -10,7 +10,7 @@ from tests.support.proxy import ASK_ABOUT_REFUNDS, eventually
 KEY = {"Idempotency-Key": "order-7"}
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", [*DIALECTS, "converse", "ollama"])
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_same_key_and_body_gets_the_same_bytes_with_no_second_charge(dialect, stream, serve, provider):
     provider.always(["Looking.", call("get_order", id=7)])

@@ -9,6 +9,7 @@ import pytest
 
 from checkrein.core.conversation import Caller
 from tests.support.agents import AGENTS
+from tests.support.aws import DUMMY_CREDENTIALS
 from tests.support.bodies import DIALECTS, MESSAGES, Conversation, events_in, opening
 from tests.support.provider import Raw, call, text, thinking
 from tests.support.proxy import NO_DELETES, eventually
@@ -184,7 +185,7 @@ def test_a_retry_collects_a_held_second_attempt_with_its_hidden_turn(serve, prov
     assert (len(provider.requests), len(provider.requests[-1].results), provider.rejections) == (3, 2, [])
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", [*AGENTS, "converse-stream", "interactions-stream", "ollama-stream"])
 def test_the_providers_history_only_grows(serve, provider, make_agent, name):
     """Over a random mix of denials, simulations, caps, secrets, reloads and restarts."""
     random = Random(f"{name} {os.environ.get('STEERING_SEED', 1)}")
@@ -205,7 +206,7 @@ def test_the_providers_history_only_grows(serve, provider, make_agent, name):
         before = [part for part in (thinking("Hm."), text("Well.")) if random.random() < 0.6]
         return before + random.sample(tools, random.choice([1, 1, 2]))
 
-    proxy = serve(policy(), environment={})
+    proxy = serve(policy(), environment=DUMMY_CREDENTIALS)
     agent = make_agent(name, proxy.url)
     agent.tools["read_file"] = lambda path: random.choice(["", "Error: no", "word " * 300, f"key ghp_{'a1' * 18}"])
     provider.weak_ids = random.random() < 0.4 and "agents-sdk" not in name  # Which refuses an id that recurs.
@@ -231,7 +232,7 @@ CODING_AGENT = {"x-opencode-session-id": "one"}
 TOLD = 'Blocked, and the model was asked to find another way: "delete_order", by rule "no-deletes". Ask a person.'
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", [*AGENTS, "converse", "converse-stream", "interactions-stream", "ollama-stream"])
 @pytest.mark.parametrize("then", [[], [[thinking("Look."), call("get_order", id=7)]]], ids=["answer", "call"])
 def test_a_coding_agents_user_is_told_of_a_denial_and_the_provider_is_not(
     serve, provider, make_agent, monkeypatch, name, then

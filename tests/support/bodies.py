@@ -1,6 +1,8 @@
 """Requests and replies written out by hand, for tests that need exact bytes."""
 
+import base64
 import json
+import re
 
 from tests.support.provider import Raw
 
@@ -59,6 +61,12 @@ def stream_of(*chunks, **more):
 def events_in(body):
     lines = (line.removeprefix(b"data: ") for line in body.splitlines() if line.startswith(b"data: {"))
     return list(map(json.loads, lines))
+
+
+def readable(body):
+    """A reply as text, with the events of an InvokeModel stream decoded."""
+    decoded = re.sub(rb'"bytes":"([^"]*)"', lambda chunk: base64.b64decode(chunk[1]), body)
+    return decoded.decode(errors="replace")
 
 
 def chat_chunk(delta=None, finish=None, **more):
