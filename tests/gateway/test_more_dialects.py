@@ -71,7 +71,8 @@ def test_a_second_attempt_that_fails_ends_in_the_dialects_own_error(dialect, str
 def test_tool_lists_and_settings_are_edited(dialect, serve, provider):
     policy = """
 default: allow
-rules: [{effect: deny, tools: delete_*}, {id: cool, temperature: {max: 0.5}}]
+rules: [{effect: deny, tools: delete_*}]
+requests: [{temperature: {max: 0.5}}]
 tool_lists: {hide_denied: true, describe_caps: true}
 outputs: {tools: {get_order: 700}}
 limits: {turn: {output_tokens: 50}}

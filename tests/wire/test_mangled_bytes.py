@@ -22,7 +22,8 @@ from tests.support.sdk_reading import calls_in_events, read_with_sdk
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1500)) // 5
 EVERY_EDIT = """
 default: allow
-rules: [{effect: deny, tools: delete_*}, {id: cool, temperature: {max: 0.5}}]
+rules: [{effect: deny, tools: delete_*}]
+requests: [{temperature: {max: 0.5}}]
 tool_lists: {hide_denied: true}
 outputs: {max_chars: 300, redact: true, say_empty: true, fence: ["*"]}
 limits: {turn: {output_tokens: 50}}
@@ -98,6 +99,9 @@ def under_deny_all(gate, body, random):
 
 
 def calls_in(dialect, body, streamed):
+    # That SDK takes a tenth of a second for any reply, and finds a call only by this type, which may be escaped.
+    if dialect == "interactions" and not (b"function_call" in body or b"\\u" in body):
+        return []
     if dialect in MORE_DIALECTS:
         return calls_in_events(dialect, body, streamed)
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
