@@ -15,8 +15,9 @@ def recall_text_protocol(tx: Transaction, context: RequestContext) -> None:
         return
     row = tx.repo.find_correlation(correlation_id_of_reply(request.prompt.continues, context.caller.key))
     if row and (saved := tx.repo.note(row.session, SessionNote.TEXT_PROTOCOL)):
-        turn = tx.repo.turn(row.run, row.turn)
-        request.use_text_protocol(saved, follows_a_call=bool(tx.repo.calls_of_turn(turn)))
+        calls = tx.repo.calls_of_turn(tx.repo.turn(row.run, row.turn))
+        if not any(call.call_id for call in calls):  # Another thread of the session may make native calls.
+            request.use_text_protocol(saved, follows_a_call=bool(calls))
 
 
 def note_text_reply(tx: Transaction, run: Run, context: RequestContext, reply: Reply, turn: int) -> None:

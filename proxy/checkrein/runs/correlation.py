@@ -18,6 +18,7 @@ from checkrein.runs.rewritten import ids_of_appended_reply, ids_quoted_before_a_
 REPLIES_TO_TRY = 8
 _DISTINCTIVE_CHARS = 200
 _ENDING_CHARS = 16
+_ODD_CHARACTER = re.compile(r"[^A-Za-z0-9_]")
 _RANDOM_PART = re.compile(r"(?=[A-Za-z0-9]{0,40}(?:\d|[A-Z][a-z]{0,3}[A-Z]))[A-Za-z0-9]{8}")
 
 
@@ -41,7 +42,7 @@ def last_words(before: Round) -> str:
 
 def plain_id(id: str) -> str:
     """OpenCode replaces the odd characters in a call's id."""
-    return re.sub(r"[^A-Za-z0-9]", "_", id[:300])
+    return _ODD_CHARACTER.sub("_", id[:300])
 
 
 def is_strong(id: str, tool: str = "") -> bool:
@@ -63,12 +64,14 @@ class CorrelationIds:
         said_so_far = hashlib.sha256(prompt.continues.encode(errors="surrogatepass"))
         first_needed = len(prompt.rounds) - REPLIES_TO_TRY - 1
         for position, each in enumerate(prompt.rounds):
-            said = [*each.user_text, *(text for result in each.results for text in result.texts)]
+            said = [*each.user_text]
+            for result in each.results:
+                said += result.texts
             words = each.lasting_words or "".join(map(str.strip, said))
             said_so_far.update(words.encode(errors="surrogatepass") + b"\0")
             if position >= first_needed:
                 self._contexts[position] = _ReplyContext(said_so_far.hexdigest(), each)
-            replied = "".join(call.name for call in each.calls) or "".join(each.reply_text).strip()
+            replied = "".join([call.name for call in each.calls]) or "".join(each.reply_text).strip()
             said_so_far.update(replied.encode(errors="surrogatepass") + b"\0")
         self._newest = self._contexts[len(prompt.rounds) - 1]
         if history:

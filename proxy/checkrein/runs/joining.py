@@ -8,7 +8,7 @@ from checkrein.core.text import digest, printable
 from checkrein.runs.correlation import plain_id
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
-from checkrein.runs.turns import ReleasedCall, Turn
+from checkrein.runs.turns import CallState, ReleasedCall, Turn
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,13 @@ def results_for(calls: list[ReleasedCall], rounds: list[Round], replies_since: i
         same_ids = [plain_id(each.call_id) for each in results] == [plain_id(each.call_id) for each in calls]
         if replies_since == len(calls) - 1 or (same_ids and not replies_since and calls[0].call_id):
             return results
-    return None if replies_since else rounds[-1].results
+    if not replies_since:
+        return rounds[-1].results
+    # A text agent may put words of its own in the model's mouth, such as a plan, after results that are still new.
+    first, *later = rounds[-1 - replies_since :]
+    is_unanswered = any(call.state is not CallState.ANSWERED for call in calls)
+    is_new = is_unanswered and _has_text_results(first) and not any(each.results for each in later)
+    return first.results if is_new else None
 
 
 def is_fork(parent: Parent, newest: Round) -> bool:
@@ -67,7 +73,8 @@ def run_to_join(
 
 
 def _continues_parent_run(parent: Parent, newest: Round) -> bool:
-    if not (parent.calls and newest.results):
+    # A text agent also answers a reply that called nothing, as when it finds no code in it.
+    if not ((parent.calls and newest.results) or (_has_text_results(newest) and not newest.user_text)):
         return False
     run = parent.run
     if not run.can_be_joined:
@@ -76,6 +83,10 @@ def _continues_parent_run(parent: Parent, newest: Round) -> bool:
         return False
     # Text that rides along with results is the client's. Text that is added to them afterwards is a person's.
     return not newest.user_text or parent.turn.answered_with in (None, user_text_digest(newest))
+
+
+def _has_text_results(said: Round) -> bool:
+    return any(result.stretches for result in said.results)
 
 
 def pair_results(calls: list[ReleasedCall], results: list[Result]) -> list[ReleasedCall | None]:

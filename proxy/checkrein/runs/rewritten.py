@@ -22,8 +22,9 @@ def likenesses(text: str, keys: Sequence[str]) -> list[str]:
 
 def ids_without_history(before: Round, keys: Sequence[str]) -> list[str]:
     """For an agent that trims its history, or rewrites more of its prompt than is known to change."""
-    said = before.lasting_words if before.results else before.lasting_words[:200]
-    return [digest("rewritten", said, key) for key in keys[:_MOST_KEYS]]
+    words = before.lasting_words
+    versions = [words] if before.results else dict.fromkeys([words[:200], words.partition("\n")[0]])
+    return [digest("rewritten", said, key) for said in versions for key in keys[:_MOST_KEYS]]
 
 
 def ids_of_appended_reply(prompt: Prompt, text: str) -> list[str]:

@@ -19,7 +19,7 @@ class History:
         self.rounds = [Round()]
         self.newest_message: list[str] = []
         self._tools: dict[str, tuple[str, str]] = {}  # The name and the namespace, by the call's id.
-        self._chars = 0
+        self._chars = self._attachments = 0
 
     def system(self, content: Any) -> None:
         texts = split_content(content)[0]
@@ -33,7 +33,8 @@ class History:
         texts, attachments = split_content(content)
         self._chars += sum(map(len, texts))
         self._unanswered_round().user_text += texts
-        self.rounds[-1].attachments += attachments
+        if attachments:
+            self._attach(attachments)
         self.newest_message = texts or self.newest_message
 
     def result(self, call_id: Any, tool: Any, content: Any, source: Json, flagged: bool = False) -> None:
@@ -45,7 +46,8 @@ class History:
         self._unanswered_round().results.append(
             Result(id, as_text(tool) or name, texts, source, flagged, documents, namespace)
         )
-        self.rounds[-1].attachments += attachments
+        if attachments:
+            self._attach(attachments)
 
     def model(self, content: Any = None, item_id: Any = None) -> None:
         texts = split_content(content)[0]
@@ -78,15 +80,18 @@ class History:
 
     def as_prompt(self, tools: Any, continues: str = "", **settings: Any) -> Prompt:
         chars = self._chars + (len(jsontext.dumps(tools)) if tools else 0)
-        attachments = sum(len(each.attachments) for each in self.rounds)
         return Prompt(
             instructions=self.instructions,
             rounds=self.rounds,
             newest_message=self.newest_message,
             continues=continues,
-            estimated_tokens=1 + chars // CHARS_PER_TOKEN + attachments * TOKENS_PER_ATTACHMENT,
+            estimated_tokens=1 + chars // CHARS_PER_TOKEN + self._attachments * TOKENS_PER_ATTACHMENT,
             **settings,
         )
+
+    def _attach(self, attachments: list[Any]) -> None:
+        self.rounds[-1].attachments += attachments
+        self._attachments += len(attachments)
 
     def _unanswered_round(self) -> Round:
         if self.rounds[-1].replied:
@@ -102,6 +107,8 @@ def split_content(content: Any) -> tuple[list[str], list[Any]]:
     """The texts in a string or a list of parts, and the other parts."""
     if isinstance(content, str):
         return [content], []
+    if content is None:
+        return [], []
     texts, others = [], []
     for part in as_objects(content):
         if isinstance(text := part.get("text"), str):

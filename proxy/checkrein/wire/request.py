@@ -20,7 +20,13 @@ from checkrein.wire.text_agents.messages import MessageFinder, texts_of, write_s
 from checkrein.wire.text_agents.reply import TextCallReader
 from checkrein.wire.text_calls import Span, TextProtocol, recognise, seems_to_act
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
-from checkrein.wire.user_answers import ChatAnswer, newest_answer, replace_question, without_confirmations
+from checkrein.wire.user_answers import (
+    ChatAnswer,
+    approvals_confirmed_in_place,
+    newest_answer,
+    replace_question,
+    without_confirmations,
+)
 
 _QUESTION = QUESTION.encode()
 _AUTO = TextCalls()
@@ -162,8 +168,9 @@ class Request(ABC):
         """Rewrite our questions that got no "yes". Call it last, since `repair` knows a notice by its text."""
         if self._has_question and any(QUESTION in text for each in self.prompt.rounds for text in each.reply_text):
             self._mark_edited()
-            for entry in self._entries():
-                if self._is_reply(entry):
+            confirmed = approvals_confirmed_in_place(self.prompt) if self.text_protocol else ()
+            for entry in filter(self._is_reply, self._entries()):
+                if not any(approval in each.text for approval in confirmed for each in texts_of(entry)):
                     replace_question(entry)
 
     @property

@@ -61,6 +61,16 @@ def without_confirmations(prompt: Prompt, entries: list[Json]) -> list[Json]:
     return kept
 
 
+def approvals_confirmed_in_place(prompt: Prompt) -> list[str]:
+    """Of questions that got a "yes" and cannot be dropped, as the agent has put them in a message with its steps."""
+    return [
+        approval
+        for question, following in pairwise(prompt.rounds)
+        if not question.entries and _answer_in(following).kind is AnswerKind.YES
+        for approval in _approvals_in(question)
+    ]
+
+
 def replace_question(reply: Json) -> None:
     for key in ("content", "parts"):
         if isinstance(content := reply.get(key), str):

@@ -33,6 +33,8 @@ class ChatRequest(Request):
                     _read_reply(message, history)
                 case "system" | "developer":
                     history.system(message.get("content"))
+                case role if role != "user" and self._is_reply(message):
+                    _read_reply(message, history)
                 case _:
                     history.user(message.get("content"))
         tools = body.get("tools") or body.get("functions")
@@ -49,10 +51,15 @@ class ChatRequest(Request):
             binds_thinking=history.has_signatures,
         )
 
+    def _is_reply(self, entry: Json) -> bool:
+        """Ollama repeats the role in each chunk, and OpenAI's SDK joins them: "assistantassistant"."""
+        role = as_text(entry.get("role"))
+        return role.startswith("assistant") and not role.replace("assistant", "")
+
     def _remove_status_lines(self) -> None:
         kept = []
         for message in self.body["messages"]:
-            if message.get("role") == "assistant" and not remove_status_lines(message, "content"):
+            if self._is_reply(message) and not remove_status_lines(message, "content"):
                 message["content"] = None
                 if not (message.get("tool_calls") or message.get("function_call")):  # The wait was interrupted.
                     continue
@@ -118,13 +125,14 @@ class ChatRequest(Request):
 def _read_reply(message: Json, history: History) -> None:
     history.model(message.get("content"))
     history.place_reply(message)
-    for detail in as_objects(message.get("reasoning_details") or message.get("thinking_blocks")):
-        history.add_signature(detail.get("signature"))
+    if details := message.get("reasoning_details") or message.get("thinking_blocks"):
+        for detail in as_objects(details):
+            history.add_signature(detail.get("signature"))
     for call in as_objects(message.get("tool_calls")):
         if (function := as_object(call.get("function"))).get("name"):
             history.call(call.get("id"), function["name"], function.get("arguments"))
         else:
             custom = as_object(call.get("custom"))
             history.call(call.get("id"), custom.get("name"), {"input": custom.get("input")})
-    if (legacy := as_object(message.get("function_call"))).get("name"):
+    if "function_call" in message and (legacy := as_object(message["function_call"])).get("name"):
         history.call("", legacy["name"], legacy.get("arguments"))

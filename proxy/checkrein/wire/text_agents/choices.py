@@ -28,9 +28,8 @@ class ChoiceText:
         """How much of the text can begin no call."""
         return max(0, self._watcher.free - len(self._before))
 
-    @property
-    def may_have_a_call(self) -> bool:
-        return self._watcher.holding or bool(self._other_versions)
+    def is_free_to(self, end: int) -> bool:
+        return end <= self.free and not self._other_versions
 
     def add(self, place: TextPlace) -> None:
         text = place.holder[place.key]
@@ -44,16 +43,13 @@ class ChoiceText:
 
     def read(self, was_cut_short: bool) -> Reading:
         own = self.text or "".join(self._other_versions)
-        whole = self._before + own
-        reading = self._protocol.read(whole)
-        if (
-            was_cut_short
-            and reading.calls
-            and _digests(self._protocol.read(f"{whole}x").calls) != _digests(reading.calls)
-        ):
-            reading.calls[-1].fault = CUT_OFF  # The text ended inside it.
-        versions = dict.fromkeys([own, *self._other_versions])
-        others = [self._protocol.read(each) for each in list(versions)[:_MOST_OTHER_VERSIONS] if each != whole]
+        reading = self._read_on(own)
+        if was_cut_short and reading.calls and self._ends_inside_a_call(self._before + own):
+            reading.calls[-1].fault = CUT_OFF
+        versions = [each for each in dict.fromkeys([own, *self._other_versions]) if self._before or each != own]
+        others = [self._protocol.read(each) for each in versions[:_MOST_OTHER_VERSIONS]]
+        if self._before and others[0].calls and not reading.calls:  # The agent does not join the two after all.
+            reading, others[0] = others[0], reading
         alternatives = [call for each in others for call in (*each.calls, *each.alternative_readings)]
         if len(versions) > _MOST_OTHER_VERSIONS:
             alternatives.append(Call("", "", {}, fault="The reply has too many versions to be read."))
@@ -76,8 +72,24 @@ class ChoiceText:
             start, position = position, position + len(place.holder[place.key])
             is_where_it_ends = start <= kept < position or (place is pieces[-1] and kept == position)
             place.holder[place.key] = text[start : min(kept, position)] + (ending if is_where_it_ends else "")
-        left = self._protocol.read(self._before + text[:kept] + ending)
+        left = self._read_on(text[:kept] + ending)
         return None if left.calls or left.alternative_readings else ending
+
+    def _read_on(self, text: str) -> Reading:
+        """Read the text after what came before it. A call that was already whole there is not this reply's."""
+        reading = self._protocol.read(self._before + text)
+        if not self._before:
+            return reading
+        earlier = self._protocol.read(self._before)
+        known = set(_digests([*earlier.calls, *earlier.alternative_readings]))
+        ended = () if self._ends_inside_a_call(self._before) else [each.name for each in earlier.calls]
+        calls = [each for each in reading.calls if each.digest not in known]
+        others = [each for each in reading.alternative_readings if each.digest not in known and each.name not in ended]
+        return reading._replace(calls=calls, alternative_readings=others)
+
+    def _ends_inside_a_call(self, text: str) -> bool:
+        """It does if one more character changes the call."""
+        return _digests(self._protocol.read(f"{text}x").calls) != _digests(self._protocol.read(text).calls)
 
 
 def _cut_copy(copy: str, text: str, kept: int, ending: str) -> str:

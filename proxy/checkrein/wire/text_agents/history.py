@@ -12,6 +12,8 @@ from checkrein.core.notices import QUESTION
 from checkrein.wire.text_agents.messages import Message, MessageFinder
 from checkrein.wire.text_calls import Span, Step, TextProtocol
 
+# How smolagents, after the call's id, and AutoGen's executors begin a failure.
+_FAILURE = re.compile(r"\S{1,100}\nError:\n|The script ran\b.{0,80}exit code(?: was)?: -?[1-9]|exitcode: -?[1-9]")
 _HEADING = re.compile(r"\A\s*[\w ]{1,30}:\n")
 
 
@@ -116,7 +118,8 @@ class _TextHistory:
 
     def _add_result(self, message: Message, span: Span, heading: str) -> None:
         stretches = message.stretches(span)
-        texts, has_failed = [each.text for each in stretches], "error" in heading.lower()
+        texts = [each.text for each in stretches]
+        has_failed = "error" in heading.lower() or bool(_FAILURE.match(message.text, span.start))
         result = Result("", self._quoted.tool, texts, message.entry, has_failed, stretches=stretches)
         self._unanswered_round().results.append(result)
 

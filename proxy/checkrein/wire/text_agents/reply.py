@@ -27,24 +27,21 @@ class TextCallReader(Reader):
         self._native, self._protocol, self._before = native, protocol, before
         self._choices: dict[int, ChoiceText] = {}
         self._undecided: deque[list[tuple[ChoiceText, int]]] = deque()  # For each such frame, where its texts end.
-        self._holds_the_rest = False
+        self._has_native_call = False
         self._readings: dict[int, Reading] = {}
         self._is_read = False
 
     def see(self, frame: Frame) -> bool:
-        self._holds_the_rest |= self._native.see(frame)
+        self._has_native_call |= self._native.see(frame)
         self.ended = self._native.ended
         ends = [(choice, choice.length) for choice in self._take_text(frame.data, is_whole=False)]
-        self._holds_the_rest |= any(choice.may_have_a_call for choice, _ in ends)
-        if self._holds_the_rest:
-            self.undecided_frames = None
-            return True
         if not self.hides(frame):
             self._undecided.append(ends)
-        while self._undecided and all(end <= choice.free for choice, end in self._undecided[0]):
+        while self._undecided and all(choice.is_free_to(end) for choice, end in self._undecided[0]):
             self._undecided.popleft()
-        self.undecided_frames = len(self._undecided)
-        return bool(self._undecided)
+        # Text stays undecided to the end, since what looks like a call may turn out to be the final answer.
+        self.undecided_frames = None if self._has_native_call else len(self._undecided)
+        return self._has_native_call or bool(self._undecided)
 
     def see_whole(self, frame: Frame) -> None:
         self._native.see_whole(frame)
