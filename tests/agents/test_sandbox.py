@@ -36,7 +36,7 @@ def test_it_finishes_a_task_and_its_script_is_confined(client, model, serve):
     outcome = client.spawn(command, admin)
 
     assert (outcome.code, proxy.outcomes()) == (0, [("succeeded", "final_answer")])
-    assert "sandbox.readable" in outcome.shown
+    assert "sandbox.writable" in outcome.shown
     assert sorted(path.name for path in client.workspace.iterdir()) == ["copy.txt", "job.sh", "note.txt"]
     result = model.requests[-1].results[-1]
     assert ("finished as" in result, "finished as 0" in result, "top-secret" in result) == (True, False, False)

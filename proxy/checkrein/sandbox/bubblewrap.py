@@ -10,7 +10,7 @@ from checkrein.sandbox import seccomp
 from checkrein.sandbox.plan import Plan
 
 # Each entry of a rebuilt folder is a mount, and mounts are most of what a start costs.
-MAX_REBUILT_ENTRIES = 150
+MAX_REBUILT_ENTRIES = 100
 
 
 class Options:
@@ -72,10 +72,11 @@ class Options:
         """The read-only folders that hold a hidden file, with their entries.
 
         A mask falls off when the host renames a new file into its place, which is how most programs save a login.
-        A copy of the folder, with a mount for each entry, never gets the new file.
+        A copy of the folder, with a mount for each entry, never gets the new file. The user's own come first.
         """
         folders: dict[str, list[str]] = {}
-        for path, access in self._access.items():
+        home = self._plan.confinement.resolve(self._plan.confinement.home)
+        for path, access in sorted(self._access.items(), key=lambda each: not is_within(each[0], home)):
             folder = os.path.dirname(path)
             if access is not Access.HIDDEN or folder in (*folders, "/", "/etc") or not os.path.isfile(path):
                 continue

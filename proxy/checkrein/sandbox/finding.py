@@ -5,7 +5,7 @@ import glob as globbing
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,13 +17,15 @@ MAX_ENTRIES = 30_000
 MAX_ENTRIES_NEARBY = 2_000
 _NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
 
+Index = dict[str, list[str]]  # Paths, by their last name.
+
 
 class Finder:
     """`**` searches the workspace, and only the upper levels of what is around it."""
 
     def __init__(self, workspace: str, home: str) -> None:
         self._workspace, self._home = workspace, home
-        self._indexes: dict[str, dict[str, list[str]]] = {}
+        self._indexes: dict[str, Index] = {}
         self._special_files: list[str] = []
         self.has_missed_some = False  # The workspace was too large to search.
 
@@ -37,7 +39,7 @@ class Finder:
 
     def special_files(self) -> list[str]:
         """Whatever is no file, folder or link, in the workspace and around it."""
-        self._index_below("/")
+        self._indexes_below("/")
         return self._special_files
 
     def _expand(self, folder: str, segments: list[str]) -> Iterator[str]:
@@ -48,30 +50,28 @@ class Finder:
         if first == ANY_DEPTH and rest[0] == ANY_DEPTH:
             found = [folder]
         elif first == ANY_DEPTH:
-            index = self._index_below(folder)
-            found = [path for name in _matching(rest.pop(0), index) for path in index[name]]
+            wanted, indexes = rest.pop(0), self._indexes_below(folder)
+            found = [path for index in indexes for name in _matching(wanted, index) for path in index[name]]
         elif has_glob(first):
-            found = [_join(folder, name) for name in _matching(first, dict.fromkeys(names_in(folder)))]
+            found = [_join(folder, name) for name in _matching(first, names_in(folder))]
         else:
             found = [_join(folder, first)]
         for path in found:
             yield from self._expand(path, rest)
 
-    def _index_below(self, folder: str) -> dict[str, list[str]]:
-        """The paths under a folder, by their last name."""
+    def _indexes_below(self, folder: str) -> list[Index]:
+        is_around = folder != self._workspace and is_within(self._workspace, folder)
         if folder not in self._indexes:
             index = self._indexes[folder] = defaultdict(list)
-            if folder != self._workspace and is_within(self._workspace, folder):
-                for name, paths in self._index_below(self._workspace).items():
-                    index[name] += paths
+            if is_around:
                 for nearby in dict.fromkeys((self._home, str(Path(self._workspace).parent), folder)):
                     if is_within(nearby, folder) and nearby not in ("/", self._workspace):
                         self._search(nearby, index, MAX_ENTRIES_NEARBY)
             elif not self._search(folder, index, MAX_ENTRIES):
                 self.has_missed_some = True
-        return self._indexes[folder]
+        return [self._indexes[folder], *(self._indexes_below(self._workspace) if is_around else ())]
 
-    def _search(self, root: str, index: dict[str, list[str]], budget: int) -> bool:
+    def _search(self, root: str, index: Index, budget: int) -> bool:
         """Level by level. False if the budget ran out."""
         pending = deque([root])
         while pending:
@@ -97,7 +97,7 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
-def _matching(segment: str, names: dict[str, list[str]] | dict[str, None]) -> list[str]:
+def _matching(segment: str, names: Collection[str]) -> list[str]:
     if not has_glob(segment):
         return [segment] if segment in names else []
     written = shown("".join(map(globbing.escape, segment))).replace("[^", "[!")

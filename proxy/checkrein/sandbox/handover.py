@@ -3,12 +3,9 @@
 They stay in the sandbox's network namespace, so they are its only ways out, and nothing else can reach them.
 """
 
-import asyncio
-import hmac
-import secrets
 import socket
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 MAX_SOCKETS = 250  # The kernel passes no more in one message.
 
@@ -22,43 +19,3 @@ def hand_over(listeners: Sequence[int], address: Address) -> None:
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
         sender.connect(f"\0{address.name}")
         socket.send_fds(sender, [address.secret.encode()], listeners)
-
-
-class Receiver:
-    def __init__(self) -> None:
-        self.address = Address(f"checkrein-{secrets.token_hex(8)}", secrets.token_urlsafe(32))
-        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-
-    def __enter__(self) -> Self:
-        self._socket.bind(f"\0{self.address.name}")
-        self._socket.setblocking(False)
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._socket.close()
-
-    async def receive(self) -> list[socket.socket]:
-        loop, has_message = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(self._socket, has_message.set)
-        try:
-            while True:
-                await has_message.wait()
-                has_message.clear()
-                if listeners := self._read():
-                    return listeners
-        finally:
-            loop.remove_reader(self._socket)
-
-    def _read(self) -> list[socket.socket]:
-        try:
-            secret, descriptors, _, _ = socket.recv_fds(self._socket, 100, MAX_SOCKETS)
-        except BlockingIOError:
-            return []
-        if hmac.compare_digest(secret, self.address.secret.encode()):
-            listeners = [socket.socket(fileno=each) for each in descriptors]
-            for listener in listeners:
-                listener.set_inheritable(False)
-            return listeners
-        for each in descriptors:
-            socket.close(each)
-        return []

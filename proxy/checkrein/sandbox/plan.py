@@ -24,6 +24,7 @@ from checkrein.sandbox.terms import Terms
 STUB = Path(__file__).resolve().with_name("stub.py")
 PYTHON = os.path.realpath(sys.executable)
 FIRST_UNPRIVILEGED_PORT = 1024
+MAX_PORTS = 100  # Each has two sockets, and all are passed on in one message.
 
 _STUB_NEEDS = (os.path.realpath(sys.base_prefix), PYTHON, str(STUB))
 _OUR_PROGRAM = (sys.base_prefix, sys.prefix, str(STUB.parents[1]))
@@ -86,6 +87,8 @@ class _Planner:
         return self._finish()
 
     def _check_ports(self) -> None:
+        if len(self._terms.ports) > MAX_PORTS:
+            raise SetupError(f"sandbox.ports may list at most {MAX_PORTS} ports.")
         for port in self._terms.ports:
             if port == self._terms.admin_port:
                 raise SetupError(

@@ -22,7 +22,7 @@ from checkrein.guard.launches.model import Launch
 from checkrein.guard.launches.sessions import end_session, start_session
 from checkrein.policy.actions.paths import normalise
 from checkrein.policy.confinement import Confinement
-from checkrein.sandbox.handover import Receiver
+from checkrein.sandbox.receiver import Receiver
 from checkrein.sandbox.terms import Terms
 
 _NOTICE_WAIT = 3600

@@ -16,7 +16,6 @@ from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.exec.aws import BEARER_KEY, with_bearer_key
 from checkrein.cli.exec.redirection import still_to_follow, users_base_urls
 from checkrein.core.errors import SetupError
-from checkrein.policy.loader import load_policy
 from checkrein.server.data_folder import ADMIN_TOKEN
 from checkrein.server.settings import Settings
 from checkrein.server.sockets import http_url, open_listener
@@ -87,7 +86,11 @@ def _temporary_proxy(settings: Settings, upstreams: Sequence[str], admin: AdminC
 
 def _serves_policy(admin: AdminClient, policy: str) -> bool:
     """A policy that a variable or a config file names must not be silently ignored."""
-    return policy == Settings().policy or admin.policy_revision() == load_policy(policy).revision
+    if policy == Settings().policy:
+        return True
+    from checkrein.policy.loader import load_policy
+
+    return admin.policy_revision() == load_policy(policy).revision
 
 
 def _free_port(host: str, preferred: int) -> int:

@@ -1,5 +1,6 @@
 """Running the agent to its end, with or without a sandbox."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -48,6 +49,7 @@ def run_confined(
     from checkrein.sandbox.confined import ConfinedProcess
     from checkrein.sandbox.plan import Agent, plan_sandbox
 
+    gc.freeze()  # Planning makes many objects, and each collection would go through all that was imported.
     agent = Agent(command, _agent_name(command), str(Path.cwd()), environment)
     plan = plan_sandbox(terms, agent)
     for warning in plan.warnings:

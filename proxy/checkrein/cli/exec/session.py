@@ -10,6 +10,8 @@ from typing import Any
 from checkrein.cli.admin_client import AdminClient
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
+from checkrein.sandbox.handover import Address, hand_over
+from checkrein.sandbox.probe import NoSandboxError
 from checkrein.sandbox.terms import Terms
 from checkrein.server.data_folder import ADMIN_TOKEN
 
@@ -85,9 +87,6 @@ class Session:
     def _open(self, launch: dict[str, Any], listeners: Sequence[int]) -> Iterator[dict[str, Any]]:
         response = self._request("POST", f"/api/sessions/{self._name}/launch", json.dumps(launch), timeout=None)
         if address := json.loads(response.readline()).get("handover"):
-            from checkrein.sandbox.handover import Address, hand_over
-            from checkrein.sandbox.probe import NoSandboxError
-
             try:
                 hand_over(listeners, Address(**address))
             except OSError:
