@@ -51,12 +51,14 @@ def test_every_turn_goes_over_one_socket_and_a_slow_approval_does_not_break_it(
     assert ([len(socket.received) for socket in provider.sockets], proxy.run()["turns"]) == ([3], 2)
 
 
-def test_a_question_in_the_chat_is_answered_on_the_next_socket(client, model, guard):
+def test_a_question_in_the_chat_is_answered_on_the_next_socket(client, model, guard, provider):
     guard(NO_TOUCHING.replace("effect: deny", "effect: ask") + "approvals: {in_chat: true}")
     model.replies(client.shell("touch forbidden"), "All done.")
 
     assert "Approval needed" in client.run("Make the file.").shown
     assert ("All done." in client.resume("yes").shown, client.files(), len(model.requests)) == (True, ["forbidden"], 2)
+    # The held reply came on the first socket. Told that the second does not have it, Codex sends the whole history.
+    assert "not on this socket" in provider.rejections.pop()
 
 
 def test_a_compaction_is_a_side_request(client, model, guard):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.stateful.clients import HELD_KEY
-from tests.support.agents.openai_stateful import STATEFUL_AGENTS
+from tests.support.agents.stateful import STATEFUL_AGENTS
 from tests.support.provider.storage import StoringProvider
 from tests.support.proxy import ALLOW_ALL
 

@@ -90,6 +90,7 @@ def test_a_stream_resumed_anywhere_goes_on_from_what_the_agent_has(serve, provid
         for number in (0, 5, len(events) - 2, len(events) - 1):
             assert events_in(agent.get(f"{path}?starting_after={number}&stream=true").content) == events[number + 1 :]
         assert bool(read_with_sdk("responses", whole.content, True).calls) == (last not in (DELETION, "Bye."))
+    provider.replies([Pause(threading.Event()), "Never."])
     assert agent.get(f"{agent.begin_stream()}?stream=true&starting_after=soon").status_code == 400
     assert [used(run) for run in agent.proxy.runs()[:3]] == [(100, 20, False)] * 3
 
@@ -336,3 +337,22 @@ def test_a_background_request_that_fails_is_free_and_one_that_is_repeated_runs_o
     assert (responses[1].content, len(provider.stored)) == (responses[2].content, 1)
     assert agent.get(f"{RESPONSES}/{responses[1].json()['id']}").json()["status"] == "completed"
     assert (used(proxy.run()), proxy.outcomes()) == ((100, 20, False), [("succeeded", "final_answer")])
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_a_withheld_call_that_was_written_as_text_comes_out_by_no_route(background, serve, provider):
+    agent = Fetcher(serve(NO_DELETES))
+    id = agent.post("/v1/conversations", {}).json()["id"]
+    prompt = (
+        "You have these tools:\ndelete_order(id: int) - Deletes an order\n\nUse the following format:\n\n"
+        "Thought: what to do\nAction: the action to take, one of [delete_order]\nAction Input: its input\n"
+        "Observation: its result\nFinal Answer: the answer"
+    )
+    provider.replies(f'Thought: Delete it.\nAction: delete_order\nAction Input: {{"id": {SECRET_ID}}}')
+
+    created = agent.create(instructions=prompt, conversation=id, background=background)
+
+    paths = [f"/v1/conversations/{id}/items", *[f"{RESPONSES}/{created.json()['id']}"] * 2]
+    fetched = [agent.get(path) for path in paths]
+    assert all(map(has_no_call, [created, *fetched]))
+    assert all(each.is_success and "[checkrein] Denied" in each.text for each in fetched)

@@ -13,6 +13,7 @@ from checkrein.gateway.errors import refusal_error, stop_error
 from checkrein.gateway.held_replies import Collected, cancel_superseded_holds, collect_held_reply, take_chat_answer
 from checkrein.gateway.results import take_results
 from checkrein.gateway.run_lookup import find_run, remember_refusal
+from checkrein.gateway.text_agents import recall_text_protocol
 from checkrein.guard.approvals.holds import cancel_hold, forget_deserted_holds
 from checkrein.guard.decisions import Stop
 from checkrein.guard.limits.loops import LoopState
@@ -49,6 +50,8 @@ def admit(tx: Transaction, context: RequestContext) -> tuple[str, Admission | Co
     """The run's id, and what comes next. An error is returned and not raised, so that the stop behind it commits."""
     _check_key(tx, context)
     _refuse_storage_if_translated(context)
+    if context.request.prompt.continues:
+        recall_text_protocol(tx, context)
     if not context.is_retry and (collected := take_chat_answer(tx, context) or collect_held_reply(tx, context)):
         return collected.run.id, collected
     run, parent = find_run(tx, context)

@@ -12,6 +12,7 @@ from checkrein.gateway.conversations import forget_refused_answers, note_unanswe
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.drift import compare_served_model
 from checkrein.gateway.run_lookup import remember_refusal
+from checkrein.gateway.text_agents import note_text_reply
 from checkrein.guard.checks.running import Checked
 from checkrein.guard.decisions import Ask, Decision, Deny, Release, Retry, Stop, Undecided, Wait
 from checkrein.guard.facts import Needs
@@ -63,6 +64,8 @@ class Settlement:
         if is_first_time:
             self._charge(tx, run)
             self._keep_schemas(tx, run)
+            if self.has_replied:
+                note_text_reply(tx, run, self._context, self._result.reply, self._turn.number)
         decision = end_turn(tx, self._ended, checked)
         self._remember_withheld(tx, run, decision)
         if is_first_time and isinstance(decision, Wait | Ask):

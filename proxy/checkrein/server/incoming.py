@@ -52,7 +52,9 @@ class IncomingRequest(NamedTuple):
     def context_for(self, body: bytes) -> RequestContext:
         headers, prefixes, key = self.headers, self.prefixes, self.key.name if self.key else ""
         read_at = time.monotonic()
-        request = self.head.dialect.request(body, unquote(self.head.raw_path).rstrip("/"))
+        request = self.head.dialect.request(
+            body, unquote(self.head.raw_path).rstrip("/"), self.guard.policy.settings.text_calls
+        )
         head = self.routed_by_model(request.prompt.model)
         if model := head.target.model:
             request.set_model(model.name)

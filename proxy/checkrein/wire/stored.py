@@ -1,7 +1,8 @@
 """Replies and conversations that a provider keeps, and the routes by which an agent gets at them later."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -29,39 +30,56 @@ class Progress(Enum):
 
 
 class StoredFormat(ABC):
+    # The methods, a pattern for the end of the path with a group named `reply` or `conversation`, and what it does.
+    routes: Sequence[tuple[str, str, Access]]
     cursor: str  # The query parameter that resumes a stream.
-    blank_request: bytes  # Stands for the request of a reply that is fetched, where nothing of it was kept.
+    blank_request = b'{"input": []}'  # Stands for the request of a fetched reply, where nothing of it was kept.
 
-    @abstractmethod
     def route(self, method: str, path: str) -> StoredRoute | None:
         """`path` is percent-decoded and has no query."""
+        for methods, ending, access in self.routes:
+            if method in methods.split() and (found := re.search(f"{ending}$", path)):
+                return StoredRoute(access, **found.groupdict())
+        return None
+
+    def progress(self, reply: Reply) -> Progress:
+        if reply.finish_reason == "cancelled":
+            return Progress.CANCELLED
+        # An error with no status is the stream's own, and says nothing of the reply.
+        is_running = reply.finish_reason in ("queued", "in_progress") or (reply.failed and not reply.finish_reason)
+        return Progress.FINISHED if reply.complete and not is_running else Progress.RUNNING
 
     @abstractmethod
     def outline(self, request: Json) -> Json:
         """As much of a request as judging its reply takes. It is stored, so it has none of the history."""
 
     @abstractmethod
-    def progress(self, reply: Reply) -> Progress: ...
-
-    @abstractmethod
-    def as_running(self, document: Json) -> Json:
+    def as_running(self, reply: Json) -> Json:
         """A whole reply as it would be before the provider had any output."""
 
     @abstractmethod
     def already_seen(self, cursor: str) -> Callable[[Json], bool]:
         """A test for each event of a stream in turn: whether an agent that resumes at the cursor has had it."""
 
+    @abstractmethod
+    def history_in(self, document: Json) -> list[Json]:
+        """The items of earlier turns in a body: those of a list, or those that a fetched reply repeats."""
+
+    def without_history(self, document: Json) -> Json:
+        """A fetched reply as the request that began it would have got it."""
+        return document
+
+    def with_history(self, reply: Json, document: Json) -> Json:
+        """Put back what `without_history` took out of the document."""
+        return reply
+
+    @abstractmethod
+    def as_reply(self, item: Json) -> Json:
+        """A whole reply with only this item of a history, for the dialect's reader to find calls in."""
+
+    @abstractmethod
+    def notice_for(self, item: Json, notice: str) -> Json:
+        """What takes the place of an item that is withheld from a history."""
+
     def refuse_if_uncheckable(self, request: Json) -> None:  # noqa: B027
         """Raise ProxyError for a body that could make a history's route ask a model."""
-
-    def items_in(self, document: Json) -> list[Json]:
-        """The entries of a history that a body of an `Access.OTHER` route holds."""
-        return []
-
-    def as_reply(self, item: Json) -> Json:
-        """A whole reply with only this item, for the dialect's reader to find calls in."""
-        raise NotImplementedError
-
-    def notice_for(self, item: Json, notice: str) -> Json:
-        """What takes the place of an item that is withheld from a list."""
-        raise NotImplementedError

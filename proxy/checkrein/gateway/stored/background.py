@@ -18,6 +18,7 @@ from checkrein.gateway.stored.records import ReplyRecord, note_fetch
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.background import BackgroundTurn
 from checkrein.runs.correlation import correlation_id_of_reply
+from checkrein.store.sessions import SessionNote
 from checkrein.wire.stored import Progress
 
 
@@ -45,7 +46,7 @@ class _Start(ForwardingAgent):
         self._context, self._guard, self._gateway = context, context.guard, gateway
         self._stored = context.head.dialect.stored
         self.delivery = Delivery(context, self)
-        self._fetch = Fetch(context, self.delivery, self._stored)
+        self._fetch = Fetch(context, self.delivery, self._stored, record=None)
         self._is_relaying = False
 
     async def run(self) -> bool:
@@ -92,8 +93,11 @@ class _Start(ForwardingAgent):
             turn.alive_at = None  # No process has it in hand, so none can lose it.
             tx.repo.save_turn(turn)
             tx.repo.save_background_turn(BackgroundTurn(*place, reply, self._outline, due_at=None))
+            run = tx.repo.run(turn.run)
+            if protocol := context.request.saved_text_protocol:  # A list of items can have the reply before any fetch.
+                tx.repo.set_note(run.session, SessionNote.TEXT_PROTOCOL, protocol)
             if reply_id:  # The agent may go on from the reply without ever fetching it.
-                tx.repo.add_correlation_ids([reply], tx.repo.run(turn.run), turn.number, tx.now)
+                tx.repo.add_correlation_ids([reply], run, turn.number, tx.now)
             if reply_id and context.request.conversation:
                 note_unanswered(tx, context, turn, [])
                 point_conversation_at(tx, context, turn)

@@ -7,21 +7,25 @@ from dataclasses import replace
 from functools import partial
 
 from checkrein.core import jsontext
-from checkrein.core.errors import ProxyError, StoreError
+from checkrein.core.errors import Cause, ProxyError, StoreError
 from checkrein.core.notices import unreleased_notice
 from checkrein.gateway.context import RequestContext
 from checkrein.gateway.delivery import Delivery
+from checkrein.gateway.stored.items import HistoryFilter
 from checkrein.gateway.stored.judging import BackgroundSettlement
 from checkrein.gateway.stored.records import ReplyRecord, note_fetch, signature
 from checkrein.guard.usage import Outcome, UpstreamResult
-from checkrein.wire.frames import unreadable
+from checkrein.wire.frames import Frame, unreadable
 from checkrein.wire.stored import Progress, StoredFormat
 
 
 class Fetch:
-    def __init__(self, context: RequestContext, delivery: Delivery, stored: StoredFormat) -> None:
+    def __init__(
+        self, context: RequestContext, delivery: Delivery, stored: StoredFormat, record: ReplyRecord | None
+    ) -> None:
+        """There is no record of a reply that this key was not given through the proxy."""
         self._context, self._guard, self._delivery, self._stored = context, context.guard, delivery, stored
-        self.record: ReplyRecord | None = None  # None for a reply that this key was not given through the proxy.
+        self.record = record
 
     @asynccontextmanager
     async def attending(self) -> AsyncIterator[None]:
@@ -46,6 +50,10 @@ class Fetch:
 
     async def conclude(self, result: UpstreamResult, failure: Exception | None, progress: Progress) -> None:
         """Have the reply judged if it has ended and nobody else has, and then give the agent what it may see."""
+        gate = self._delivery.gate
+        whole = gate.held[0] if result.outcome is Outcome.REPLIED and gate.held and not gate.is_stream else None
+        if whole and self._stored.history_in(whole.data):
+            result = await self._read_without_history(whole, result)
         if progress is Progress.CANCELLED:
             result = replace(result, reply=replace(result.reply, calls=[], alternative_readings=[], unfinished=True))
         if progress is not Progress.RUNNING:
@@ -56,7 +64,28 @@ class Fetch:
             raise refusal
         if failure:
             raise failure
-        await self._delivery.finish(self._what_may_be_shown(progress))
+        shown = self._what_may_be_shown(progress)
+        if whole and self._stored.history_in(whole.data):
+            shown = await self._with_history(shown, whole)
+        await self._delivery.finish(shown)
+
+    async def _read_without_history(self, whole: Frame, result: UpstreamResult) -> UpstreamResult:
+        """The calls of earlier turns have had their verdicts, and are no part of this one's."""
+        if whole.repeats_a_key():
+            raise unreadable("a key is repeated in it")
+        delivery = self._delivery
+        delivery.begin(self._context.request, delivery.status, delivery.headers)
+        await delivery.feed(jsontext.dumps(self._stored.without_history(whole.data)))
+        delivery.gate.finish()
+        return replace(result, reply=replace(delivery.gate.reply(), usage=result.reply.usage))
+
+    async def _with_history(self, shown: bytes, whole: Frame) -> bytes:
+        context, session = self._context, self.record.run.session if self.record else ""
+        history = HistoryFilter(self._stored, context.request, context.caller.key, session, written=[])
+        is_changed = await history.withhold_calls(whole.data, self._guard.store)
+        if not is_changed and shown == self._delivery.gate.whole():
+            return whole.raw
+        return jsontext.dumps(self._stored.with_history(jsontext.loads(shown), whole.data))
 
     async def _judge(self, result: UpstreamResult) -> None:
         delivery = self._delivery
@@ -90,6 +119,8 @@ class Fetch:
             if gate.is_stream or not gate.held:
                 raise unreadable("it was cut off")
             return jsontext.dumps(self._stored.as_running(gate.held[0].data))
+        if record and record.has_withheld_text and gate.reply().text and not calls:
+            raise ProxyError(Cause.DENIED, record.notice)  # The call is somewhere in the text, and was not found again.
         if all(record and signature(call) in record.released for call in calls):
             return delivery.rest("")
         return delivery.rest(record.notice if record else unreleased_notice())

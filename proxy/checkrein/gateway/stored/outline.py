@@ -15,6 +15,7 @@ def outline_of(context: RequestContext, stored: StoredFormat, last_turn_of: str)
         "model": context.request.prompt.model,
         "caller": context.caller._asdict(),
         "history": context.correlation.history,
+        "text_protocol": context.request.saved_text_protocol,
         "last_turn_of": last_turn_of,
     }
 
@@ -22,6 +23,7 @@ def outline_of(context: RequestContext, stored: StoredFormat, last_turn_of: str)
 def with_outline(context: RequestContext, outline: Json) -> RequestContext:
     """The context of a fetch, with the request that began the reply in place of its own."""
     request = context.head.dialect.request(jsontext.dumps(outline["body"]), "")
+    request.use_text_protocol(outline["text_protocol"])
     caller = Caller(**outline["caller"])
     correlation = CorrelationIds(request.prompt, caller.key, outline["history"])
     return context._replace(request=request, caller=caller, correlation=correlation)

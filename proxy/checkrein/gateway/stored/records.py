@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from checkrein.core.calls import Call
 from checkrein.core.errors import Cause, ProxyError
+from checkrein.core.jsontext import Json
 from checkrein.core.notices import unreleased_notice
 from checkrein.core.text import digest, printable
 from checkrein.gateway.errors import stop_error
@@ -16,6 +17,7 @@ from checkrein.runs.background import BackgroundTurn, Stage
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
 from checkrein.runs.turns import ReleasedCall, Turn
+from checkrein.store.sessions import SessionNote
 from checkrein.store.switches import cancellation_of
 
 
@@ -27,10 +29,15 @@ class ReplyRecord:
     background: BackgroundTurn | None
     hold: Hold | None
     cancellation: ProxyError | None  # If an operator has cancelled its run or its session.
+    text_protocol: Json | None  # How the session's agent writes calls as text, if it does.
 
     @property
     def awaits_decision(self) -> bool:
         return self.background is not None and self.background.stage is not Stage.DECIDED
+
+    @property
+    def has_withheld_text(self) -> bool:
+        return not self.released and any(call.was_text for call in self.turn.withheld)
 
     @property
     def refusal(self) -> ProxyError | None:
@@ -54,7 +61,8 @@ def find_record(tx: Transaction, reply: str) -> ReplyRecord | None:
     if background and background.stage is Stage.HELD and not hold:  # It has expired or been withdrawn.
         close_background_turn(tx, background)
     released = signatures_of_released(tx.repo.calls_of_turn(turn))
-    return ReplyRecord(run, turn, released, background, hold, _cancellation(tx, run))
+    text_protocol = tx.repo.note(run.session, SessionNote.TEXT_PROTOCOL)
+    return ReplyRecord(run, turn, released, background, hold, _cancellation(tx, run), text_protocol)
 
 
 def note_fetch(tx: Transaction, reply: str) -> ReplyRecord | None:

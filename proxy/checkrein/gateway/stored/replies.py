@@ -28,8 +28,7 @@ from checkrein.wire.stored import Access
 
 async def fetch_reply(asked: StoredRequest, agent: Agent, gateway: Gateway) -> None:
     record = await asked.guard.commit(partial(_look_up, asked=asked))
-    head, is_ours = asked.address(record.turn if record else None)
-    record = record if is_ours else None
+    head, record = asked.address(record)
     if record:
         agent.extra_headers["x-checkrein-run"] = record.run.id
     # A stream that resumes could begin inside a call, so unless there is none it is read from its start.
@@ -38,8 +37,7 @@ async def fetch_reply(asked: StoredRequest, agent: Agent, gateway: Gateway) -> N
         agent = _Resumed(agent, asked.stored.already_seen(cursor)) if cursor else agent
     context = _context_for(asked, head, record, gateway)
     delivery = Delivery(context, agent)
-    fetch = Fetch(context, delivery, asked.stored)
-    fetch.record = record
+    fetch = Fetch(context, delivery, asked.stored, record)
     try:
         relay = Relay(context, delivery, gateway, record.run.id if record else "", _holds_answer(context, record))
         async with fetch.attending():
@@ -62,7 +60,7 @@ def _look_up(tx: Transaction, asked: StoredRequest) -> ReplyRecord | None:
 def _context_for(
     asked: StoredRequest, head: RequestHead, record: ReplyRecord | None, gateway: Gateway
 ) -> RequestContext:
-    blank = head.dialect.request(asked.stored.blank_request, "")
+    blank = asked.blank_request(head, record)
     caller, correlation = Caller(key=asked.key), CorrelationIds(blank.prompt, asked.key)
     source = HttpSource(gateway.providers, sends_body=False)
     context = RequestContext(asked.guard, head, blank, caller, correlation, time.monotonic(), source=source)
@@ -71,9 +69,9 @@ def _context_for(
 
 
 def _holds_answer(context: RequestContext, record: ReplyRecord | None) -> bool:
-    """Whether the text has to wait: it is still to be checked, or has failed its check."""
+    """Whether the text has to wait: it is still to be checked, has failed its check, or has a withheld call in it."""
     if not record or not record.awaits_decision:
-        return bool(record and record.refusal)
+        return bool(record and (record.refusal or record.has_withheld_text))
     return context.guard.policy.in_force.answer.is_checked and record.run.is_main_turn(record.turn, context.caller)
 
 

@@ -6,6 +6,7 @@ from checkrein.wire.interactions.events import InteractionEvents
 from checkrein.wire.interactions.reply import interactions_error
 from checkrein.wire.interactions.request import InteractionsRequest
 from checkrein.wire.interactions.steering import InteractionsSteering
+from checkrein.wire.interactions.stored import StoredInteractions
 
 INTERACTIONS = Dialect(
     "interactions",
@@ -15,4 +16,5 @@ INTERACTIONS = Dialect(
     framings=(WholeBody, InteractionEvents),
     error=interactions_error,
     steering=InteractionsSteering(),
+    stored=StoredInteractions(),
 )

@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import Any
 
 from checkrein.core.conversation import Prompt, Withheld
-from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.history import History, remove_status_lines, write_content
 from checkrein.wire.interactions import steps
@@ -25,10 +24,6 @@ class InteractionsRequest(Request):
 
     def _read(self, path: str) -> Prompt:
         history, body = History(), self.body
-        if body.get("background"):
-            raise ProxyError(
-                Cause.UNSUPPORTED, "Background interactions cannot be checked. Send it without background."
-            )
         history.system(body.get("system_instruction"))
         for step in self._entries():
             _read_step(step, history)
@@ -47,6 +42,10 @@ class InteractionsRequest(Request):
             tool_count=len(tools),
             resume_token=as_text(body.get("continuation_token")),
         )
+
+    @property
+    def runs_in_background(self) -> bool:
+        return bool(self.body.get("background"))
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
         super().repair(withheld)
@@ -141,7 +140,7 @@ class InteractionsRequest(Request):
 
     @property
     def _is_stored(self) -> bool:
-        return self.body.get("store") is not False
+        return self.body.get("store") is not False or self.runs_in_background
 
     @property
     def _is_for_an_agent(self) -> bool:

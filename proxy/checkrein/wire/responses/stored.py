@@ -1,20 +1,20 @@
 """Stored responses and conversations."""
 
-import re
 from collections.abc import Callable
 
-from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_objects, as_text
 from checkrein.wire.responses import items
 from checkrein.wire.responses.rewriting import message_item
-from checkrein.wire.stored import Access, Progress, StoredFormat, StoredRoute
+from checkrein.wire.stored import Access, StoredFormat
 
 _REPLY = r"/responses/(?!(?:compact|input_tokens)\b)(?P<reply>[^/]+)"
 _CONVERSATION = r"/conversations/(?P<conversation>[^/]+)"
-_ROUTES = [
-    (methods.split(), re.compile(f"{ending}$"), access)
-    for methods, ending, access in [
+_NEEDED_TO_JUDGE = ("model", "background", "tools", "tool_choice", "text", "previous_response_id", "conversation")
+
+
+class StoredResponses(StoredFormat):
+    routes = (
         ("GET", _REPLY, Access.FETCH),
         ("POST", f"{_REPLY}/cancel", Access.CANCEL),
         ("GET", f"{_REPLY}/input_items", Access.OTHER),
@@ -23,34 +23,15 @@ _ROUTES = [
         ("GET POST DELETE", _CONVERSATION, Access.OTHER),
         ("GET POST", f"{_CONVERSATION}/items", Access.OTHER),
         ("GET DELETE", f"{_CONVERSATION}/items/[^/]+", Access.OTHER),
-    ]
-]
-_NEEDED_TO_JUDGE = ("model", "background", "tools", "tool_choice", "text", "previous_response_id", "conversation")
-
-
-class StoredResponses(StoredFormat):
+    )
     cursor = "starting_after"
-    blank_request = b'{"input": []}'
-
-    def route(self, method: str, path: str) -> StoredRoute | None:
-        for methods, ending, access in _ROUTES:
-            if method in methods and (found := ending.search(path)):
-                return StoredRoute(access, **found.groupdict())
-        return None
 
     def outline(self, request: Json) -> Json:
         declarations = [item for item in as_objects(request.get("input")) if items.kind_of(item) == "additional_tools"]
         return {key: request[key] for key in _NEEDED_TO_JUDGE if key in request} | {"input": declarations}
 
-    def progress(self, reply: Reply) -> Progress:
-        if reply.finish_reason == "cancelled":
-            return Progress.CANCELLED
-        # An error with no status is the stream's own, and says nothing of the reply.
-        is_running = reply.finish_reason in ("queued", "in_progress") or (reply.failed and not reply.finish_reason)
-        return Progress.FINISHED if reply.complete and not is_running else Progress.RUNNING
-
-    def as_running(self, document: Json) -> Json:
-        kept = {key: value for key, value in document.items() if key != "output_text"}
+    def as_running(self, reply: Json) -> Json:
+        kept = {key: value for key, value in reply.items() if key != "output_text"}
         return kept | {"status": "in_progress", "output": [], "usage": None, "completed_at": None}
 
     def already_seen(self, cursor: str) -> Callable[[Json], bool]:
@@ -76,7 +57,7 @@ class StoredResponses(StoredFormat):
         if request.keys() - {"items", "metadata"}:
             raise ProxyError(Cause.UNSUPPORTED, 'A conversation is given only "items" and "metadata".')
 
-    def items_in(self, document: Json) -> list[Json]:
+    def history_in(self, document: Json) -> list[Json]:
         if "type" in document:
             return [document]
         return as_objects(document.get("data")) + as_objects(document.get("items"))

@@ -1,8 +1,10 @@
-"""Loops on the openai package that rely on what the provider keeps: a socket, a background reply, a conversation."""
+"""Loops on the official SDKs that rely on what the provider keeps: a socket, a background reply, a conversation."""
 
 import time
 from functools import cached_property, partial
+from itertools import takewhile
 
+from .google_interactions import ChainedInteractionsAgent, as_json, assembled
 from .openai_sdk import ChainedResponsesAgent, ResponsesAgent
 
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -82,10 +84,34 @@ class ConversationAgent(ResponsesAgent):
         self.history = []
 
 
+class BackgroundInteractionsAgent(ChainedInteractionsAgent):
+    """It polls, or else loses each stream after the first event."""
+
+    def _ask(self):
+        interactions = self.client.interactions
+        tools = [{"type": "function", **function} for function in self.declarations("parameters")]
+        request = {"model": self.model, "input": self.history, "tools": tools, **self.settings}
+        reply = interactions.create(**request, background=True, stream=self.streams)
+        if self.streams:
+            with reply:
+                first = next(reply)
+            id = first.interaction.id
+            return id, assembled(interactions.get(id, stream=True, last_event_id=first.event_id))["steps"]
+        while reply.status == "in_progress":
+            time.sleep(0.01)
+            reply = interactions.get(reply.id)
+        own = takewhile(
+            lambda step: step["type"] not in ("user_input", "function_result"), as_json(reply)["steps"][::-1]
+        )
+        return reply.id, list(own)[::-1]
+
+
 STATEFUL_AGENTS = {
     "socket": partial(SocketAgent, streams=True),
     "polling": partial(PollingAgent, streams=False),
     "resuming": partial(ResumingAgent, streams=True),
     "conversation": partial(ConversationAgent, streams=False),
     "conversation-stream": partial(ConversationAgent, streams=True),
+    "interactions-polling": partial(BackgroundInteractionsAgent, streams=False),
+    "interactions-resuming": partial(BackgroundInteractionsAgent, streams=True),
 }
