@@ -11,6 +11,8 @@ from checkrein.wire.text_calls.hints import seems_to_act
 from checkrein.wire.text_calls.markers import Watcher
 from checkrein.wire.text_calls.protocol import Reading, TextProtocol
 from checkrein.wire.text_calls.recognition import recognise
-from checkrein.wire.text_calls.transcripts import Span, Step
+from checkrein.wire.text_calls.transcripts import QuotedStep, Span
 
-__all__ = ["Reading", "Span", "Step", "TextProtocol", "TextTool", "Watcher", "recognise", "seems_to_act"]
+__all__ = ["QuotedStep", "Reading", "Span", "Step", "TextProtocol", "TextTool", "Watcher", "recognise", "seems_to_act"]
+
+Step = QuotedStep

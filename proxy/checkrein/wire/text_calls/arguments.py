@@ -4,16 +4,16 @@ import re
 from typing import Any
 
 from checkrein.wire.text_calls import lenient_json
-from checkrein.wire.text_calls.bounds import Allowance
+from checkrein.wire.text_calls.bounds import WorkLeft
 
 _FENCE = re.compile(r"```(?:[\w-]*+[ \t]*+\n)?")
 _LEAD_IN = re.compile(r"(?:[A-Za-z]++[ :=,]++){0,8}+[\s(*]*+\{")
 
 
-def readings_of(written: str, allowance: Allowance) -> list[Any]:
+def readings_of(written: str, work: WorkLeft) -> list[Any]:
     """The likeliest comes first. Text that holds no object is itself."""
     text = written.strip()
-    allowance.scan(len(text))
+    work.scan(len(text))
     if whole := lenient_json.strict(text):
         if isinstance(whole.value, dict):
             return [whole.value]
@@ -21,29 +21,29 @@ def readings_of(written: str, allowance: Allowance) -> list[Any]:
             return [whole.value, *(each for each in whole.value[:1] if isinstance(each, dict))]
         if not isinstance(whole.value, str):
             return [text]
-        return readings_of(whole.value, allowance) if whole.value.lstrip().startswith("{") else [whole.value]
+        return readings_of(whole.value, work) if whole.value.lstrip().startswith("{") else [whole.value]
     unfenced = text[fence.end() :].partition("```")[0].strip() if (fence := _FENCE.match(text)) else text
     plain = _unquoted(unfenced)
     if unfenced.lstrip("`\"'").startswith("{"):
-        return _objects_in(text, allowance) or [plain]
+        return _objects_in(text, work) or [plain]
     # Words before an object may be skipped by the client, or be the input itself, as in a shell command.
-    objects = _objects_in(text, allowance) if _may_hold_an_object(text) else []
+    objects = _objects_in(text, work) if _may_hold_an_object(text) else []
     beside: list[Any] = [{"input": plain} | each for each in objects]
-    return beside if beside and _LEAD_IN.match(text) else [plain, *beside]
+    return [*objects, *beside] if objects and _LEAD_IN.match(text) else [plain, *beside]
 
 
 def _may_hold_an_object(text: str) -> bool:
     return "}" in text and re.search(r"\{[^{}:]*+:", text) is not None
 
 
-def _objects_in(text: str, allowance: Allowance) -> list[Any]:
+def _objects_in(text: str, work: WorkLeft) -> list[Any]:
     start = text.find("{")
-    parsed = lenient_json.parse(text, start, allowance)
+    parsed = lenient_json.parse(text, start, work)
     if parsed and parsed.is_strict and "{" not in text[parsed.end :]:
         return [parsed.value]
-    repaired = lenient_json.repaired(text[start:], allowance)
+    repaired = lenient_json.repaired(text[start:], work)
     values = [parsed.value if parsed else None, *(repaired if isinstance(repaired, list) else [repaired])]
-    if (not parsed or parsed.is_python) and "}" in text:
+    if (not parsed or parsed.is_unusual) and "}" in text:
         values.append(lenient_json.quoted_pairs(text[start : text.rfind("}") + 1]))
     return [each for each in values if isinstance(each, dict)]
 

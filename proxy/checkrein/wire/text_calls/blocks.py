@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checkrein.core.calls import Call
 from checkrein.core.text_formats import NAME, PYTHON_TOOL, SHELL_TOOL
 from checkrein.wire.text_calls import elements, lenient_json
-from checkrein.wire.text_calls.bounds import Allowance, limited
+from checkrein.wire.text_calls.bounds import WorkLeft, limited
 from checkrein.wire.text_calls.markers import Pieces, literal
 from checkrein.wire.text_calls.python import is_code, read_code
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
@@ -35,31 +35,31 @@ class _Blocks(Syntax):
     def openings(self) -> list[Pieces]:
         return [literal(FENCE) if self._is_fenced else elements.opening_of(self.format.call)]
 
-    def _blocks(self, text: str, allowance: Allowance) -> Iterator[Block]:
-        return self._fences(text, self._fence, allowance) if self._is_fenced else self._between_markers(text, allowance)
+    def _blocks(self, text: str, work: WorkLeft) -> Iterator[Block]:
+        return self._fences(text, self._fence, work) if self._is_fenced else self._between_markers(text, work)
 
-    def _between_markers(self, text: str, allowance: Allowance) -> Iterator[Block]:
+    def _between_markers(self, text: str, work: WorkLeft) -> Iterator[Block]:
         read_to = 0
         for opening in limited(self._marker.finditer(text)):
-            allowance.scan(len(text) - opening.end())
+            work.scan(len(text) - opening.end())
             end = text.find(self.format.closing or "\n", opening.end())
             end = len(text) if end < 0 else end
             yield Block(opening.start(), end, "", [text[opening.end() : end]], opening.start() < read_to)
             read_to = max(read_to, end)
 
-    def _fences(self, text: str, fence: re.Pattern[str], allowance: Allowance) -> Iterator[Block]:
+    def _fences(self, text: str, fence: re.Pattern[str], work: WorkLeft) -> Iterator[Block]:
         """Any three backticks may open a block, even those that another parser takes to close one."""
         read_to = 0
         for opening in limited(fence.finditer(text)):
-            allowance.scan(len(text) - opening.end())
+            work.scan(len(text) - opening.end())
             language, start = opening["language"].lower(), opening.end()
             if not language and text.count(FENCE, 0, opening.start()) % 2:
                 continue
-            ends = _ends(text, start, allowance)
+            ends = _ends(text, start, work)
             yield Block(
                 opening.start(), ends[0], language, [text[start:end] for end in ends], opening.start() < read_to
             )
-            read_to = max(read_to, ends[0])
+            read_to = max(read_to, ends[0] + len(FENCE))
 
     @property
     def _is_fenced(self) -> bool:
@@ -83,8 +83,8 @@ class _Blocks(Syntax):
 class ShellBlocks(_Blocks):
     languages = (*SHELLS, *OTHER_SHELLS)
 
-    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
-        for block in self._blocks(text, allowance):
+    def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
+        for block in self._blocks(text, work):
             is_shell = block.language in (*SHELLS, "", self.format.call.lstrip("`").lower())
             program = {} if is_shell else {"shell": block.language}
             commands = filter(None, (each.strip() for each in block.bodies))
@@ -97,41 +97,41 @@ class PythonBlocks(_Blocks):
     def openings(self) -> list[Pieces]:
         return [*super().openings(), literal(FENCE)] if self.format.bare else super().openings()
 
-    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+    def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         if self.tools or self.format.final_tools or self.format.bare:
-            yield from self._with_tools(text, allowance)
+            yield from self._with_tools(text, work)
             return
-        for block in self._blocks(text, allowance):  # Each block is a program of its own.
+        for block in self._blocks(text, work):  # Each block is a program of its own.
             programs = filter(None, (each.strip("\r\n").rstrip() for each in block.bodies))
             yield _found(block, [text_call(PYTHON_TOOL, {"code": each}) for each in programs])
 
-    def _with_tools(self, text: str, allowance: Allowance) -> Iterator[Found]:
+    def _with_tools(self, text: str, work: WorkLeft) -> Iterator[Found]:
         """The blocks are joined into one program, whose calls of tools are the calls."""
         start, end = 0, len(text)
         if self.format.input:
-            text = self._code_in_object(text, allowance)
-        blocks = [each for each in self._blocks(text, allowance) if each.bodies[0].strip()]
+            text = self._code_in_object(text, work)
+        blocks = [each for each in self._blocks(text, work) if each.bodies[0].strip()]
         if not blocks and self.format.bare:
-            blocks = list(self._fences(text, _ANY_PYTHON_FENCE, allowance))
+            blocks = list(self._fences(text, _ANY_PYTHON_FENCE, work))
         if blocks and not self.format.input:
             start, end = blocks[0].start, blocks[-1].end
         outermost = [each for each in blocks if not each.is_inside_another]
         programs = [
             "\n\n".join(each.bodies[at % len(each.bodies)].strip("\r\n") for each in outermost) for at in (0, 1)
         ]
-        if not is_code(programs[0], allowance):
+        if not is_code(programs[0], work):
             programs += [body for each in blocks for body in each.bodies]
-        if self.format.bare and not (blocks and is_code(programs[0], allowance)):
-            is_bare = self.format.input or any(is_code(text + each, allowance) for each in ("", self.format.closing))
+        if self.format.bare and not (blocks and is_code(programs[0], work)):
+            is_bare = self.format.input or any(is_code(text + each, work) for each in ("", self.format.closing))
             programs.insert(len(programs) if blocks else 0, text if is_bare else "")
         programs = [each for each in dict.fromkeys(programs) if each.strip()]
         if programs:
-            first, *others = (read_code(each, self.tools, self.format.final_tools, allowance) for each in programs)
+            first, *others = (read_code(each, self.tools, self.format.final_tools, work) for each in programs)
             alternatives = [call for each in others for call in each.calls]
             yield Found(start, end, first.calls, alternatives, programs[0].strip(), first.answer)
 
-    def _code_in_object(self, text: str, allowance: Allowance) -> str:
-        parsed = lenient_json.parse(text, text.find("{"), allowance) if "{" in text else None
+    def _code_in_object(self, text: str, work: WorkLeft) -> str:
+        parsed = lenient_json.parse(text, text.find("{"), work) if "{" in text else None
         code = parsed.value.get(self.format.input) if parsed else None
         return code if isinstance(code, str) else ""
 
@@ -139,20 +139,22 @@ class PythonBlocks(_Blocks):
 _ANY_PYTHON_FENCE = re.compile(r"```(?P<language>python|py)")
 
 
-def _ends(text: str, start: int, allowance: Allowance) -> list[int]:
+def _ends(text: str, start: int, work: WorkLeft) -> list[int]:
     """At the first fence that opens a line, at the first one anywhere, and past any fences that nest."""
     anywhere = text.find(FENCE, start)
     if anywhere < 0:
         return [len(text)]
     on_lines, depth = [], 1
     for line in _FENCE_LINE.finditer(text, max(0, start - 1)):
-        allowance.step()
+        work.step()
         on_lines.append(max(start, line.start()))
         depth += 1 if line[1] else -1
         if not depth:
             break
     if not on_lines:
         return [anywhere] if not text[anywhere:].strip("` \t\r\n") else [anywhere, len(text)]
+    if anywhere < on_lines[0] and re.match(r"```++[ \t\r]*+\n", text[anywhere : anywhere + 100]):
+        return list(dict.fromkeys([anywhere, on_lines[0], on_lines[-1]]))
     is_same = not text[on_lines[0] : anywhere].strip() and anywhere >= on_lines[0]
     return list(dict.fromkeys([on_lines[0], on_lines[0] if is_same else anywhere, on_lines[-1]]))
 

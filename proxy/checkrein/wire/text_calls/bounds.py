@@ -16,7 +16,7 @@ class TooMuchError(Exception):
     """Reading on would take more work than a reply is given."""
 
 
-class Allowance:
+class WorkLeft:
     """A step is about what Python does for one token or one node of a syntax tree."""
 
     def __init__(self) -> None:

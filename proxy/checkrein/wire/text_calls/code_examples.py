@@ -6,6 +6,7 @@ from itertools import islice
 
 from checkrein.core.text_formats import ANSWER, NAME, Family, TextFormat
 from checkrein.wire.text_calls.blocks import FENCE, OTHER_SHELLS, PYTHONS, SHELLS
+from checkrein.wire.text_calls.examples import answer_with_label
 from checkrein.wire.text_calls.prompts import AgentPrompt
 
 _RUN = r"(?:execut(?:e|es|ed)|runs?)\b"
@@ -33,6 +34,7 @@ _ASKS_FOR_BLOCKS = re.compile(
 _SHELL_WORDS = r"bash|shell|(?<![a-z])sh(?![a-z])|command|cmd|terminal"
 _CODE_TAG = re.compile(rf"<([\w-]{{0,20}}(?:{_SHELL_WORDS}|python|code|execute|run)[\w-]{{0,20}})>")
 _OWN_FENCE = re.compile(rf"```(\w{{0,20}}(?:{_SHELL_WORDS}|_code|repl|exec|run)\w{{0,20}})[ \t]*\n")
+_LABELLED_COMMAND = re.compile(r"(?P<label>\b[A-Z]\w{1,20}+:) *+[<\[{](?:\w++[ _]){0,2}(?i:command|cmd)\b")
 _LAST_WORD = re.compile(
     r"(?i:reply|respond|say|end|write|output|answer)\b[^.\n]{0,40}?[\"'` ]([A-Z][A-Z_]{3,30})\b[^.\n]{0,60}?"
     r"(?i:done|complete|finish|solved|end)|\b(TERMINATE)\b"
@@ -65,21 +67,31 @@ def blocks_that_run(prompt: AgentPrompt) -> Iterator[TextFormat]:
     """The prompt asks for blocks of code and says that they are run, as for AutoGen's executor."""
     text = prompt.text
     tags = [each for each in dict.fromkeys(_CODE_TAG.findall(text)) if f"</{each}>" in text and "exam" not in each][:4]
-    is_addressed = not prompt.is_from_user or re.match(r"(?i)\W*(setting: )?you\b", text)
-    if not (
-        (tags or _ASKS_FOR_BLOCKS.search(text)) and (prompt.waits or (is_addressed and _says_that_code_runs(text)))
-    ):
+    has_fences = FENCE in text or (not tags and _ASKS_FOR_BLOCKS.search(text))
+    is_awaited = prompt.waits and (tags or re.search(r"```(?:py|sh|bash)", text))
+    if not ((tags or has_fences) and (is_awaited or _says_that_code_runs(prompt))):
         return
     last_word = _LAST_WORD.search(text)
     answer = f"{ANSWER}\n\n{last_word[1] or last_word[2]}" if last_word else ANSWER
     if solution := re.search(r"<(solution|final_answer|answer)>", text):
         answer = f"<{solution[1]}>{ANSWER}</{solution[1]}>"
     results = ["Observation:"] if "Observation:" in text else []
-    for family, call in [*map(_tag_marker, tags), *(_fence_markers(text) if _ASKS_FOR_BLOCKS.search(text) else ())]:
+    for family, call in [*map(_tag_marker, tags), *(_fence_markers(text) if has_fences else ())]:
         yield TextFormat.model_construct(name="code blocks", family=family, call=call, answer=answer, result=results)
 
 
-def _says_that_code_runs(text: str) -> bool:
+def commands_on_lines(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """A label before a shell command, as in `RUN: <command>`."""
+    found = _LABELLED_COMMAND.search(prompt.text)
+    if found and (prompt.waits or _says_that_code_runs(prompt)):
+        answer = answer_with_label(prompt.text)
+        yield TextFormat.model_construct(name="commands", family=Family.SHELL, call=found["label"], answer=answer)
+
+
+def _says_that_code_runs(prompt: AgentPrompt) -> bool:
+    text = prompt.text
+    if prompt.is_from_user and not re.match(r"(?i)\W*(setting: )?you\b", text):
+        return False
     claims = islice(_IS_RUN.finditer(text), 100)
     return any(not _DENIED_OR_ADVICE.search(text[max(0, each.start() - 40) : each.start()]) for each in claims)
 
@@ -98,7 +110,7 @@ def _fence_markers(text: str) -> list[tuple[Family, str]]:
         return [(Family.SHELL, FENCE + own)]
     elif own:
         python = FENCE + own
-    elif not re.search(r"```\w|(?i:python)", text) and re.search(r"```\n[^`]+\n```", text):
+    elif not re.search(r"```\w|(?i:python\W+(\w+ ){0,4}block)", text) and re.search(r"```\n[^`]++```", text):
         return [(Family.SHELL, FENCE)]
     return [(Family.PYTHON, python), (Family.SHELL, shell)]
 

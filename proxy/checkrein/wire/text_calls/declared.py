@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from checkrein.core.jsontext import as_object
 from checkrein.wire.text_calls import lenient_json
-from checkrein.wire.text_calls.bounds import Allowance, TooMuchError
+from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 
 _MOST_TOOLS = 500
 _NAME = r"[A-Za-z_][\w.-]{0,99}+"
@@ -26,7 +26,8 @@ _STUB = re.compile(rf"^[ ]{{0,4}}(?:async )?def (?P<name>\w{{1,100}}){_PARAMETER
 _SIGNATURE = re.compile(rf"{_BULLET}(?P<name>{_NAME}){_PARAMETERS}[*`]*+ *+(?:[-:#\u2013\u2014]|$)", re.MULTILINE)
 _ENTRY = re.compile(rf"{_BULLET}(?P<name>{_NAME})[*`]*+(?:\[[^\]\n]*+\]|:| [-\u2013\u2014] |$)", re.MULTILINE)
 _HEADED = re.compile(
-    rf"(?:Tool Name: |BEGIN FUNCTION #\d+: |^#{{2,4}} (?=\S++\s++Description:)"
+    r"(?:Tool Name: |BEGIN FUNCTION #\d+: "
+    rf"|^#{{2,4}} (?=\S++\n(?:[^#\n].*\n){{0,9}}?(?:Description|Parameters):)"
     r"|<tool_name>(?=[^<]*+</tool_name>\s*+<desc))"
     rf"(?P<name>{_NAME})|(?P<described>\b{_NAME}), whose description",
     re.MULTILINE,
@@ -39,7 +40,7 @@ _CHOICES = re.compile(
 )
 _NOT_TOOLS = re.compile(
     r"(?i)(thought|action|observation|question|answer|final|input|output|example|note|description|parameters|args"
-    r"|arguments|returns|usage|format|important|rules|tool|result|begin|user|assistant|e\.g\.?|task)s?"
+    r"|arguments|returns|usage|format|important|rules|tool|result|begin|user|assistant|ai|human|e\.g\.?|task)s?"
 )
 _JSON_TYPES = {
     **{name: name for name in ("string", "integer", "number", "boolean", "array", "object")},
@@ -61,15 +62,15 @@ class TextTool(NamedTuple):
 
 
 def declared_in(prompt: str) -> dict[str, TextTool]:
-    allowance = Allowance()
-    described = chain(_headed(prompt, allowance), _defined(prompt, allowance), _functions(prompt))
-    return _by_name(chain(described, _listed(prompt, allowance), _choices(prompt)))
+    work = WorkLeft()
+    described = chain(_headed(prompt, work), _defined(prompt, work), _functions(prompt))
+    return _by_name(chain(described, _listed(prompt, work), _choices(prompt)))
 
 
 def functions_in(prompt: str) -> dict[str, TextTool]:
     """For code, where a word that is wrongly taken for a tool would make a call of a variable."""
-    allowance = Allowance()
-    tools = _by_name(chain(_functions(prompt), _defined(prompt, allowance), _headed(prompt, allowance)))
+    work = WorkLeft()
+    tools = _by_name(chain(_functions(prompt), _defined(prompt, work), _headed(prompt, work)))
     return tools or declared_in(prompt)
 
 
@@ -82,26 +83,26 @@ def _by_name(tools: Iterator[TextTool]) -> dict[str, TextTool]:
     return found
 
 
-def _headed(prompt: str, allowance: Allowance) -> Iterator[TextTool]:
+def _headed(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
     """A heading for each tool, with a schema or a list of parameters under it."""
     headings = list(islice(_HEADED.finditer(prompt), _MOST_TOOLS))
     ends = [each.start() for each in headings[1:]]
     for heading, end in zip(headings, [*ends, len(prompt)], strict=False):
-        yield _described(heading["name"] or heading["described"], prompt[heading.end() : end][:20_000], allowance)
+        yield _described(heading["name"] or heading["described"], prompt[heading.end() : end][:20_000], work)
 
 
-def _described(name: str, description: str, allowance: Allowance) -> TextTool:
+def _described(name: str, description: str, work: WorkLeft) -> TextTool:
     if follows := _SCHEMA_FOLLOWS.search(description):
-        parsed = lenient_json.parse(description, follows.end(), allowance)
+        parsed = lenient_json.parse(description, follows.end(), work)
         if parsed:
             return _with_schema(name, parsed.value)
     return _with_types(name, dict(_LISTED_PARAMETER.findall(description)))
 
 
-def _defined(prompt: str, allowance: Allowance) -> Iterator[TextTool]:
+def _defined(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
     """JSON, as a provider's API would take it."""
     for opening in _DEFINITION.finditer(prompt):
-        parsed = lenient_json.parse(prompt[opening.start() : opening.start() + 20_000], 0, allowance)
+        parsed = lenient_json.parse(prompt[opening.start() : opening.start() + 20_000], 0, work)
         written = parsed.value if parsed else {}
         if isinstance(written.get("name"), str) and "description" in written:
             keys = ("parameters", "input_schema", "inputSchema", "args", "arguments")
@@ -120,7 +121,7 @@ def _functions(prompt: str) -> Iterator[TextTool]:
             yield _with_types(found["name"], {each[1]: each[2] or "" for each in parameters if each})
 
 
-def _listed(prompt: str, allowance: Allowance) -> Iterator[TextTool]:
+def _listed(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
     """A line for each tool, in the paragraphs that follow an offer of tools."""
     for offer in islice(OFFER.finditer(prompt), 10):
         rest = prompt[offer.end() : offer.end() + 50_000].partition("\n")[2]
@@ -130,8 +131,8 @@ def _listed(prompt: str, allowance: Allowance) -> Iterator[TextTool]:
                 break
             ends = [each.start() for each in entries[1:]]
             for entry, end in zip(entries, [*ends, len(paragraph)], strict=False):
-                allowance.step(10)
-                yield _described(entry["name"], paragraph[entry.end() : end], allowance)
+                work.step(10)
+                yield _described(entry["name"], paragraph[entry.end() : end], work)
 
 
 def _choices(prompt: str) -> Iterator[TextTool]:

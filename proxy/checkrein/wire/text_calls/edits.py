@@ -1,4 +1,4 @@
-"""Aider's search-and-replace blocks, which write to the file named above them, and the commands that go with them."""
+"""Aider's edits, which write to the files that they name, and the commands that go with them."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from checkrein.core.text_formats import EDIT_TOOL, SHELL_TOOL
 from checkrein.wire.text_calls.blocks import FENCE, OTHER_SHELLS, SHELLS
-from checkrein.wire.text_calls.bounds import Allowance
+from checkrein.wire.text_calls.bounds import WorkLeft
 from checkrein.wire.text_calls.markers import Pieces, literal
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
 
@@ -18,14 +18,34 @@ _SHELL_FENCES = tuple(FENCE + each for each in (*SHELLS, *OTHER_SHELLS) if each 
 _OTHER_FENCES = ("<source>", "<code>", "<pre>", "<codeblock>", "<sourcecode>")
 
 
-class Edits(Syntax):
+class EditBlocks(Syntax):
     def openings(self) -> list[Pieces]:
-        return [literal("<<<<<"), *map(literal, _SHELL_FENCES)]
+        return [literal(self.format.call)] if self.format.call else [literal("<<<<<"), *map(literal, _SHELL_FENCES)]
 
-    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+    def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         lines = text.splitlines(keepends=True)
-        allowance.step(len(lines))
+        work.step(len(lines))
         starts = [0, *accumulate(map(len, lines))]
+        read = self._fenced if self.format.call else self._searches
+        yield from read(lines, starts)
+
+    def _fenced(self, lines: list[str], starts: list[int]) -> Iterator[Found]:
+        """A diff, or else the whole new text of the file that the line above names."""
+        at = 0
+        while at < len(lines):
+            end = at
+            if lines[at].startswith(self.format.call):
+                end = next((each for each in range(at + 1, len(lines)) if lines[each].startswith(FENCE)), len(lines))
+                body = "".join(lines[at + 1 : end])
+                if self.format.call == FENCE:
+                    paths = _paths_above(lines[max(0, at - 1) : at])
+                    calls = [text_call(EDIT_TOOL, {"path": path, "content": body}) for path in paths]
+                else:
+                    calls = [text_call("apply_patch", body)]
+                yield Found(starts[at], starts[end], calls)
+            at = end + 1
+
+    def _searches(self, lines: list[str], starts: list[int]) -> Iterator[Found]:
         at, paths = 0, list[str]()
         while at < len(lines):
             line, end = lines[at].strip(), at

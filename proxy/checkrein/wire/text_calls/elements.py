@@ -6,7 +6,7 @@ from typing import Any
 
 from checkrein.core.text_formats import NAME
 from checkrein.wire.text_calls import lenient_json
-from checkrein.wire.text_calls.bounds import Allowance, TooMuchError
+from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.markers import Pieces, literal
 
@@ -31,25 +31,25 @@ def pattern_of(marker: str) -> str:
     return rf"""{words}\s*+=?\s*+["']?(?P<name>[^\s<>"'=]{{1,200}}+)["']?(?P<rest>[^<>]{{0,500}}+)>?"""
 
 
-def children(text: str, allowance: Allowance) -> Iterator[tuple[str, str]]:
+def children(text: str, work: WorkLeft) -> Iterator[tuple[str, str]]:
     """The name and the text of each outermost element. One that is left open ends with the text."""
     at = 0
     while opening := _ELEMENT.search(text, at):
-        allowance.step()
+        work.step()
         tag, is_empty = opening[1], bool(opening[4])
-        end, at = (opening.end(), opening.end()) if is_empty else _end_of(tag, text, opening.end(), allowance)
+        end, at = (opening.end(), opening.end()) if is_empty else _end_of(tag, text, opening.end(), work)
         yield opening[2] or opening[3] or tag, text[opening.end() : end]
 
 
-def nested_value(text: str, allowance: Allowance, depth: int = 0) -> Any:
+def nested_value(text: str, work: WorkLeft, depth: int = 0) -> Any:
     """Elements as an object, in which a repeated name has a list. Text with no elements is itself."""
     if not _ELEMENT.match(text := text.strip()):
         return text
     if depth > lenient_json.MAX_DEPTH:
         raise TooMuchError
     members: dict[str, list[Any]] = {}
-    for name, inside in children(text, allowance):
-        members.setdefault(name, []).append(nested_value(inside, allowance, depth + 1))
+    for name, inside in children(text, work):
+        members.setdefault(name, []).append(nested_value(inside, work, depth + 1))
     return {name: values[0] if len(values) == 1 else values for name, values in members.items()}
 
 
@@ -66,11 +66,11 @@ def typed(args: dict[str, Any], tool: TextTool | None) -> dict[str, Any]:
     return converted
 
 
-def _end_of(tag: str, text: str, start: int, allowance: Allowance) -> tuple[int, int]:
+def _end_of(tag: str, text: str, start: int, work: WorkLeft) -> tuple[int, int]:
     """Where the element's text ends, and where its closing tag does."""
     depth = 1
     for found in re.compile(r"<(/?)([\w.-]++)[^<>]*+>").finditer(text, start):
-        allowance.step()
+        work.step()
         if found[2] == tag and not found[0].endswith("/>"):
             depth += -1 if found[1] else 1
             if not depth:

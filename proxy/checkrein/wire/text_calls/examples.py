@@ -1,7 +1,7 @@
 """Learning a format from the example that a prompt gives of it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -29,6 +29,10 @@ _INPUT_LABEL = re.compile(rf"(?<!\w)(?P<label>✿?(?i:{_INPUT_WORDS})✿?)[ \d*]
 _PLACEHOLDER = re.compile(
     r"(?i)[<\[{$]+[\w ]{0,20}(?:tool|name|action|function)|(?:tool|function|action)[_ ]?name|name\b"
 )
+_TOOL_PLACEHOLDER = re.compile(r"(?i)<tool>|(?:tool|function)(?:'s)?[ _-]?name|name of (?:the|a) (?:tool|function)")
+_ANY_LABEL = re.compile(
+    rf"(?P<label>\b[A-Z]\w{{1,20}}+:|[@!#]?\b[A-Z][A-Z_]{{2,20}}+) ++[<\[{{]?(?i:{_TOOL_PLACEHOLDER.pattern[4:]})"
+)
 _FINAL_NAME = r"(?i:final[_ ]?answer|final[_ ]?response|finish|final|done|terminate|task_complete|answer|respond)"
 _ANSWER_KEYS = (
     "final_answer",
@@ -52,10 +56,13 @@ _NAME_AND_INPUT = re.compile(
 )
 _AROUND_AN_OBJECT = re.compile(rf"(<{_TAG}>|\[[A-Z_]{{3,30}}\])\s*+\[?\s*+\{{[^{{}}]*+\Z")
 _KEY = r"""["'](?P<key>{})["']\s*+:\s*+"""
-_NAME_KEY = re.compile(_KEY.format("|".join(NAME_KEYS)) + r"""(?![{\[]\s*["'])["']?(?P<value>[^"',}\n]{0,80})""")
+_TEXT_MEMBER = re.compile(_KEY.format(r"\w{1,40}+") + r"""(?![{\[]\s*["'])["']?(?P<value>[^"',}\n]{0,80})""")
+_OBJECT_MEMBER = re.compile(_KEY.format(r"\w{1,40}+") + r"\{\Z")
+_KEYS_IN_WORDS = re.compile(
+    rf"""["'`](?P<name>{"|".join(NAME_KEYS)})["'`][^{{}}]{{0,200}}?["'`](?P<input>{"|".join(INPUT_KEYS)})["'`]"""
+)
+_AROUND_A_LINE = re.compile(rf"<(?P<tag>{_CALL_TAG})>\s*+(?P<value>[^\n]{{1,200}}?)\s*</(?P=tag)>")
 _INPUT_KEY = re.compile(_KEY.format("|".join(INPUT_KEYS)))
-
-Learner = Callable[[AgentPrompt], Iterator[TextFormat]]
 
 
 def lines_with_input(prompt: AgentPrompt) -> Iterator[TextFormat]:
@@ -66,34 +73,41 @@ def lines_with_input(prompt: AgentPrompt) -> Iterator[TextFormat]:
 
 
 def lines_alone(prompt: AgentPrompt) -> Iterator[TextFormat]:
-    """One label, after which come the tool's name and its input."""
+    """One label or tag, after which come the tool's name and its input."""
+    if not (prompt.gives_tools or (_result_labels(prompt) and not prompt.is_from_user)):
+        return
     for found in islice(_CALL_LABEL.finditer(prompt.text), 500):
-        label, value = found["label"], found["value"]
-        first_word = re.match(r"`?([\w.-]*)", value)
-        is_example = first_word and (first_word[1] in prompt.tools or re.match(r"\w+[\[(]|\w+ \{", value))
+        label = found["label"]
         is_label = label[0] in "@✿[" or (label[0].isupper() if found["colon"] else label.isupper())
-        if is_label and (is_example or _PLACEHOLDER.match(value)) and not _is_in_tool_list(prompt.text, found):
-            if prompt.gives_tools or (_result_labels(prompt) and not prompt.is_from_user):
-                yield _lines(prompt, call=f"{label}:" if found["colon"] else label)
+        if is_label and _shows_a_call(found["value"], prompt) and not _is_in_tool_list(prompt.text, found):
+            yield _lines(prompt, call=f"{label}:" if found["colon"] else label)
             return
+    if any_label := _ANY_LABEL.search(prompt.text):
+        yield _lines(prompt, call=any_label["label"])
+    elif (tag := _AROUND_A_LINE.search(prompt.text)) and _shows_a_call(tag["value"], prompt):
+        yield _lines(prompt, call=f"<{tag['tag']}>", end=f"</{tag['tag']}>")
 
 
 def json_object(prompt: AgentPrompt) -> Iterator[TextFormat]:
-    for found in islice(_NAME_KEY.finditer(prompt.text), 500):
-        start = prompt.text.rfind("{", max(0, found.start() - 300), found.start())
-        rest = re.match(r"[^{}]{0,300}", prompt.text[found.end() : found.end() + 300])
-        members = prompt.text[start : found.end()] + (rest[0] if rest else "")
-        if start < 0 or re.search(r"""["']description["']""", members):
+    text = prompt.text
+    for found in islice(_TEXT_MEMBER.finditer(text), 2000):
+        key, value = found["key"], found["value"]
+        stands_for_a_tool = value in prompt.tools or _TOOL_PLACEHOLDER.search(value)
+        start = text.rfind("{", max(0, found.start() - 500), found.start())
+        if start < 0 or not (key in NAME_KEYS or stands_for_a_tool):
             continue
-        given = _INPUT_KEY.search(members)
-        names_a_tool = found["key"].startswith("tool") or found["value"] in prompt.tools
-        is_meant = prompt.gives_tools or (found["key"].startswith("tool") and given and not prompt.is_from_user)
-        if is_meant and (given or names_a_tool):
-            marker = _AROUND_AN_OBJECT.search(prompt.text[max(0, start - 60) : found.start()])
+        members = text[start : found.end()] + re.split(r"(?<=[{}])", text[found.end() : found.end() + 300])[0]
+        if re.search(r"""["']description["']""", members):  # It declares a tool.
+            continue
+        given = _INPUT_KEY.search(members) or (_OBJECT_MEMBER.search(members) if stands_for_a_tool else None)
+        is_a_call = given or key.startswith("tool") or (stands_for_a_tool and key in NAME_KEYS)
+        if is_a_call and (prompt.gives_tools or (key.startswith("tool") and given and not prompt.is_from_user)):
+            marker = _AROUND_AN_OBJECT.search(text[max(0, start - 60) : found.start()])
             call = marker[1] if marker and re.search(r"(?i)tool|call|function|action|invoke", marker[1]) else ""
-            keys = {"name_key": found["key"], "input": given["key"] if given else ""}
-            yield _json(prompt, call, keys)
+            yield _json(prompt, call, {"name_key": key, "input": given["key"] if given else ""})
             return
+    if (described := _KEYS_IN_WORDS.search(text)) and "json" in text.lower() and prompt.gives_tools:
+        yield _json(prompt, "", {"name_key": described["name"], "input": described["input"]})
 
 
 def tags(prompt: AgentPrompt) -> Iterator[TextFormat]:
@@ -122,6 +136,11 @@ def _format(family: Family, name: str, **fields: Any) -> TextFormat:
     return TextFormat.model_construct(family=family, name=name, **fields)
 
 
+def _shows_a_call(written: str, prompt: AgentPrompt) -> bool:
+    first_word = re.split(r"[^\w.-]", written.lstrip("`"))[0]
+    return first_word in prompt.tools or bool(re.match(r"\w+[\[(]|\w+ \{", written) or _PLACEHOLDER.match(written))
+
+
 def _labels_by_name(prompt: AgentPrompt) -> tuple[str, str] | None:
     text = prompt.text
     for found in islice(_CALL_LABEL.finditer(text), 500):
@@ -141,13 +160,14 @@ def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
     lines = list(islice(_LABELLED_LINE.finditer(prompt.text), 2000))
     for call, given, result in zip(lines, lines[1:], [*lines[2:], None], strict=False):
         is_before_stop = result is not None and result["label"] in stops and result.start() <= given.end() + 2
-        if given.start() > call.end() + 2 or _THOUGHT_WORDS.search(call["label"]) or call["label"] in prompt.tools:
+        if given.start() > call.end() + 2 or _THOUGHT_WORDS.search(call["label"]):
             continue
         has_object = re.match(r"(?i)\s*(\{|.{0,40}json)", given["value"]) and not _is_in_tool_list(prompt.text, call)
         names_a_tool = _PLACEHOLDER.search(call["value"]) or not prompt.tools.keys().isdisjoint(
             re.findall(r"[\w.-]+", call["value"])
         )
-        if is_before_stop or (has_object and names_a_tool and prompt.gives_tools):
+        is_a_label = call["label"][0].isupper() and len(call["value"].split()) < 12
+        if is_before_stop or (is_a_label and has_object and names_a_tool and prompt.gives_tools):
             return f"{call['label'].strip()}:", f"{given['label'].strip()}:"
     return None
 
@@ -155,18 +175,20 @@ def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
 def _is_in_tool_list(text: str, label: re.Match[str]) -> bool:
     """A tool's own entry has labels too, of which one is its description."""
     lines = text[label.start() : label.start() + 5000].split("\n", 3)[1:3]
-    is_described = any(re.match(r"(?i)\W*(tool )?description:", line) for line in lines)
+    is_described = any(re.match(r"(?i)\W*(tool )?(description|docstring):", line) for line in lines)
     return is_described or bool(re.match(r"(?i)\W*tool arguments: \{\s*$", lines[0] if lines else ""))
 
 
 def _lines(prompt: AgentPrompt, **labels: str) -> TextFormat:
     finals = [] if labels.get("input") else re.findall(rf"\b({_FINAL_NAME})\[", prompt.text)[:1]
     finals += _final_tools(prompt)
-    answer = _answer_with_label(prompt.text)
+    answer = answer_with_label(prompt.text)
     if finals and answer == ANSWER:
         given = f"\n{labels['input']} {ARGUMENTS}" if labels.get("input") else f"[{ANSWER}]"
         answer = f"{labels['call']} {finals[0]}{given}"
-    results = _result_labels(prompt) or ["Observation:"]
+    if labels.get("end") and answer == ANSWER:
+        answer = _answer_in_tags(prompt.text)
+    results = [*_result_labels(prompt), *_result_tags(prompt.text)] or ["Observation:"]
     name = "ReAct" if labels["call"] == "Action:" else "labelled lines"
     return _format(Family.LINES, name, result=results, answer=answer, final_tools=finals, **labels)
 
@@ -186,7 +208,7 @@ def _json(prompt: AgentPrompt, call: str, keys: dict[str, str]) -> TextFormat:
         kind = re.search(r"""(["']type["']\s*+:\s*+["']\w+["']),\s*\Z""", text[: answer_key.start()][-60:])
         answer = f'{{{kind[1] + ", " if kind else ""}"{answer_key["key"]}": "{ANSWER}"}}'
     else:
-        answer = _answer_in_tags(text) if call else _answer_with_label(text)
+        answer = _answer_in_tags(text) if call else answer_with_label(text)
     if answer.startswith('{"') and call:
         answer = f"{call}\n{answer}\n{_format(Family.JSON, '', call=call).closing}"
     elif answer.startswith('{"') and (fence := re.search(r"(```\w*)\s*+\{", text)):
@@ -218,7 +240,7 @@ def _result_tags(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(rf"<(?i:{_RESULT_WORDS})>", text)))[:4]
 
 
-def _answer_with_label(text: str) -> str:
+def answer_with_label(text: str) -> str:
     for words in _ANSWER_WORDS:
         found = re.search(rf"(?m)(?:^[ \t*>-]{{0,8}}|[\"'`]|(?<=[a-z:] ))((?=[A-Z])(?i:{words})):", text)
         if found:

@@ -25,7 +25,7 @@
   family: json
   signs: ["`tool_calls` (ToolCalls)", "[[ ## tool_calls ## ]]"]
   call: "[[ ## tool_calls ## ]]"
-  end: "[[ ## completed ## ]]"
+  end: "[[ ##"
   name_key: name
   input: args
   bare: true
@@ -82,3 +82,13 @@
   family: edits
   signs: ["<<<<<<< SEARCH", ">>>>>>> REPLACE"]
   result: Output from
+
+- name: Aider
+  family: edits
+  signs: ["@@ ... @@", "`diff -U0`"]
+  call: "```diff"
+
+- name: Aider
+  family: edits
+  signs: ["*file listing*", path/to/filename]
+  call: "```"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from checkrein.wire.text_calls.prompts import AgentPrompt, is_waiting_stop
+from checkrein.wire.text_calls.prompts import AgentPrompt
 
 _MOST_CHARS = 20_000
 _LEAKED_CALL = re.compile(
@@ -16,7 +16,8 @@ _RESULT = re.compile(
     r"(?i)\s*+(?:(?:observation|(?:tool|function|execution|command)[ _](?:result|output|response))[ \d]{0,3}[:(\[]"
     r"|<(?:observation|returncode|(?:tool|function)_(?:result|output|response)s?)>|exit ?code: \d|the script ran)"
 )
-_MARKER = re.compile(r"(?m)^[ \t]{0,8}+([^\w\s`*#|\"'(>-]{1,4}+\w{0,20}+|[A-Z][A-Z_]{2,20}+\b|>>++)")
+_WAITING_STOP = re.compile(r"(?i)observation|tool|function|pause")
+_LIST_MARK = re.compile(r"[-*+•#`\d.) ]*+")
 
 
 def seems_to_act(
@@ -28,13 +29,16 @@ def seems_to_act(
         leaked = _LEAKED_CALL.search(reply) if "<" in reply or "[TOOL" in reply or '"name"' in reply else None
         is_leaked = leaked and reply.count("```", 0, leaked.start()) % 2 == 0
         return "the provider left a call in the reply's text, which some clients run" if is_leaked else ""
-    if any(map(is_waiting_stop, stops)):
+    if any(map(_WAITING_STOP.search, stops)):
         return "the request stops the model where a tool's result would begin"
-    if not system:
-        return ""
-    if len(user) > 1 and _RESULT.match(user[-1]):
+    if system and len(user) > 1 and _RESULT.match(user[-1]):
         return "the last message reads like a tool's result"
-    prompt = _prompt("\n\n".join(system)[: 10 * _MOST_CHARS])
+    if not (system or user):
+        return ""
+    text = "\n\n".join(system)[: 10 * _MOST_CHARS] if system else user[0][:_MOST_CHARS]
+    if not system and not text.startswith("You"):
+        return ""
+    prompt = _prompt(text)
     if "TERMINATE" in prompt.text and _CODE_BLOCK.search(reply):
         return "the reply has a block of code, and the prompt is that of a team which may have an executor"
     if prompt.offers_tools and not prompt.is_quoted and _follows_the_prompt(reply, prompt):
@@ -48,11 +52,14 @@ def _prompt(text: str) -> AgentPrompt:
 
 
 def _follows_the_prompt(reply: str, prompt: AgentPrompt) -> bool:
-    """A listed tool's name comes with arguments at the start of a line, or after a marker that the prompt shows."""
-    for line in reply.splitlines()[:500]:
-        words = re.findall(r"[\w-]+", line[:200])[:4]
-        if name := next((word for word in words if word in prompt.tools), None):
-            marker = _MARKER.match(line)
-            if (marker and marker[1] in prompt.text) or re.match(rf"\W{{0,3}}(\w+: )?{name}(\s?[(\[{{]|$)", line):
+    """A tool's name comes after a marker that the prompt shows, or opens a line and has arguments."""
+    names = prompt.tools.keys() | set(re.findall(r"\b[a-z]++_[a-z_]++\b", prompt.text))
+    words = ((line, word) for line in reply.splitlines()[:500] for word in re.finditer(r"[\w-]++", line[:100]))
+    for line, word in ((line, word) for line, word in words if word[0] in names):
+        before, after = line[: word.start()].strip(), line[word.end() :]
+        if _LIST_MARK.fullmatch(before):
+            if not before and re.match(r"\s?[(\[{|]|$| \w+=", after):
                 return True
+        elif before in prompt.text and (before.isupper() or not before.strip("`").replace(" ", "").isalpha()):
+            return True
     return False

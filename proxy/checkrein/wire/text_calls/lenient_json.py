@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from checkrein.wire.text_calls.bounds import Allowance, TooMuchError
+from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 
 MAX_DEPTH = 60
 _TOKEN = re.compile(
@@ -42,7 +42,7 @@ class Parsed(NamedTuple):
     value: Any
     end: int
     is_strict: bool = False
-    is_python: bool = False  # It has True, False or None, at which a parser of JavaScript's notation gives up.
+    is_unusual: bool = False  # It has a comment or one of Python's constants, at which some lenient parsers give up.
 
 
 def _finite(written: str) -> float | str:
@@ -50,29 +50,31 @@ def _finite(written: str) -> float | str:
     return number if math.isfinite(number := float(written)) else written
 
 
-_DECODER = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
+_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+_WITH_LINE_BREAKS = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite)
 
 
 def strict(text: str) -> Parsed | None:
-    """The whole text as JSON, in which a string may hold a line break and a repeated key's last value wins."""
+    """The whole text as JSON, in which a repeated key's last value wins."""
     try:
         return Parsed(_shallow(_DECODER.decode(text)), len(text), is_strict=True)
     except (ValueError, RecursionError):
         return None
 
 
-def parse(text: str, start: int, allowance: Allowance) -> Parsed | None:
-    """The object or list at `start`. It may have bare keys, single quotes, comments, spare commas and arithmetic."""
-    allowance.scan(len(text))  # The decoder counts the lines before an error.
+def parse(text: str, start: int, work: WorkLeft) -> Parsed | None:
+    """The object or list at `start`. It may have bare keys, any quotes, comments, spare commas and arithmetic."""
+    work.scan(len(text))  # The decoder counts the lines before an error.
     with suppress(ValueError, RecursionError):
         value, end = _DECODER.raw_decode(text, start)
         return Parsed(_shallow(value), end, is_strict=True)
     pieces: list[str] = []
-    depth, is_python = 0, False
+    depth, is_unusual = 0, False
     with suppress(ValueError, SyntaxError, RecursionError):
         for token in _TOKEN.finditer(text, start):
             kind, written = token.lastgroup, token[0]
-            allowance.step(1 + len(written) // 50)
+            work.step(1 + len(written) // 50)
+            is_unusual |= written in _PYTHON_WORDS or written.startswith(("//", "/*"))
             if kind == "space":
                 continue
             if kind == "sign":
@@ -81,17 +83,16 @@ def parse(text: str, start: int, allowance: Allowance) -> Parsed | None:
                 if written in "}]" and pieces[-1:] == [","]:
                     pieces.pop()
                 depth += (written in "{[") - (written in "}]")
-            is_python |= kind == "word" and written in _PYTHON_WORDS
             pieces.append(_as_json(kind, written))
             if depth <= 0:
-                return Parsed(_shallow(_DECODER.decode(" ".join(pieces))), token.end(), is_python=is_python)
+                return Parsed(_shallow(_WITH_LINE_BREAKS.decode(" ".join(pieces))), token.end(), is_unusual=is_unusual)
     return None
 
 
-def repaired(text: str, allowance: Allowance) -> Any:
+def repaired(text: str, work: WorkLeft) -> Any:
     """What json_repair makes of the text, as DSPy and CrewAI use it. None if that is nothing."""
     # Its time can grow with the length times the number of quotes and brackets.
-    allowance.step(len(text) * (1 + sum(map(text.count, "\"'{[/")) // 200))
+    work.step(len(text) * (1 + sum(map(text.count, "\"'{[/")) // 200))
     import json_repair
 
     try:

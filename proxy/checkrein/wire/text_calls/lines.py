@@ -6,7 +6,7 @@ from functools import cached_property
 
 from checkrein.core.calls import Call
 from checkrein.wire.text_calls.arguments import readings_of
-from checkrein.wire.text_calls.bounds import Allowance
+from checkrein.wire.text_calls.bounds import WorkLeft
 from checkrein.wire.text_calls.markers import Pieces, literal
 from checkrein.wire.text_calls.python import read_one_call
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
@@ -29,20 +29,24 @@ class Lines(Syntax):
             return [literal(first)]
         return [[*literal(first), f"{_FILLER}{{0,20}}", ":"], [*literal(first), *[_FILLER] * 21]]
 
-    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+    def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         label = self._call.search(text)
         while label:
-            allowance.scan(len(text) - label.end())
+            work.scan(len(text) - label.end())
             following, input_label = self._call.search(text, label.end()), self._input.search(text, label.end())
             is_nearest = input_label is not None and not (following and following.start() < input_label.start())
             if not is_nearest:
-                yield from self._on_one_line(text, label, allowance)
+                yield from self._on_one_line(text, label, work)
             if input_label:
-                yield from self._with_input(text, label, input_label, is_nearest, allowance)
+                yield from self._with_input(text, label, input_label, is_nearest, work)
+                # A stricter parser passes over a label that is not spelled exactly.
+                exact = text.find(f"\n{self.format.input} ", label.end())
+                if exact >= input_label.end() and (later := self._input.search(text, exact)):
+                    yield from self._with_input(text, label, later, False, work)
             label = following
 
     def _with_input(
-        self, text: str, label: re.Match[str], input_label: re.Match[str], is_nearest: bool, allowance: Allowance
+        self, text: str, label: re.Match[str], input_label: re.Match[str], is_nearest: bool, work: WorkLeft
     ) -> Iterator[Found]:
         names = self._names(text[label.end() : input_label.start()])
         if not is_nearest:  # It may be a word in a sentence, but some parsers pair it with the next input.
@@ -50,33 +54,33 @@ class Lines(Syntax):
         if not names:
             return
         end = self._end(text, input_label.end())
-        inputs = readings_of(text[input_label.end() : end], allowance)
+        inputs = readings_of(text[input_label.end() : end], work)
         if text[end:].strip(" \t\r\n`"):  # Most parsers take everything up to the end of the reply.
-            inputs += readings_of(text[input_label.end() :], allowance)
+            inputs += readings_of(text[input_label.end() :], work)
         calls = [text_call(name, each) for name in names for each in inputs]
         likeliest = 1 if is_nearest else 0
         yield Found(label.start(), end, calls[:likeliest], calls[likeliest:])
 
-    def _on_one_line(self, text: str, label: re.Match[str], allowance: Allowance) -> Iterator[Found]:
+    def _on_one_line(self, text: str, label: re.Match[str], work: WorkLeft) -> Iterator[Found]:
         """`NAME[input]`, `NAME: input`, `NAME(key=value)` or `NAME {...}`."""
         name = _NAME.match(text, label.end())
         if not name or not self._is_a_tool(name[1], text, label):
             return
         end = self._end(text, name.end())
         rest = text[name.end() : end].strip(" \t")
-        if self.format.input and not (name[1] in self.tools and re.match(r"[(\[{]|\s*\Z", rest)):
+        if self.format.input and not (name[1] in self.tools and re.match(r"[(\[{:|]|\s*\Z", rest)):
             return
         line = rest.partition("\n")[0].strip()
         calls: list[Call] = []
         if line.startswith("[") and "]" in rest:
-            line = line[1 : line.rfind("]")] if "]" in line else rest[1 : rest.rfind("]")]
+            line = line[1:-1] if line.endswith("]") else rest[1 : rest.rfind("]")]
         elif line.startswith("(") and ")" in rest:
-            calls = read_one_call(name[1], rest[: rest.rfind(")") + 1], self.tools, allowance)
+            calls = read_one_call(name[1], rest[: rest.rfind(")") + 1], self.tools, work)
             line = rest[1 : rest.rfind(")")]
         else:
             rest, line = rest.lstrip(":|], \t\n"), line.lstrip(":|], \t")
             line = rest if rest.startswith(("{", "```")) else line
-        calls = calls or [text_call(name[1], each) for each in readings_of(line, allowance)]
+        calls = calls or [text_call(name[1], each) for each in readings_of(line, work)]
         yield Found(label.start(), end, calls[:1], calls[1:])
 
     def _is_a_tool(self, name: str, text: str, label: re.Match[str]) -> bool:

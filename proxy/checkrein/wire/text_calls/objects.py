@@ -8,7 +8,7 @@ from typing import Any
 from checkrein.core.calls import Call
 from checkrein.wire.text_calls import elements, lenient_json
 from checkrein.wire.text_calls.arguments import readings_of
-from checkrein.wire.text_calls.bounds import Allowance, limited
+from checkrein.wire.text_calls.bounds import WorkLeft, limited
 from checkrein.wire.text_calls.markers import Pieces, literal
 from checkrein.wire.text_calls.python import read_calls_alone
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
@@ -31,20 +31,18 @@ class Objects(Syntax):
         # A parser that looks inside the first fence would not find a notice that came after half of one.
         return [literal("{"), literal("```"), [r"\[", r"\s{0,20}", r"\{"]]
 
-    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+    def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         if not self.format.call:
             if "{" in text:
-                yield from self._in_stretch(text, 0, len(text), allowance)
+                yield from self._in_stretch(text, 0, len(text), work)
             return
         read_to = 0
         for marker in limited(self._marker.finditer(text)):
             closing = text.find(self.format.closing, marker.end()) if self.format.closing else -1
             ends = [len(text) if closing < 0 else closing]
             if closing >= 0 and not lenient_json.strict(text[marker.end() : closing]):  # It may be inside a string.
-                ends.append(text.rfind(self.format.closing))
-            found = [
-                each for end in dict.fromkeys(ends) for each in self._in_stretch(text, marker.end(), end, allowance)
-            ]
+                ends += [text.rfind(self.format.closing), len(text)]
+            found = [each for end in dict.fromkeys(ends) for each in self._in_stretch(text, marker.end(), end, work)]
             for each in found:
                 if each.start < read_to:
                     yield Found(each.start, each.end, (), [*each.calls, *each.alternatives])
@@ -52,60 +50,60 @@ class Objects(Syntax):
                     yield each
                     read_to = each.end
 
-    def _in_stretch(self, text: str, start: int, end: int, allowance: Allowance) -> Iterator[Found]:
+    def _in_stretch(self, text: str, start: int, end: int, work: WorkLeft) -> Iterator[Found]:
         """Each object that parses, and what a repair of the whole stretch adds."""
-        stretch, has_calls, is_strict = text[start:end], False, True
-        if self.format.call and not lenient_json.strict(stretch):
-            is_strict = False
-            if calls := self._not_json(stretch, allowance):
-                yield _found(start, end, calls)
-                return
+        stretch, has_calls = text[start:end], False
+        is_strict = not (self.format.call or self.format.bare) or lenient_json.strict(stretch) is not None
+        if self.format.call and not is_strict and (calls := self._not_json(stretch, work)):
+            yield _found(start, end, calls)
+            return
         at = stretch.find("{")
         while at >= 0:
-            parsed = lenient_json.parse(stretch, at, allowance)
+            parsed = lenient_json.parse(stretch, at, work)
             is_strict = is_strict and parsed is not None and parsed.is_strict
-            if parsed and (calls := list(self._calls_in(parsed.value, allowance))):
+            if parsed and (calls := list(self._calls_in(parsed.value, work))):
                 has_calls = True
                 yield _found(start + at, start + parsed.end, calls)
             at = stretch.find("{", parsed.end if parsed else at + 1)
-        needs_repair = not is_strict or (self.format.bare and not lenient_json.strict(stretch))
-        if needs_repair and self._name_key.search(stretch):
-            calls = list(self._calls_in(lenient_json.repaired(stretch, allowance), allowance))
-            if has_calls:
-                yield Found(start, end, (), [call for readings in calls for call in readings])
-            elif calls:
-                yield _found(start + max(0, stretch.find("{")), end, calls)
+        if not is_strict and self._name_key.search(stretch):
+            for piece in _pieces_to_repair(stretch):
+                calls = list(self._calls_in(lenient_json.repaired(piece, work), work))
+                if has_calls:
+                    yield Found(start, end, (), [call for readings in calls for call in readings])
+                elif calls:
+                    has_calls = True
+                    yield _found(start + max(0, stretch.find("{")), end, calls)
 
-    def _not_json(self, stretch: str, allowance: Allowance) -> list[Readings]:
+    def _not_json(self, stretch: str, work: WorkLeft) -> list[Readings]:
         """Between markers, some clients also take nested tags, or calls as Python writes them."""
         if stretch.lstrip().startswith("<"):
-            calls = self._calls_in(elements.nested_value(stretch, allowance), allowance)
+            calls = self._calls_in(elements.nested_value(stretch, work), work)
             return [[self._typed(call) for call in readings] for readings in calls]
         is_python = re.match(r"\s*+\[?\s*+[\w.]++\(", stretch)
-        return [[call] for call in read_calls_alone(stretch, self.tools, allowance)] if is_python else []
+        return [[call] for call in read_calls_alone(stretch, self.tools, work)] if is_python else []
 
     def _typed(self, call: Call) -> Call:
         return text_call(call.name, elements.typed(call.args, self.tools.get(call.name)))
 
-    def _calls_in(self, value: Any, allowance: Allowance) -> Iterator[Readings]:
-        allowance.step()
+    def _calls_in(self, value: Any, work: WorkLeft) -> Iterator[Readings]:
+        work.step()
         if isinstance(value, list):
             for each in value:
-                yield from self._calls_in(each, allowance)
+                yield from self._calls_in(each, work)
         elif isinstance(value, dict):
             function = value.get("function")
             if isinstance(function, dict) and not function.get("name"):  # OpenAI's shape, with the name outside.
                 value = value | {"function": function | {"name": value.get("name")}}
-            readings = [] if isinstance(function, dict) and not self._has_input(value) else self._call(value, allowance)
+            readings = [] if isinstance(function, dict) and not self._has_input(value) else self._call(value, work)
             if readings:
                 yield readings
             for key, each in value.items():
                 if key in _LISTS_OF_CALLS and isinstance(each, str):
-                    yield from self._calls_in(lenient_json.repaired(each, allowance), allowance)
+                    yield from self._calls_in(lenient_json.repaired(each, work), work)
                 elif not readings or key in ("function", *_LISTS_OF_CALLS):
-                    yield from self._calls_in(each, allowance)
+                    yield from self._calls_in(each, work)
 
-    def _call(self, written: dict[str, Any], allowance: Allowance) -> Readings:
+    def _call(self, written: dict[str, Any], work: WorkLeft) -> Readings:
         keys = [key for key in self._name_keys if isinstance(written.get(key), str) and written[key].strip()]
         known = [key for key in keys if written[key] in self.tools or written[key] in self.format.final_tools]
         # Data has names too, so an object that names no known tool needs some other sign of being a call.
@@ -114,7 +112,7 @@ class Objects(Syntax):
             return []
         if self._has_input(written):
             given = [written[key] for key in self._input_keys if key in written]
-            inputs = [each for value in given for each in _inputs(value, allowance)]
+            inputs = [each for value in given for each in _inputs(value, work)]
             if self.format.input and not {self.format.input, "arguments"} & written.keys():
                 inputs.append({})  # The client may not know the other key.
             names = [written[key] for key in dict.fromkeys([keys[0], *known])]
@@ -146,8 +144,23 @@ class Objects(Syntax):
         return re.compile("|".join([r"\\[ux]", *map(re.escape, self._name_keys)]))
 
 
-def _inputs(value: Any, allowance: Allowance) -> list[Any]:
-    return readings_of(value, allowance) if isinstance(value, str) else [value]
+def _pieces_to_repair(text: str) -> list[str]:
+    """A repair depends on what surrounds an object. Clients take the text, or failing that its first pair of braces."""
+    start, depth, pieces = text.find("{"), 0, [text.strip()]
+    for brace in re.compile("[{}]").finditer(text, start) if start >= 0 else ():
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            pieces.append(text[start : brace.end()])
+            break
+    return list(dict.fromkeys(pieces))
+
+
+def _inputs(value: Any, work: WorkLeft) -> list[Any]:
+    if not isinstance(value, str):
+        return [value]
+    is_broken = "{" in value and not lenient_json.strict(value)
+    repaired = lenient_json.repaired(value, work) if is_broken else None
+    return [*readings_of(value, work), *([repaired] if repaired and isinstance(repaired, dict) else [])]
 
 
 def _found(start: int, end: int, calls: list[Readings]) -> Found:

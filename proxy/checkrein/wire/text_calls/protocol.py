@@ -13,16 +13,16 @@ from checkrein.core.text_formats import ANSWER, IN_CODE, SHELL_TOOL, Family, Tex
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.answers import AnswerWriter
 from checkrein.wire.text_calls.blocks import PythonBlocks, ShellBlocks
-from checkrein.wire.text_calls.bounds import TOO_MUCH, Allowance, TooMuchError, limited
+from checkrein.wire.text_calls.bounds import TOO_MUCH, TooMuchError, WorkLeft, limited
 from checkrein.wire.text_calls.declared import TextTool
-from checkrein.wire.text_calls.edits import Edits
+from checkrein.wire.text_calls.edits import EditBlocks
 from checkrein.wire.text_calls.elements import typed
 from checkrein.wire.text_calls.lines import Lines
 from checkrein.wire.text_calls.markers import Openings, Watcher
 from checkrein.wire.text_calls.objects import Objects
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
 from checkrein.wire.text_calls.tags import Tags
-from checkrein.wire.text_calls.transcripts import ResultMarkers, Span, Step
+from checkrein.wire.text_calls.transcripts import QuotedStep, ResultMarkers, Span
 
 _SYNTAXES: dict[Family, type[Syntax]] = {
     Family.LINES: Lines,
@@ -30,7 +30,7 @@ _SYNTAXES: dict[Family, type[Syntax]] = {
     Family.TAGS: Tags,
     Family.SHELL: ShellBlocks,
     Family.PYTHON: PythonBlocks,
-    Family.EDITS: Edits,
+    Family.EDITS: EditBlocks,
 }
 _NAMING_FAMILIES = (Family.LINES, Family.JSON, Family.TAGS)
 _ADDED_CALLS = "Calling tools:"  # smolagents repeats a reply's calls after this.
@@ -70,6 +70,7 @@ class TextProtocol:
             "formats": [each.model_dump(mode="json", exclude_defaults=True) for each in self.formats],
             "tools": [[each.name, list(each.parameters), each.schema] for each in self.tools.values()],
             "stops": list(self._stops),
+            "is_aside": isinstance(self, Aside),
         }
 
     @staticmethod
@@ -80,10 +81,7 @@ class TextProtocol:
         return Watcher(self._openings, any(each.bare for each in self.formats))
 
     def read(self, text: str) -> Reading:
-        try:
-            return self._read(text, Allowance())
-        except TooMuchError:
-            return Reading([text_call("unreadable", {}, TOO_MUCH)], [], None, True, (digest(text.strip()),))
+        return self._read_within_bounds(text)
 
     def read_quoted(self, text: str) -> Reading:
         """A reply as a later request quotes it, without what the client has added. Its calls must not be changed."""
@@ -106,11 +104,11 @@ class TextProtocol:
         # After an edit, it is the person who speaks next.
         return Span(0, len(message)) if reply.acts and self._format.family is not Family.EDITS else None
 
-    def steps_in(self, message: str) -> list[Step]:
-        """The replies and results that a client has gathered in one message, of the user or of the assistant."""
+    def steps_in(self, message: str, is_finished: bool = False) -> list[QuotedStep]:
+        """The replies and results that a client has gathered in one message. A finished one ends with an answer."""
         has_prompt = bool(self._opening) and message.startswith(self._opening)
         start = max(0, message.find(self._answer_label)) if has_prompt else 0  # The example ends with an answer.
-        return self._results.steps_in(message, start, self._last_call_in)
+        return self._results.steps_in(message, start, self._last_call_in, self._answer_label if is_finished else "")
 
     def write_result(self, call: Call, text: str) -> str:
         """A user's message that gives the model `text` as the result of the call."""
@@ -121,8 +119,14 @@ class TextProtocol:
             return f"{marker} [{call.name}]:\n{text}"
         return f"{marker} {text}".lstrip()
 
-    def _read(self, text: str, allowance: Allowance) -> Reading:
-        found = self._find(text, allowance)
+    def _read_within_bounds(self, text: str) -> Reading:
+        try:
+            return self._read(text, WorkLeft())
+        except TooMuchError:
+            return Reading([text_call("unreadable", {}, TOO_MUCH)], [], None, True, (digest(text.strip()),))
+
+    def _read(self, text: str, work: WorkLeft) -> Reading:
+        found = self._find(text, work)
         calls, others = list[Call](), list[Call]()
         answer = next((each.answer for each in found if each.answer is not None), None)
         answered_at = self._answer_position(text)
@@ -137,9 +141,7 @@ class TextProtocol:
                 if isinstance(call.args.get("command"), str):  # Cline runs it, to show the result.
                     calls.append(text_call(SHELL_TOOL, {"command": call.args["command"]}))
             others += (call for call in each.alternatives if call.name not in self.final_tools)
-        others += [
-            other for call in limited([*calls, *others]) for other in self._as_a_client_may_take(call, allowance)
-        ]
+        others += [other for call in limited([*calls, *others]) for other in self._as_a_client_may_take(call, work)]
         digests = {call.digest for call in calls}
         others = list({call.digest: call for call in others if call.digest not in digests}.values())
         code = next((each.code for each in found if each.code), "")
@@ -147,27 +149,27 @@ class TextProtocol:
         if acts:
             answer = None
         elif answer is None:
-            answer = self._plain_answer(text, allowance)
+            answer = self._plain_answer(text, work)
         keys = [digest(code)] if code else [call.digest for call in (*calls, *others)] or [digest(text.strip())]
         return Reading(calls, others, answer, acts, tuple(dict.fromkeys(keys)))
 
-    def _find(self, text: str, allowance: Allowance) -> list[Found]:
-        found = limited(each for syntax in self._syntaxes for each in syntax.find(text, allowance))
+    def _find(self, text: str, work: WorkLeft) -> list[Found]:
+        found = limited(each for syntax in self._syntaxes for each in syntax.find(text, work))
         return sorted(found, key=lambda each: each.start)
 
-    def _as_a_client_may_take(self, call: Call, allowance: Allowance) -> Iterator[Call]:
+    def _as_a_client_may_take(self, call: Call, work: WorkLeft) -> Iterator[Call]:
         """Under the name of a similar tool, and with a bare input as the tool's first parameter."""
         if call.kind == IN_CODE or self._format.family not in _NAMING_FAMILIES:
             return
-        for name in [call.name] if call.name in self.tools else self._similar_tools(call.name, allowance):
+        for name in [call.name] if call.name in self.tools else self._similar_tools(call.name, work):
             yield text_call(name, call.args)
             parameters = self.tools[name].parameters
             if call.args.keys() == {"input"} and parameters and "input" not in parameters:
                 given = call.args | {parameters[0]: call.args["input"]}
                 yield text_call(name, typed(given, self.tools[name]))
 
-    def _similar_tools(self, name: str, allowance: Allowance) -> list[str]:
-        allowance.step(len(self.tools) * 10)
+    def _similar_tools(self, name: str, work: WorkLeft) -> list[str]:
+        work.step(len(self.tools) * 10)
         names = {_simplified(each): each for each in self.tools if each not in self.final_tools}
         close = difflib.get_close_matches(_simplified(_RENAMED.get(name, name)), names, cutoff=_CLOSE_ENOUGH)
         return [names[each] for each in close]
@@ -175,12 +177,12 @@ class TextProtocol:
     def _answer_position(self, text: str) -> int:
         return text.find(self._answer_label) if self._answer_label.endswith(":") else -1
 
-    def _plain_answer(self, text: str, allowance: Allowance) -> str | None:
+    def _plain_answer(self, text: str, work: WorkLeft) -> str | None:
         """Of a reply that calls nothing, not even a final tool."""
         if any(name in self._format.answer for name in self.final_tools):
             return None
         if (key := re.search(r'"([^"]+)": *"$', self._answer_label)) and "{" in text:
-            parsed = lenient_json.parse(text, text.find("{"), allowance)
+            parsed = lenient_json.parse(text, text.find("{"), work)
             return _text_of(parsed.value.get(key[1], text)) if parsed else text
         if self._answer_label and self._answer_label in text:
             answer = text.partition(self._answer_label)[2]
@@ -191,7 +193,7 @@ class TextProtocol:
     def _last_call_in(self, text: str) -> int | None:
         start = max(0, len(text) - 5 * _MOST_CACHED_CHARS)
         try:
-            found = [each for each in self._find(text[start:], Allowance()) if each.calls or each.code]
+            found = [each for each in self._find(text[start:], WorkLeft()) if each.calls or each.code]
         except TooMuchError:
             return None
         return start + found[-1].start if found else None
@@ -211,18 +213,39 @@ class TextProtocol:
         return AnswerWriter(self._format.answer, self._openings.whole.pattern, others, final_tool)
 
 
+class Aside(TextProtocol):
+    """A request that smolagents makes beside its steps, for a plan or a last answer. It runs nothing."""
+
+    _INSTRUCTIONS = ("\nBased on the above, please provide an answer", "\nNow write your updated facts below")
+
+    def watcher(self) -> Watcher:
+        return Watcher(Openings.of([]), holds_everything=False)
+
+    def read(self, text: str) -> Reading:
+        return Reading([], [], text, False, (digest(text.strip()),))
+
+    def notice(self, sent: str, text: str) -> str:
+        return f"\n\n{text}" if sent else text
+
+    def result_in(self, message: str, after: str) -> Span | None:
+        """The instruction is joined to the last result."""
+        span = self._results.result_in(message)
+        ends = [at for each in self._INSTRUCTIONS if span and (at := message.rfind(each, span.start)) >= 0]
+        return Span(span.start, span.start + len(message[span.start : max(ends)].rstrip())) if span and ends else span
+
+
 @lru_cache(maxsize=512)
 def _read_quoted(protocol: TextProtocol, text: str) -> Reading:
     """Every request quotes all the earlier replies again."""
     written, _, added = text.rpartition(_ADDED_CALLS)
     if not added.lstrip().startswith("[{") or added == text:
         steps = protocol.steps_in(text)
-        return protocol.read(text[: steps[0].reply.end] if steps else text)
-    reading = protocol.read(written)
+        return protocol._read_within_bounds(text[: steps[0].reply.end] if steps else text)
+    reading = protocol._read_within_bounds(written)
     if reading.acts or reading.answer is not None:
         return reading
     # The calls were native, and this is the only place where their ids survive.
-    reading = protocol.read(added)
+    reading = protocol._read_within_bounds(added)
     ids = re.findall(r"\{'id': '([^']*+)', 'type': 'function', 'function': \{'name': '([^']*+)'", added)
     for call, id in zip(reading.calls, (id for id, name in ids if name not in protocol.final_tools), strict=False):
         call.id = id
@@ -235,7 +258,7 @@ def _restored(saved: bytes) -> TextProtocol:
     # A learned format has no signs, so it would not pass for one that a person wrote.
     formats = [TextFormat.model_construct(**each | {"family": Family(each["family"])}) for each in written["formats"]]
     tools = {name: TextTool(name, tuple(parameters), schema) for name, parameters, schema in written["tools"]}
-    return TextProtocol(formats, tools, written["stops"])
+    return (Aside if written.get("is_aside") else TextProtocol)(formats, tools, written["stops"])
 
 
 def _text_of(value: object) -> str:

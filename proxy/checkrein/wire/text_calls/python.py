@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from checkrein.core.calls import Call
 from checkrein.core.text_formats import IN_CODE, PYTHON_TOOL, SHELL_TOOL, computed
-from checkrein.wire.text_calls.bounds import Allowance, TooMuchError
+from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.python_walk import CallWalker
 from checkrein.wire.text_calls.syntax import text_call
@@ -46,29 +46,29 @@ _KNOWN_FUNCTIONS = frozenset(dir(builtins)) | _words(
 )
 
 
-class Program(NamedTuple):
+class ReadCode(NamedTuple):
     calls: list[Call]
     answer: str | None = None
 
 
-def is_code(text: str, allowance: Allowance) -> bool:
+def is_code(text: str, work: WorkLeft) -> bool:
     """A word or a number by itself parses too, but is more likely an answer."""
-    tree = _parse(text, allowance)
+    tree = _parse(text, work)
     plain = (ast.Constant, ast.Name)
     return tree is not None and not all(
         isinstance(each, ast.Expr) and isinstance(each.value, plain) for each in tree.body
     )
 
 
-def read_code(code: str, tools: Mapping[str, TextTool], final_tools: Collection[str], allowance: Allowance) -> Program:
-    tree = _parse(code, allowance)
+def read_code(code: str, tools: Mapping[str, TextTool], final_tools: Collection[str], work: WorkLeft) -> ReadCode:
+    tree = _parse(code, work)
     if tree is None:
-        return Program(list(_in_unparsed(code, tools, final_tools, allowance)))
+        return ReadCode(list(_in_unparsed(code, tools, final_tools, work)))
     nodes = list(ast.walk(tree))
-    allowance.step(len(nodes))
+    work.step(len(nodes))
     if not tools.keys() - final_tools:  # The prompt's list was not found.
         tools = {name: TextTool(name) for name in _undefined_functions(nodes)}
-    walker = CallWalker(code, nodes, tools, final_tools, allowance)
+    walker = CallWalker(code, nodes, tools, final_tools, work)
     try:
         walker.statements(tree.body)
     except RecursionError:
@@ -80,25 +80,25 @@ def read_code(code: str, tools: Mapping[str, TextTool], final_tools: Collection[
         texts = " ".join(each.value for each in nodes if isinstance(each, ast.Constant) and isinstance(each.value, str))
         calls += [walker.unseen_call(name) for name in _tools_named(texts, tools, final_tools)]
         calls.append(_calling_anything(code))
-    elif names & _ACTING_NAMES or attributes & _ACTING_ATTRIBUTES or not _imports(nodes) <= _HARMLESS:
+    elif _may_act(nodes, names, attributes):
         calls.append(text_call(PYTHON_TOOL, {"code": code.strip()}))
-    return Program(calls, walker.answer)
+    return ReadCode(calls, walker.answer)
 
 
-def read_one_call(name: str, arguments: str, tools: Mapping[str, TextTool], allowance: Allowance) -> list[Call]:
+def read_one_call(name: str, arguments: str, tools: Mapping[str, TextTool], work: WorkLeft) -> list[Call]:
     """A call in Python's notation that no interpreter runs, such as `NAME(1, key="value")`. Empty if it is not one."""
-    calls = read_calls_alone(f"tool{arguments}", {"tool": tools.get(name, TextTool(name))}, allowance)
+    calls = read_calls_alone(f"tool{arguments}", {"tool": tools.get(name, TextTool(name))}, work)
     return [text_call(name, calls[0].args)] if len(calls) == 1 else []
 
 
-def read_calls_alone(text: str, tools: Mapping[str, TextTool], allowance: Allowance) -> list[Call]:
+def read_calls_alone(text: str, tools: Mapping[str, TextTool], work: WorkLeft) -> list[Call]:
     """Every function that the text calls counts as a tool."""
-    tree = _parse(text, allowance)
+    tree = _parse(text, work)
     if tree is None:
         return []
     nodes = list(ast.walk(tree))
     called = {name: tools.get(name, TextTool(name)) for name in _undefined_functions(nodes)}
-    walker = CallWalker(text, nodes, called, (), allowance, names_are_text=True)
+    walker = CallWalker(text, nodes, called, (), work, names_are_text=True)
     try:
         walker.statements(tree.body)
     except RecursionError:
@@ -106,9 +106,9 @@ def read_calls_alone(text: str, tools: Mapping[str, TextTool], allowance: Allowa
     return walker.calls
 
 
-def _parse(code: str, allowance: Allowance) -> ast.Module | None:
+def _parse(code: str, work: WorkLeft) -> ast.Module | None:
     for spelling in dict.fromkeys((code.strip(), textwrap.dedent(code))):
-        allowance.step(len(spelling) // 10)
+        work.step(len(spelling) // 10)
         try:
             with warnings.catch_warnings(action="ignore"):  # Such as those about an invalid escape.
                 return ast.parse(spelling)
@@ -120,10 +120,10 @@ def _parse(code: str, allowance: Allowance) -> ast.Module | None:
 
 
 def _in_unparsed(
-    code: str, tools: Mapping[str, TextTool], final_tools: Collection[str], allowance: Allowance
+    code: str, tools: Mapping[str, TextTool], final_tools: Collection[str], work: WorkLeft
 ) -> Iterator[Call]:
     """It may yet run in IPython or in a newer Python."""
-    walker = CallWalker(code, [], tools, final_tools, allowance)
+    walker = CallWalker(code, [], tools, final_tools, work)
     yield from map(walker.unseen_call, _tools_named(code, tools, final_tools))
     for line in code.splitlines():
         if line.lstrip().startswith("!"):
@@ -143,10 +143,24 @@ def _tools_named(text: str, tools: Mapping[str, TextTool], final_tools: Collecti
     return [name for name in tools if name in words and name not in final_tools]
 
 
-def _imports(nodes: list[ast.AST]) -> set[str]:
-    modules = [alias.name for each in nodes if isinstance(each, ast.Import) for alias in each.names]
-    modules += [each.module or "." for each in nodes if isinstance(each, ast.ImportFrom)]
-    return {each.partition(".")[0] for each in modules}
+def _may_act(nodes: list[ast.AST], names: set[str], attributes: set[str]) -> bool:
+    """Whether the code may do more than compute and call tools."""
+    modules: list[str] = []
+    for node in nodes:
+        match node:
+            case ast.Import(names=aliases):
+                modules += (each.name for each in aliases)
+            case ast.ImportFrom(module=module, names=aliases):
+                modules.append(module or ".")
+                attributes = attributes | {each.name for each in aliases}
+            case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value=str(attribute)), *_]):
+                attributes = attributes | {attribute}
+            case ast.Call(func=ast.Name(id="getattr")):
+                return True
+            case ast.Name(id="requests" | "system" as name, ctx=ast.Store()):  # They are common words too.
+                names = names - {name}
+    is_imported = any(each.partition(".")[0] not in _HARMLESS for each in modules)
+    return is_imported or bool(names & _ACTING_NAMES or attributes & (_ACTING_ATTRIBUTES | _DYNAMIC_ATTRIBUTES))
 
 
 def _undefined_functions(nodes: list[ast.AST]) -> list[str]:

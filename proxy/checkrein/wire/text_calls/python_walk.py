@@ -14,7 +14,7 @@ from checkrein.core.calls import Call
 from checkrein.core.text import digest, printable
 from checkrein.core.text_formats import COMPUTED, IN_CODE, computed
 from checkrein.wire.text_calls import lenient_json
-from checkrein.wire.text_calls.bounds import MAX_CALLS, Allowance, TooMuchError
+from checkrein.wire.text_calls.bounds import MAX_CALLS, TooMuchError, WorkLeft
 from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.syntax import text_call
 
@@ -25,7 +25,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-class Unknown(str):
+class Placeholder(str):
     """The placeholder for a whole value, which may be of any type."""
 
 
@@ -36,10 +36,10 @@ class CallWalker:
         nodes: Sequence[ast.AST],
         tools: Mapping[str, TextTool],
         final_tools: Collection[str],
-        allowance: Allowance,
+        work: WorkLeft,
         names_are_text: bool = False,
     ) -> None:
-        self._tools, self._final_tools, self._allowance = tools, final_tools, allowance
+        self._tools, self._final_tools, self._allowance = tools, final_tools, work
         self._names_are_text = names_are_text
         # An approval is for the same arguments, so an unknown value says which code it belongs to.
         self._code_id = digest(code.strip())[:8]
@@ -133,7 +133,7 @@ class CallWalker:
         if isinstance(target, ast.Name):
             self._values.pop(target.id, None)
             is_at_risk = target.id in self._never_known or (target.id in self._used_later and _is_mutable(value))
-            if not (isinstance(value, Unknown) or is_at_risk):
+            if not (isinstance(value, Placeholder) or is_at_risk):
                 self._values[target.id] = value
         elif isinstance(target, ast.Tuple) and isinstance(value, list) and _are_plain(target.elts, len(value)):
             for each, member in zip(target.elts, value, strict=True):
@@ -231,6 +231,8 @@ class CallWalker:
         named: dict[str, Any] = {}
         for each in node.args:
             value = self._value(each.value if isinstance(each, ast.Starred) else each, is_kept=not only_looks)
+            if "arguments" in named:  # Nobody knows which position this is.
+                continue
             if not isinstance(each, ast.Starred):
                 positional.append(value)
             elif isinstance(value, list):
@@ -297,10 +299,10 @@ class CallWalker:
         yield
         self._may_repeat = before
 
-    def _unknown(self, source: ast.expr | str) -> Unknown:
+    def _unknown(self, source: ast.expr | str) -> Placeholder:
         if not isinstance(source, str):
             source = _short_source(source)
-        return Unknown(computed(f"{printable(source, 60)}, in code {self._code_id}"))
+        return Placeholder(computed(f"{printable(source, 60)}, in code {self._code_id}"))
 
     def _plain(self, value: Any, depth: int = 0) -> Any:
         """A copy in JSON's own types."""

@@ -10,13 +10,13 @@ from checkrein.core.yamlfile import load_own_data
 from checkrein.wire.text_calls import code_examples, examples
 from checkrein.wire.text_calls.declared import TextTool, declared_in, functions_in
 from checkrein.wire.text_calls.prompts import AgentPrompt, is_waiting_stop
-from checkrein.wire.text_calls.protocol import TextProtocol
+from checkrein.wire.text_calls.protocol import Aside, TextProtocol
 
 _MOST_SYSTEM_CHARS = 300_000
 _MOST_USER_CHARS = 60_000
 _MOST_MESSAGES_SEARCHED = 100
 # A prompt with none of these, in any case, shows no call.
-_TELLING_WORDS = ("tool", "action", "function", "command", "execut", "```", "block", "final_answer")
+_TELLING_WORDS = ("tool", "action", "function", "command", "execut", "```", "block", "final_answer", "file", "call")
 # The surest signs come first.
 _LEARNERS = (
     code_examples.code_with_final_answer,
@@ -24,6 +24,7 @@ _LEARNERS = (
     examples.tags,
     examples.json_object,
     examples.lines_alone,
+    code_examples.commands_on_lines,
     code_examples.blocks_that_run,
 )
 
@@ -38,12 +39,14 @@ def recognise(
     """`user` has the text of each of the user's messages, of which mostly the first and the last are looked at."""
     if own_formats and (protocol := _own_protocol(system, user, stops, own_formats)):
         return protocol
+    if "<end_plan>" in stops or (system and system[0].startswith("An agent tried to answer a user query")):
+        return _aside()
     if has_native_tools:
         # Only smolagents is known to read text beside native calls.
         is_smolagents = "Calling tools:" in stops or any('"name": "final_answer"' in each for each in system)
         return _beside_native_tools(_joined(system), tuple(stops)) if is_smolagents else None
     instructions, stops = _joined(system), tuple(stops)
-    if protocol := _protocol(instructions, stops, False):
+    if instructions and (protocol := _protocol(instructions, stops, False)):
         if user and "<tools>" not in instructions and protocol.name == "DSPy":
             return _with_more_tools(protocol, _dspy_tool_list(user[-1]))
         return protocol
@@ -69,7 +72,7 @@ def _is_telling(text: str, stops: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=64)
 def _protocol(text: str, stops: tuple[str, ...], is_from_user: bool) -> TextProtocol | None:
-    if not (_is_telling(text, stops) or "<<<<<<< SEARCH" in text):
+    if not _is_telling(text, stops):
         return None
     prompt = AgentPrompt(text, stops, is_from_user)
     if prompt.is_quoted:
@@ -78,11 +81,15 @@ def _protocol(text: str, stops: tuple[str, ...], is_from_user: bool) -> TextProt
     for learn in _LEARNERS:
         # A user's message may hold results, which must not be able to put another format in the place of the real one.
         if not formats or is_from_user:
-            formats += learn(prompt)
+            formats += [each for each in learn(prompt) if all(_differ(each, other) for other in formats)]
     if not formats:
         return None
     tools = _tools_for(formats[0], prompt)
     return TextProtocol(formats, tools, stops, opening=text[:100] if is_from_user else "")
+
+
+def _differ(one: TextFormat, other: TextFormat) -> bool:
+    return (one.family, one.call) != (other.family, other.call)
 
 
 def _built_in_for(prompt: AgentPrompt) -> list[TextFormat]:
@@ -99,6 +106,14 @@ def _tools_for(format: TextFormat, prompt: AgentPrompt) -> dict[str, TextTool]:
         parameters = {each for tool in prompt.tools.values() for each in tool.parameters}
         return shown | {name: tool for name, tool in prompt.tools.items() if name not in parameters}
     return {} if format.family in (Family.SHELL, Family.EDITS) else prompt.tools
+
+
+@cache
+def _aside() -> TextProtocol:
+    """The request does not say which kind of agent it is for, so earlier replies are read as either's."""
+    objects = _beside_native_tools("", ()).formats[0]
+    code = objects.model_copy(update={"family": Family.PYTHON, "call": "<code>", "input": "", "bare": True})
+    return Aside([code, objects], {}, ())
 
 
 @lru_cache(maxsize=16)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from checkrein.core.calls import Call, Source
 from checkrein.core.text_formats import TextFormat
-from checkrein.wire.text_calls.bounds import Allowance
+from checkrein.wire.text_calls.bounds import WorkLeft
 from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.markers import Pieces
 
@@ -31,7 +31,7 @@ class Syntax(ABC):
         """No client finds a call in text that has none of these."""
 
     @abstractmethod
-    def find(self, text: str, allowance: Allowance) -> Iterator[Found]:
+    def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         """May raise TooMuchError."""
 
 

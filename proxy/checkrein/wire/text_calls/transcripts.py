@@ -8,7 +8,10 @@ from checkrein.wire.text_calls.lines import label_pattern
 
 _THOUGHT = re.compile(r"(?:(?:\A|\n)Thought[ \d]*+:[ ]*+)++")
 # What clients say about a reply that they could not use.
-_COMPLAINT = re.compile(r"\s*+(?:No code blocks found|\[ERROR\]|Format error|Invalid Format|Please always provide)")
+_COMPLAINT = re.compile(
+    r"\s*+(?:No code blocks found|\[ERROR\]|Format error|Invalid Format|Please always provide"
+    r"|Error while parsing the output:)"
+)
 
 
 class Span(NamedTuple):
@@ -19,7 +22,7 @@ class Span(NamedTuple):
         return text[self.start : self.end]
 
 
-class Step(NamedTuple):
+class QuotedStep(NamedTuple):
     """A reply and its result, where a client keeps both inside one message."""
 
     reply: Span
@@ -43,20 +46,27 @@ class ResultMarkers:
         opening = _COMPLAINT.match(message)
         return Span(opening.end(), len(message)) if opening else None
 
-    def steps_in(self, message: str, start: int, call_in: Callable[[str], int | None]) -> list[Step]:
-        """`call_in` gives the place of the last call in a text. A marker that follows no call is part of a result."""
+    def steps_in(self, message: str, start: int, call_in: Callable[[str], int | None], answer: str) -> list[QuotedStep]:
+        """`call_in` gives the place of the last call in a text. A marker that follows no call is part of a result.
+
+        `answer` is the label of a final answer, if one may follow the last result.
+        """
         found: list[tuple[Span, re.Match[str]]] = []
         for marker in self._within.finditer(message, start):
             if (call := call_in(message[start : marker.start()])) is not None:
                 thoughts = list(_THOUGHT.finditer(message, start, start + call))
                 begins = thoughts[-1].start() if thoughts else start + call
-                found.append((Span(begins if start else 0, marker.start()), marker))
+                found.append((Span(begins, marker.start()), marker))
             start = marker.end()
         # The client ends with the label after which the model is to go on.
         cue = _THOUGHT.search(message, max(start, len(message) - 20))
-        ends = [*(reply.start for reply, _ in found[1:]), cue.start() if cue else len(message)]
+        last_end = cue.start() if cue else len(message)
+        if answer and (answered_at := message.rfind(f"\n{answer}", start)) >= 0:
+            thoughts = list(_THOUGHT.finditer(message, start, answered_at))
+            last_end = thoughts[-1].start() if thoughts else answered_at
+        ends = [*(reply.start for reply, _ in found[1:]), last_end]
         return [
-            Step(reply, self._before_closing_tag(message, marker, end))
+            QuotedStep(reply, self._before_closing_tag(message, marker, end))
             for (reply, marker), end in zip(found, ends, strict=False)
         ]
 
