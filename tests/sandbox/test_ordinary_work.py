@@ -128,7 +128,7 @@ try:
     fcntl.ioctl(terminal, termios.TIOCSTI, b" ")
 except OSError as error:
     print("typing:", error.strerror)
-signal.signal(signal.SIGWINCH, lambda *_: print("resized to", os.get_terminal_size().columns))
+signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"resized to %d\\n" % os.get_terminal_size().columns))
 try:
     print("hello", input("name? "))
     time.sleep(60)

@@ -31,11 +31,13 @@ _CREDENTIALS = struct.Struct("iII")
 class ConfinedProcess:
     """Entering it makes the sandbox and its `listeners`. The agent does not start before `release`."""
 
-    def __init__(self, plan: Plan, agent: Agent, tell: Callable[[str], None]) -> None:
-        self._plan, self._agent, self._tell = plan, agent, tell
+    def __init__(self, plan: Plan, agent: Agent, tell: Callable[[str], None], output: int | None = None) -> None:
+        """With the descriptor `output`, the agent writes there, has no input or terminal, and is in the group `pid`."""
+        self._plan, self._agent, self._tell, self._output = plan, agent, tell, output
         self._placeholders = Placeholders(plan.placeholders)
         self._environment = dict(agent.environment)
         self._received: list[int] = []
+        self._agent_pid = self._first_pid = 0
         self.listeners: list[int] = []
 
     def __enter__(self) -> Self:
@@ -46,6 +48,13 @@ class ConfinedProcess:
 
     def __exit__(self, *error: object) -> None:
         self._undo.close()
+
+    @property
+    def pid(self) -> int:
+        return self._bubblewrap.pid
+
+    def poll(self) -> int | None:
+        return self._bubblewrap.poll()
 
     def release(self) -> None:
         self._channel.sendall(b".")
@@ -58,7 +67,9 @@ class ConfinedProcess:
     def wait(self) -> int:
         """The agent's exit code, or 128 and the signal that ended it. What it left running has ended too."""
         code = self._bubblewrap.wait()
-        wait_for_end_of(self._first_pid)
+        if first_pid := self._first_pid:
+            self._first_pid = 0  # The id may be given to another process.
+            wait_for_end_of(first_pid)
         return code
 
     def _start(self) -> None:
@@ -141,7 +152,8 @@ class ConfinedProcess:
         self._channel, inside = socket.socketpair()
         self._undo.enter_context(self._channel)
         self._channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-        output, stderr, arguments = os.memfd_create("bwrap-errors"), os.dup(2), options.arguments()
+        is_detached = self._output is not None
+        output, stderr, arguments = os.memfd_create("bwrap-errors"), os.dup(self._output or 2), options.arguments()
         self._undo.callback(os.close, output)
         ports = ",".join(map(str, (confinement.agent_port, *confinement.ports)))
         inherited = [inside.detach(), stderr, *options.descriptors]
@@ -151,10 +163,12 @@ class ConfinedProcess:
             self._bubblewrap = subprocess.Popen(
                 [program, *arguments, "--", *stub, *self._agent.command],
                 env=self._environment,
+                stdin=subprocess.DEVNULL if is_detached else None,
+                stdout=self._output,
                 stderr=output,
+                start_new_session=is_detached,
                 pass_fds=inherited,
             )
-            self._first_pid = self._bubblewrap.pid
             self._undo.callback(self._kill)
         except OSError as error:
             raise NoSandboxError(f"Cannot run {printable(program, 500)}: {error.strerror}.") from None
@@ -183,10 +197,9 @@ class ConfinedProcess:
         return descriptors
 
     def _kill(self) -> None:
-        if self._bubblewrap.returncode is None:
-            self._channel.close()
-            self._bubblewrap.kill()
-            self.wait()
+        self._channel.close()
+        self._bubblewrap.kill()
+        self.wait()
 
 
 @contextmanager

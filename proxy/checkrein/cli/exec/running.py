@@ -1,17 +1,17 @@
-"""Running the agent to its end, with or without a sandbox."""
+"""Starting the agent, with or without a sandbox."""
 
 import gc
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-import click
-
 from checkrein.cli.exec.commands import program_name, program_position, resolve_program
 from checkrein.cli.exec.session import Session
+from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
 from checkrein.sandbox.probe import find_bubblewrap
 from checkrein.sandbox.terms import Terms
@@ -19,32 +19,58 @@ from checkrein.sandbox.terms import Terms
 NOT_RUNNABLE = 127
 
 
-class _Process(Protocol):
+class NotRunnableError(SetupError):
+    """The agent's program could not be started."""
+
+
+class AgentProcess(Protocol):
+    @property
+    def pid(self) -> int: ...
+
     def send_signal(self, number: int, /) -> None: ...
 
+    def poll(self) -> int | None: ...
 
-def run_unconfined(session: Session, command: Sequence[str], environment: dict[str, str]) -> int:
+    def wait(self) -> int: ...
+
+
+@contextmanager
+def start_unconfined(
+    session: Session, command: Sequence[str], environment: dict[str, str], output: int | None
+) -> Iterator[AgentProcess]:
     session.start(_launch(command))
     try:
-        return _run(command, environment)
+        agent = _spawn(command, environment, output)
+        if output is None:
+            _forward_signals(agent)
+        yield agent
     finally:
         session.end()
 
 
-def _run(command: Sequence[str], environment: dict[str, str]) -> int:
+def _spawn(command: Sequence[str], environment: dict[str, str], output: int | None) -> AgentProcess:
     try:
-        agent = subprocess.Popen(resolve_program(command, environment), env=environment)
+        return subprocess.Popen(
+            resolve_program(command, environment),
+            env=environment,
+            stdin=None if output is None else subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=output is not None,
+        )
     except OSError as error:
-        click.echo(f"Cannot run {printable(command[0])}: {error.strerror}.", err=True)
-        raise click.exceptions.Exit(NOT_RUNNABLE) from None
-    _forward_signals(agent)
-    code = agent.wait()
-    return code if code >= 0 else 128 - code
+        raise NotRunnableError(f"Cannot run {printable(command[0])}: {error.strerror}.") from None
 
 
-def run_confined(
-    session: Session, terms: Terms, command: Sequence[str], environment: dict[str, str], tell: Callable[[str], None]
-) -> int:
+@contextmanager
+def start_confined(
+    session: Session,
+    terms: Terms,
+    command: Sequence[str],
+    environment: dict[str, str],
+    tell: Callable[[str], None],
+    output: int | None,
+) -> Iterator[AgentProcess]:
     find_bubblewrap(environment)  # The rest cannot even be imported on some systems.
     from checkrein.sandbox.confined import ConfinedProcess
     from checkrein.sandbox.plan import Agent, plan_sandbox
@@ -56,12 +82,13 @@ def run_confined(
         tell(warning)
     if any(os.environ.get(name) for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")):
         tell("connections from the sandbox are made directly, and not through your HTTP_PROXY or HTTPS_PROXY.")
-    with ConfinedProcess(plan, agent, tell) as process:
+    with ConfinedProcess(plan, agent, tell, output) as process:
         session.start(_launch(command) | {"confinement": plan.confinement.model_dump(mode="json")}, process.listeners)
         try:
-            _forward_signals(process)
+            if output is None:
+                _forward_signals(process)
             process.release()
-            return process.wait()
+            yield process
         finally:
             session.end()
 
@@ -74,7 +101,7 @@ def _agent_name(command: Sequence[str]) -> str:
     return program_name(command[program_position(command)])
 
 
-def _forward_signals(agent: _Process) -> None:
+def _forward_signals(agent: AgentProcess) -> None:
     # The terminal sends Ctrl-C and Ctrl-\ to the agent as well, which may only stop its current task.
     for ignored in (signal.SIGINT, getattr(signal, "SIGQUIT", signal.SIGINT)):
         signal.signal(ignored, signal.SIG_IGN)
