@@ -28,7 +28,7 @@ def test_allowed_calls_run_and_make_one_successful_run(guard, provider):
     run = proxy.run()
     assert (run["state"], run["stop_reason"], run["turns"], run["tool_calls"]) == ("succeeded", "final_answer", 2, 2)
     assert (run["input_tokens"], run["output_tokens"], run["estimated"]) == (200, 40, False)
-    assert run["usd"] > 0
+    assert (run["usd"] > 0) == (agent.dialect != "ollama")  # A local model has no price.
 
 
 def test_events_tell_the_run_in_order(guard, provider):

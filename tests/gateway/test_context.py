@@ -116,7 +116,7 @@ def test_denied_tools_are_hidden_and_a_thread_keeps_its_tool_list(guard, provide
     proxy.reload(ALLOW)
     agent.run("Again.")
 
-    first, later = (json.dumps(each.json.get("tools")) for each in provider.requests)
+    first, later = (json.dumps(each.json.get("toolConfig") or each.json.get("tools")) for each in provider.requests)
     assert ("delete_order" in first, "get_order" in first, first.count("cut to 900")) == (False, True, 1)
     assert later in (first, "null")
 

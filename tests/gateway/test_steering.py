@@ -237,7 +237,7 @@ TOLD = 'Blocked, and the model was asked to find another way: "delete_order", by
 def test_a_coding_agents_user_is_told_of_a_denial_and_the_provider_is_not(
     serve, provider, make_agent, monkeypatch, name, then
 ):
-    monkeypatch.setattr("checkrein.server.agent.identify", lambda *_: Caller(agent_name="opencode"))
+    monkeypatch.setattr("checkrein.server.incoming.identify", lambda *_: Caller(agent_name="opencode"))
     agent = make_agent(name, serve(STEER).url)
     provider.replies(DENIED, *then, [thinking("Give up."), text("Shipped.")])
 

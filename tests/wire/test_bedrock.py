@@ -313,3 +313,16 @@ def test_the_roles_still_alternate_when_an_interrupted_wait_is_removed():
     request.repair([])
 
     assert request.body["messages"] == [{"role": "user", "content": 2 * HELLO[0]["content"]}]
+
+
+def test_hidden_calls_are_not_put_into_a_request_that_declares_no_tools(serve, provider):
+    provider.replies(call("delete_order"), "I cannot.")
+    proxy, path = serve(NO_DELETES + "on_deny: steer"), f"/model/{NOVA}/converse"
+    reply = proxy.post(path, {"messages": HELLO, "toolConfig": {"tools": tools("delete_order")}}).json()
+
+    assert proxy.post(path, {"messages": [*HELLO, reply["output"]["message"], *HELLO]}).is_success
+
+
+@pytest.mark.parametrize(("client", "status"), [("claude-cli/2.1.358 (external, cli)", 402), ("Boto3/1.45.8", 400)])
+def test_claude_code_gets_402_for_any_error_that_a_retry_would_not_mend(client, status, serve):
+    assert serve().post(opening("invoke")[0], b"{", headers={"user-agent": client}).status_code == status

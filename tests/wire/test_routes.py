@@ -43,6 +43,7 @@ def test_a_paths_end_tells_its_dialect(path, dialect):
         ("POST /model/claude/count-tokens", "bedrock"),
         ("GET /inference-profiles", "bedrock"),
         ("GET /api/tags", "ollama"),
+        ("POST /api/embeddings", "ollama"),
         ("POST /v1/models/gemini:countTokens", "gemini"),
         ("POST /upload/v1beta/files", "gemini"),
     ],

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json
-from checkrein.wire.frames import Framing, JsonArray, NamedEventStream
+from checkrein.wire.frames import EventStream, Framing, JsonArray, NamedEventStream
 from checkrein.wire.request import Request
 from checkrein.wire.steering import SteeringFormat
 from checkrein.wire.stored import StoredFormat
@@ -41,6 +41,10 @@ class Dialect:
     # The routes that only this protocol has, by patterns that are searched for in "METHOD /path".
     other_routes: Mapping[str, Purpose] = field(default_factory=dict)
     stored: StoredFormat | None = None  # If its providers keep replies that can be fetched later.
+
+    def event_stream(self) -> EventStream:
+        """A new framing for server-sent events, which the dialect has to have."""
+        return next(framing() for framing in self.framings if issubclass(framing, EventStream))
 
     @property
     def named_events(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from checkrein.wire.bedrock import CONVERSE, INVOKE
+from checkrein.wire.bedrock import CONVERSE, INVOKE, INVOKE_FOR_CLAUDE_CODE
 from checkrein.wire.chat import CHAT
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.dialect import Purpose as Purpose
@@ -78,6 +78,8 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
         )
     for ending, dialect in _TURNS:
         if ending.search(path):
+            if dialect is INVOKE and headers.get("user-agent", "").startswith("claude-cli"):
+                dialect = INVOKE_FOR_CLAUDE_CODE
             return Route(Purpose.TURN if method == "POST" else Purpose.UNCHECKABLE, dialect)
     for pattern, route in _DECLARED:
         if pattern.search(f"{method} {path}") and not (route.purpose in _UNREAD and may_carry_calls(path)):
@@ -120,6 +122,8 @@ def without_turn_ending(path: str) -> str:
 
 def _likeliest_dialect(path: str, headers: Mapping[str, str]) -> Dialect:
     if not path and headers.get("user-agent", "").startswith("ollama"):  # Its command asks whether the server is up.
+        return OLLAMA
+    if path.endswith("/api/embeddings") and "x-stainless-lang" not in headers:  # Some OpenAI hosts' base is /api.
         return OLLAMA
     if "anthropic-version" in headers or re.search("/messages|/anthropic/|/api/hello", path):
         return MESSAGES

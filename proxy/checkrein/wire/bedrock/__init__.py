@@ -1,9 +1,11 @@
 """Amazon Bedrock: InvokeModel with Anthropic's Messages as its body, and Converse."""
 
+from dataclasses import replace
+
 from checkrein.wire.bedrock.converse.events import ConverseEvents
 from checkrein.wire.bedrock.converse.request import ConverseRequest
 from checkrein.wire.bedrock.converse.steering import ConverseSteering
-from checkrein.wire.bedrock.errors import bedrock_error, error_headers
+from checkrein.wire.bedrock.errors import bedrock_error, claude_code_error, error_headers
 from checkrein.wire.bedrock.invoke import InvokeChunks, InvokeRequest
 from checkrein.wire.dialect import Dialect, Purpose
 from checkrein.wire.frames import WholeBody
@@ -26,6 +28,7 @@ INVOKE = Dialect(
         r"/async-invoke(/|$)|/invoke-with-bidirectional-stream$": Purpose.UNCHECKABLE,
     },
 )
+INVOKE_FOR_CLAUDE_CODE = replace(INVOKE, error=claude_code_error)
 CONVERSE = Dialect(
     "converse",
     default_provider="bedrock",

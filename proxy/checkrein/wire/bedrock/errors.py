@@ -22,6 +22,11 @@ def bedrock_error(error: ProxyError) -> tuple[int, Json]:
     return _STATUS[error.cause], {"message": error_message(error)}
 
 
+def claude_code_error(error: ProxyError) -> tuple[int, Json]:
+    status, body = bedrock_error(error)
+    return 402 if status in (400, 401, 403) else status, body
+
+
 def error_headers(error: ProxyError) -> dict[str, str]:
     return {"x-amzn-errortype": _NAMES.get(error.cause, "ValidationException")}
 

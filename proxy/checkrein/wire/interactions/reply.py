@@ -31,6 +31,7 @@ class InteractionsReader(BlockReader):
         """Without `may_continue`, the agent could not repeat the request, so a token is of no use to it."""
         super().__init__()
         self._is_stored, self._may_continue = is_stored, may_continue
+        self._listed_before: set[tuple[str, str]] = set()
         self._tier = ""
         self._queries: set[str] = set()
 
@@ -122,8 +123,9 @@ class InteractionsReader(BlockReader):
         reply.model = reply.model or as_text(interaction.get("model"))
         reply.resumable = self._is_stored and bool(reply.id)
         listed = [_read_call(call, frame) for step in _steps_in(interaction) for call in steps.calls_in(step)]
-        earlier = {(call.id, call.digest) for call in self._listed} if listed else set()
-        self._listed += [call for call in listed if (call.id, call.digest) not in earlier]
+        # A later event may repeat the list, but two equal calls in one list are two calls.
+        self._listed += [call for call in listed if (call.id, call.digest) not in self._listed_before]
+        self._listed_before.update((call.id, call.digest) for call in listed)
         if status := as_text(interaction.get("status")):
             reply.finish_reason, self._hit_limit = status, status in _CUT_SHORT
             reply.failed |= status == "failed"

@@ -16,7 +16,7 @@ OLLAMA = Dialect(
     steering=OllamaSteering(),
     other_routes={
         r"^(GET|HEAD) .*/api/(tags|version|ps)$": Purpose.RELAY,
-        r"^POST .*/api/(show|embed|embeddings|generate)$": Purpose.RELAY,
+        r"^POST .*/api/(show|embed|generate)$": Purpose.RELAY,
         r"^POST .*/api/pull$": Purpose.STORAGE,
         # These carry no calls either, and --relay opens them. But a copy would get around a rule about models,
         # a push sends files to any registry, and Ollama asks for no key before it deletes.

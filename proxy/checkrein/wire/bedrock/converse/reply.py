@@ -105,7 +105,8 @@ class ConverseReader(BlockReader):
 
     def _has_content(self, event: Json) -> bool:
         payload = payload_of(event)
-        return "start" in payload or any(as_object(payload.get("delta")).values())
+        delta = as_object(payload.get("delta"))
+        return "start" in payload or (bool(delta) and not is_blank(delta))
 
     def _is_ending(self, frame: Frame) -> bool:
         return "messageStop" in frame.data or "error" in frame.data

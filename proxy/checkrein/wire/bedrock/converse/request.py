@@ -52,6 +52,8 @@ class ConverseRequest(Request):
         super().extend(self._as_the_model_takes(hidden), last_id)
 
     def swap_entries(self, swaps: Sequence[tuple[list[Json], list[Json]]]) -> None:
+        if not self._tools():  # Bedrock would refuse the hidden calls, as in a request for a summary.
+            swaps = [(old, new) for old, new in swaps if not _has_tool_blocks(new)]
         super().swap_entries([(old, self._as_the_model_takes(new)) for old, new in swaps])
 
     def _as_the_model_takes(self, hidden: list[Json]) -> list[Json]:
@@ -105,8 +107,7 @@ class ConverseRequest(Request):
         if is_claude(self.prompt.model) or self.prompt.binds_thinking:
             self.body[_NATIVE_FIELDS] = self._native | {"tool_choice": {"type": "none"}}
             return
-        blocks = [block for message in self._entries() for block in as_objects(message.get("content"))]
-        if not any("toolUse" in block or "toolResult" in block for block in blocks):
+        if not _has_tool_blocks(self._entries()):
             self.body.pop("toolConfig", None)
         elif (last := self._entries()[-1]).get("role") == "user":
             # Some models take no text beside a result, so it goes inside the last one.
@@ -162,6 +163,11 @@ class ConverseRequest(Request):
     @property
     def _thinking(self) -> Json:
         return as_object(self._native.get("thinking") or self._native.get("reasoning_config"))
+
+
+def _has_tool_blocks(messages: list[Json]) -> bool:
+    blocks = (block for message in messages for block in as_objects(message.get("content")))
+    return any("toolUse" in block or "toolResult" in block for block in blocks)
 
 
 def _said_in(content: Any) -> list[Json]:
