@@ -38,13 +38,10 @@ def test_the_suggested_commands_name_the_store_but_not_its_password(store, shown
     assert line.count(f"run_1 --store {shown}") == 2
 
 
-def test_each_block_is_told_once_with_its_remedy_and_is_no_failure():
-    blocks = [{"type": "sandbox.blocked", "reason": f"a write to /{n}\x1b. Allow it."} for n in range(12)]
+def test_blocks_are_counted_and_not_told_again():
+    lines = lines_after_usage(a_run(sandboxed=True, blocked=13), store="my.db")
 
-    lines = lines_after_usage(a_run(sandboxed=True, blocked=13), [*blocks, blocks[0]])
-
-    assert lines[0] == r"blocked: a write to /0\x1b. Allow it. (2 times)"
-    assert lines[10:] == ["and 2 more."]
+    assert lines == ["the sandbox blocked something 13 times. See: checkrein runs show run_1 --store my.db"]
 
 
 def test_a_connection_is_not_taken_for_a_request_to_a_model():

@@ -75,7 +75,8 @@ def start_confined(
     from checkrein.sandbox.confined import ConfinedProcess
     from checkrein.sandbox.plan import Agent, plan_sandbox
 
-    gc.freeze()  # Planning makes many objects, and each collection would go through all that was imported.
+    if not gc.get_freeze_count():
+        gc.freeze()  # Planning makes many objects, and each collection would go through all that was imported.
     agent = Agent(command, _agent_name(command), str(Path.cwd()), environment)
     plan = plan_sandbox(terms, agent)
     for warning in plan.warnings:

@@ -1,6 +1,5 @@
 """What `checkrein exec` says when its agent has ended."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,12 +8,13 @@ from checkrein.cli.wording import changes_in_words, count, store_flag
 from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words, least_known
 
+NO_REQUEST = "no request reached the proxy"
 _MOST_SHOWN = 10
 
 
 def failures_in(runs: list[dict[str, Any]]) -> list[str]:
     """Why the agent did not finish cleanly. `runs` has the newest first."""
-    reasons, runs = [], list(filter(_has_a_request, runs))
+    reasons, runs = [], list(filter(has_a_request, runs))
     for run in runs:
         has_recovered = run["stop_reason"] in ("provider_error", "abandoned") and run is not runs[0]
         if run["state"] in ("failed", "cancelled") and not has_recovered:
@@ -27,13 +27,13 @@ def failures_in(runs: list[dict[str, Any]]) -> list[str]:
 
 
 def events_for_summary(admin: AdminClient, runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """What the sandbox blocked and why a run is unguarded, the oldest first. Most runs need no request for this."""
+    """Why a run is unguarded, the oldest first. Most runs need no request for this."""
     return [
         event
         for run in reversed(runs)
-        if run.get("blocked") or run.get("unguarded")
+        if run.get("unguarded")
         for event in admin.items("runs", run["id"], "events")
-        if event["type"] in ("sandbox.blocked", "run.unguarded")
+        if event["type"] == "run.unguarded"
     ]
 
 
@@ -53,7 +53,7 @@ def summary(
     lines = [
         *_usage(session, runs),
         *_refusals(runs, pending, flags),
-        *_blocks(runs, events),
+        *_blocks(runs, flags),
         *_unguarded(runs, events),
         *_first_few([changes for run in runs if (changes := changes_in_words(run, flags))]),
     ]
@@ -62,14 +62,14 @@ def summary(
     return "\n".join(f"checkrein: {line}" for line in lines)
 
 
-def _has_a_request(run: dict[str, Any]) -> bool:
+def has_a_request(run: dict[str, Any]) -> bool:
     """A sandbox's connection starts a run too. A request that was refused is no turn, but it names a model."""
     return not run.get("sandboxed") or bool(run["turns"] or run["denials"] or run["model"])
 
 
 def _usage(session: str, runs: list[dict[str, Any]]) -> Iterator[str]:
-    if not any(map(_has_a_request, runs)):
-        yield "no request reached the proxy. If the command called a model, it did so unguarded."
+    if not any(map(has_a_request, runs)):
+        yield f"{NO_REQUEST}. If the command called a model, it did so unguarded."
         return
 
     def total(*fields: str) -> Any:
@@ -93,14 +93,12 @@ def _refusals(runs: list[dict[str, Any]], pending: list[dict[str, Any]], flags: 
     yield from _first_few(list(map(_not_run, pending)))
 
 
-def _blocks(runs: list[dict[str, Any]], events: Sequence[dict[str, Any]]) -> Iterator[str]:
-    if not (blocked := sum(run.get("blocked", 0) for run in runs)):
-        return
-    from checkrein.telemetry.story import block_in_words
-
-    blocks = Counter(block_in_words(event) for event in events if event["type"] == "sandbox.blocked")
-    lines = [f"{line} ({times} times)" if times > 1 else line for line, times in blocks.items()]
-    yield from _first_few(lines or [f"the sandbox blocked something {count(blocked, 'time')}."])
+def _blocks(runs: list[dict[str, Any]], flags: str) -> Iterator[str]:
+    """Each was shown as it happened."""
+    if blocked := [run for run in runs if run.get("blocked")]:
+        times = count(sum(run["blocked"] for run in blocked), "time")
+        commands = ", ".join(f"checkrein runs show {run['id']}{flags}" for run in blocked[:3])
+        yield f"the sandbox blocked something {times}. See: {commands}"
 
 
 def _unguarded(runs: list[dict[str, Any]], events: Sequence[dict[str, Any]]) -> Iterator[str]:
