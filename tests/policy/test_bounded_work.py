@@ -47,7 +47,7 @@ def test_arguments_are_checked_in_a_bounded_number_of_steps(load, schema, args, 
 def test_an_answer_is_checked_in_a_bounded_number_of_steps(load):
     policy = load(f"version: 1\ndefault: allow\nanswer: {{json_schema: {json.dumps(UNION)}}}")
 
-    assert "too many steps" in policy.answer_fault(json.dumps(nested(16)), RunFacts(), [], [])[1]
+    assert "too many steps" in policy.answer_fault(json.dumps(nested(16)), RunFacts(), [], [], {})[1]
 
 
 @pytest.mark.parametrize("dialect", [Draft7Validator, Draft202012Validator])

@@ -43,6 +43,7 @@ class EventType(StrEnum):
     REPEAT_WARNED = "repeat.warned"
     DRIFT_DETECTED = "drift.detected"
     LIMIT_REPORTED = "limit.reported"
+    FACT_CHANGED = "fact.changed"
     SANDBOX_BLOCKED = "sandbox.blocked"
     SNAPSHOT_TAKEN = "snapshot.taken"
     SNAPSHOT_FAILED = "snapshot.failed"

@@ -14,6 +14,7 @@ from checkrein.guard.checks.running import CheckedCall
 from checkrein.guard.decisions import RetryCause
 from checkrein.guard.labels import label_session
 from checkrein.guard.launches.decided_hosts import remember_hosts
+from checkrein.guard.memory.calls import on_release
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.actions.model import Kind
 from checkrein.policy.decider import SANDBOX_RULE
@@ -82,6 +83,7 @@ class CallRecord:
                 due_at=tx.settings.tool_timeout and tx.now + tx.settings.tool_timeout,
                 proposed_seq=first_seq + 2 * self.position,
                 verdict=self._verdict(),
+                awaited=on_release(tx, run, self.call, self.checked.additions, self._identity),
             )
         )
         run.count_release()

@@ -7,10 +7,13 @@ from functools import cache
 from checkrein.core.conversation import ResultStatus
 from checkrein.core.jsontext import Json
 from checkrein.guard.launches.model import find_launch
+from checkrein.guard.memory.texts import read_seen_texts
 from checkrein.guard.proposals import Proposal
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.confinement import Confinement
+from checkrein.policy.memory.facts import KeptFacts
+from checkrein.policy.memory.grounding import SeenTexts
 from checkrein.runs.model import Run
 from checkrein.store.sessions import SessionNote
 
@@ -23,6 +26,8 @@ class Needs(Flag):
     LAUNCH = auto()
     LABELS = auto()
     EARLIER_CALLS = auto()
+    KEPT_FACTS = auto()  # Those under the policy's `facts`.
+    SEEN_TEXTS = auto()
     SCHEMAS = auto()
     RESULTS = auto()
     COUNTERS = auto()  # The run's turns, calls, tokens and dollars.
@@ -41,6 +46,8 @@ class Facts:
     labels: set[str] = field(default_factory=set)
     succeeded: set[str] = field(default_factory=set)
     runs_that_made: list[list[str]] = field(default_factory=list)  # For each reading.
+    kept: KeptFacts = field(default_factory=dict)
+    seen: SeenTexts = field(default=SeenTexts(), compare=False)  # What has been said stays said.
     stored_schemas: Json = field(default_factory=dict)
     results: dict[str, ResultStatus | None] = field(default_factory=dict)
 
@@ -72,6 +79,10 @@ def read_facts(tx: Transaction, proposal: Proposal, needs: Needs) -> Facts:
     if Needs.EARLIER_CALLS in needs:
         facts.succeeded = repo.tools_that_succeeded(run.session)
         facts.runs_that_made = repo.runs_that_made(run.session, proposal.readings)
+    if Needs.KEPT_FACTS in needs:
+        facts.kept = repo.facts(run.session)
+    if Needs.SEEN_TEXTS in needs:
+        facts.seen = read_seen_texts(repo, run.session)
     if Needs.SCHEMAS in needs:
         facts.stored_schemas = repo.note(run.session, SessionNote.SCHEMAS) or {}
     if Needs.RESULTS in needs:

@@ -4,6 +4,7 @@ from checkrein.core.conversation import Result, ResultStatus
 from checkrein.core.events import EventType
 from checkrein.core.text import digest
 from checkrein.guard.lifecycle import stop_awaiting
+from checkrein.guard.memory.calls import on_result
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
 from checkrein.runs.turns import CallState, ReleasedCall
@@ -27,5 +28,6 @@ def record_result(tx: Transaction, run: Run, call: ReleasedCall, result: Result,
         chars=len(text),
         digest=digest(text),
     )
+    on_result(tx, run, call, result.texts)
     call.state = CallState.ANSWERED
     tx.repo.save_call(call)

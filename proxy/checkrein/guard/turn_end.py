@@ -12,6 +12,7 @@ from checkrein.guard.lifecycle import end_run
 from checkrein.guard.limits.budgets import accounts_of
 from checkrein.guard.limits.provider_errors import check_provider_errors
 from checkrein.guard.limits.violations import LimitViolation
+from checkrein.guard.memory.texts import keep_reply
 from checkrein.guard.report_mode import enforce
 from checkrein.guard.transactions import Transaction
 from checkrein.guard.usage import Outcome, UpstreamResult
@@ -48,6 +49,8 @@ def end_turn(tx: Transaction, ended: EndedTurn, checked: Checked) -> Decision:
 def _decide_on_reply(tx: Transaction, run: Run, ended: EndedTurn, checked: Checked) -> Decision:
     result, violation = ended.result, None
     run.touch(tx.now)
+    if tx.policy.grounding:
+        keep_reply(tx, run, result.reply.text, result.reply.calls)
     if result.will_be_retried or result.outcome is Outcome.REPLIED:
         run.count_provider_reply(failed=result.will_be_retried)
     if result.will_be_retried:

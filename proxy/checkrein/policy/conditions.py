@@ -12,12 +12,15 @@ from checkrein.core.yamlfile import suggestion
 from checkrein.policy.condition_cost import ConditionCost
 
 _FUNCTIONS = (
-    "all contains double endsWith exists exists_one filter has indexOf int join lowerAscii map matches replace size "
-    "split startsWith string substring trim type upperAscii"
+    "all contains double endsWith exists exists_one fact filter has indexOf int join lowerAscii map matches replace "
+    "size split startsWith string substring trim type upperAscii"
 )
 # The library cuts a string at a NUL, so "ls\0; rm x" would equal "ls", and it fails on a lone surrogate.
 _MISREAD = re.compile("[\0\ud800-\udfff]")
 _DEEPEST = 100
+_FACT_NAME = re.compile(r"""\bfact\s*\(\s*(?:["']([^"']*)["'])?""")
+
+FactLookup = Callable[[str, Any], Any]  # By name and key. It raises LookupError if there is no such fact.
 
 
 class RunFacts(NamedTuple):
@@ -37,14 +40,16 @@ _RUN = tuple(f"run.{fact}" for fact in RunFacts._fields)
 OVER_A_CALL = ("tool", "args", *_RUN)
 OVER_A_REQUEST = ("model", "message", *_RUN)
 OVER_AN_ANSWER = ("answer", "json", "run.called", "run.succeeded", *_RUN)
+OVER_ARGUMENTS = ("tool", "args")
+OVER_A_RESULT = (*OVER_ARGUMENTS, "result")
 _TEXTS = ("tool", "model", "message", "answer")
 
 
 class Scope:
     """The variables of a condition, built when a condition first needs them."""
 
-    def __init__(self, run: RunFacts, written: Callable[[], dict[str, Any]]) -> None:
-        self._run, self._written = run, written
+    def __init__(self, run: RunFacts, written: Callable[[], dict[str, Any]], fact: FactLookup | None = None) -> None:
+        self._run, self._written, self.fact = run, written, fact
 
     @cached_property
     def variables(self) -> dict[str, Any]:
@@ -53,30 +58,59 @@ class Scope:
         return readable | dict(zip(_RUN, self._run, strict=True))
 
 
-class Condition:
+class Expression:
     def __init__(self, source: str, variables: tuple[str, ...]) -> None:
-        """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
-        from cel_expr_python import cel  # Imported late, to save memory in a policy with no condition.
-
-        self.source, self._boolean = source, cel.Type.BOOL
-        self.reads_message = bool(re.search(r"\bmessage\b", source))
-        self.reads_counters = bool(re.search(r"\brun\b(?!\.(id|name|session|called|succeeded)\b)", source))
+        """Raises ValueError, with the cause."""
+        self.source = source
         try:
             self._expression = _environment(variables).compile(source)
         except (RuntimeError, TypeError) as error:
             raise ValueError(_explain(str(error), variables)) from None
+        self._cost = ConditionCost(source)
+        self.fact_names: list[str] = _FACT_NAME.findall(source)
+
+    def value_in(self, scope: Scope) -> Any:
+        """Raises ValueError if it cannot be evaluated."""
+        from cel_expr_python import cel  # Imported late, to save memory in a policy with no condition.
+
+        if self._cost.is_too_high(scope.variables):
+            raise ValueError("it would take too long")
+        try:
+            functions = _fact_functions(scope.fact) if self.fact_names and scope.fact else None
+            outcome = self._expression.eval(data=scope.variables, functions=functions)
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None
+        if outcome.type() == cel.Type.ERROR:
+            raise ValueError(outcome.value())
+        return outcome.plain_value()
+
+
+class Condition(Expression):
+    def __init__(self, source: str, variables: tuple[str, ...]) -> None:
+        """Raises ValueError, with the cause, for anything but an expression that can be true or false."""
+        from cel_expr_python import cel
+
+        super().__init__(source, variables)
+        self.reads_message = bool(re.search(r"\bmessage\b", source))
+        self.reads_counters = bool(re.search(r"\brun\b(?!\.(id|name|session|called|succeeded)\b)", source))
         if self._expression.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
             raise ValueError("the condition must come out true or false.")
-        self._cost = ConditionCost(source)
 
     def evaluate(self, scope: Scope) -> bool | None:
-        if self._cost.is_too_high(scope.variables):
-            return None
         try:
-            outcome = self._expression.eval(data=scope.variables)
-        except (RuntimeError, ValueError):
+            outcome = self.value_in(scope)
+        except ValueError:
             return None
-        return bool(outcome.value()) if outcome.type() == self._boolean else None
+        return outcome if isinstance(outcome, bool) else None
+
+
+def _expression_compiler(variables: tuple[str, ...]) -> BeforeValidator:
+    def compile_expression(written: Any) -> Expression:
+        if not isinstance(written, str | int | float):
+            raise ValueError("give one CEL expression, such as: args.order_id")
+        return Expression(str(written).lower() if isinstance(written, bool) else str(written), variables)
+
+    return BeforeValidator(compile_expression)
 
 
 def _compiler(variables: tuple[str, ...]) -> BeforeValidator:
@@ -93,6 +127,8 @@ _AS_TEXT = WithJsonSchema({"type": "string"})
 CallCondition = Annotated[Condition | None, _compiler(OVER_A_CALL), _AS_TEXT]
 RequestCondition = Annotated[Condition | None, _compiler(OVER_A_REQUEST), _AS_TEXT]
 AnswerCondition = Annotated[Condition | None, _compiler(OVER_AN_ANSWER), _AS_TEXT]
+ArgumentsExpression = Annotated[Expression | None, _expression_compiler(OVER_ARGUMENTS), _AS_TEXT]
+ResultExpression = Annotated[Expression | None, _expression_compiler(OVER_A_RESULT), _AS_TEXT]
 
 
 def evaluate_both(when: Condition | None, unless: Condition | None, scope: Scope) -> bool | None:
@@ -111,7 +147,23 @@ def _environment(variables: tuple[str, ...]) -> Any:
     from cel_expr_python.ext import ext_strings
 
     types = {name: cel.Type.STRING if name in _TEXTS else cel.Type.DYN for name in variables}
-    return cel.NewEnv(variables=types, extensions=[ext_strings.ExtStrings()])
+    overloads = [cel.Overload(f"fact_{at}", cel.Type.DYN, each) for at, each in enumerate(_fact_parameters())]
+    functions = [cel.FunctionDecl("fact", overloads)] if variables in (OVER_A_CALL, OVER_AN_ANSWER) else []
+    return cel.NewEnv(variables=types, extensions=[ext_strings.ExtStrings()], functions=functions)
+
+
+def _fact_parameters() -> list[list[Any]]:
+    from cel_expr_python import cel
+
+    keys = (cel.Type.STRING, cel.Type.INT, cel.Type.DOUBLE, cel.Type.BOOL)
+    return [[cel.Type.STRING], *([cel.Type.STRING, key] for key in keys)]
+
+
+def _fact_functions(fact: FactLookup) -> list[Any]:
+    """They are bound for one evaluation, since each session has its own facts."""
+    from cel_expr_python import cel
+
+    return [cel.Function("fact", each, False, lambda name, key="": fact(name, key)) for each in _fact_parameters()]
 
 
 def _is_readable(value: Any) -> bool:
@@ -125,6 +177,10 @@ def _is_readable(value: Any) -> bool:
 
 
 def _explain(message: str, variables: tuple[str, ...]) -> str:
+    if "undeclared reference to 'fact'" in message:
+        return "fact() can be used only in a rule on calls, and in answer.accept."
+    if re.search(r"no matching overload .* applied to '\((double, int|int, double)\)'", message):
+        return "CEL does not mix whole numbers and doubles here. Write 100.0 for 100, or use double()."
     if unknown := re.search(r"undeclared reference to '([^']+)'", message):
         name = unknown[1] if unknown[1].startswith("run.") else unknown[1].partition(".")[0]
         known = [each for each in (*variables, *_FUNCTIONS.split()) if "." in each or "." not in name]

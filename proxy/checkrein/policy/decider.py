@@ -2,8 +2,9 @@
 
 import fnmatch
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
@@ -13,11 +14,13 @@ from checkrein.core.policy_keys import Outputs
 from checkrein.core.text import printable
 from checkrein.core.tool_patterns import MCP, server_and_tool
 from checkrein.policy.actions.model import Action, Kind
-from checkrein.policy.conditions import RunFacts, Scope
+from checkrein.policy.conditions import FactLookup, RunFacts, Scope
 from checkrein.policy.connections import read_connection
 from checkrein.policy.inference import ANY_SHAPE
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.json_schemas import UncheckableError
+from checkrein.policy.memory.facts import Entry, KeptFacts, UncountableError, additions_of, look_up, with_additions
+from checkrein.policy.memory.schema import Grounded
 from checkrein.policy.own_text.calls import writes_marker
 from checkrein.policy.patterns.paths import Site
 from checkrein.policy.patterns.selection import Selection
@@ -32,6 +35,7 @@ DOUBT_RULE = "on_doubt"
 UNREADABLE_RULE = "unreadable-call"
 OWN_TEXT_RULE = "checkrein-text"
 SANDBOX_RULE = "sandbox"
+FACTS_RULE = "facts"
 
 _OWN_TEXT_REASON = (
     "This would write a checkrein marker into a file, in place of text that was cut, masked or cleared from a result "
@@ -84,7 +88,7 @@ class Policy:
     # Enforced rules decide first. If they allow the call, it is judged again with the rules in report mode as well.
     def explain(self, policy_input: PolicyInput) -> Explanation:
         call = policy_input.call
-        built_in = self._denial(UNREADABLE_RULE, call.fault) if call.fault else self.own_text_denial(policy_input)
+        built_in = self._denial(UNREADABLE_RULE, call.fault) if call.fault else self.built_in_denial(policy_input)
         if built_in and self.enforced:
             return Explanation(built_in, [], [])
         site = self.site_for(policy_input)
@@ -102,10 +106,22 @@ class Policy:
             verdict = Verdict(Effect.DENY, (SANDBOX_RULE,), block, self.revision)
         return Explanation(verdict, parts, findings)
 
-    def own_text_denial(self, policy_input: PolicyInput) -> Verdict | None:
-        """The verdict on a call that would write a mask or a cut marker into a file, whatever the rules say."""
-        is_written = writes_marker(policy_input.call, self._full_reader)
-        return self._denial(OWN_TEXT_RULE, _OWN_TEXT_REASON) if is_written else None
+    def built_in_denial(self, policy_input: PolicyInput) -> Verdict | None:
+        """The verdict, whatever the rules say, on a call that writes our marker or that a sum cannot count."""
+        if writes_marker(policy_input.call, self._full_reader):
+            return self._denial(OWN_TEXT_RULE, _OWN_TEXT_REASON)
+        try:
+            self._additions(policy_input)
+        except UncountableError as error:
+            return self._denial(FACTS_RULE, str(error))
+        return None
+
+    def additions(self, policy_input: PolicyInput) -> list[Entry]:
+        """What the call adds to the session's sums if it is released, with the calls in its script."""
+        try:
+            return self._additions(policy_input)
+        except UncountableError:  # It is denied, unless in report mode.
+            return []
 
     def site_for(self, policy_input: PolicyInput) -> Site:
         workspace = self.settings.workspace or policy_input.session.workspace
@@ -173,6 +189,10 @@ class Policy:
         return any(active.rule.requires or active.rule.once for active in self.rules)
 
     @cached_property
+    def grounding(self) -> list[Grounded]:
+        return [active.rule.grounded for active in self.rules if active.rule.grounded]
+
+    @cached_property
     def reads_counters(self) -> bool:
         """Whether a verdict can depend on how much the run has used."""
         return any(
@@ -213,7 +233,9 @@ class Policy:
             return f"It must be JSON alone, and fit this schema: {printable(checks.json_schema.source, 4000)}"
         return f"It must meet this CEL condition: {checks.accept and checks.accept.source}"
 
-    def answer_fault(self, text: str, run: RunFacts, called: list[str], succeeded: list[str]) -> tuple[str, str] | None:
+    def answer_fault(
+        self, text: str, run: RunFacts, called: list[str], succeeded: list[str], kept: KeptFacts
+    ) -> tuple[str, str] | None:
         """The key of the check that a final answer fails, and how."""
         checks = self.settings.answer
         written: dict[str, Any] = {"answer": text, "run.called": called, "run.succeeded": succeeded}
@@ -227,7 +249,7 @@ class Policy:
                 return "answer.json_schema", fault
         except UncheckableError as error:
             return "answer.json_schema", str(error)
-        if checks.accept and not (met := checks.accept.evaluate(Scope(run, lambda: written))):
+        if checks.accept and not (met := checks.accept.evaluate(Scope(run, lambda: written, self._fact_lookup(kept)))):
             return "answer.accept", "the condition " + ("could not be evaluated" if met is None else "is not met")
         return None
 
@@ -253,19 +275,33 @@ class Policy:
     def _index(self) -> RuleIndex:
         return RuleIndex(self.rules)
 
+    def _additions(self, policy_input: PolicyInput) -> list[Entry]:
+        if not any(fact.add for fact in self.settings.facts.values()):
+            return []
+        parts = _read(self._reader, policy_input.call, self.site_for(policy_input))
+        return [each for part in parts for each in additions_of(self.settings.facts, part.call)]
+
     def _denial(self, rule: str, reason: str) -> Verdict:
         return Verdict(Effect.DENY, (rule,), reason, self.revision, self.enforced)
 
     def _findings(self, policy_input: PolicyInput, parts: list[Part], site: Site) -> list[Finding]:
         findings: list[Finding] = []
+        kept = policy_input.facts if self.settings.facts else None
         for number, part in enumerate(parts):
-            subject = Subject(number, part, policy_input.call.names, _scope(part, policy_input.run), policy_input, site)
+            scope = _scope(part, policy_input.run, self._fact_lookup(kept))
+            subject = Subject(number, part, policy_input.call.names, scope, policy_input, site)
             for active in self._index.rules_on(part, site):
                 findings += active.find(subject)
+            if kept is not None:  # A script's later calls are judged as if this one had been made.
+                with suppress(UncountableError):
+                    kept = with_additions(kept, additions_of(self.settings.facts, part.call))
         if not self.has_labels:
             return findings
         labelling = [each for each in findings if self._labels_of(each) and not each.rule.rule.labelled]
         return [each for each in findings if self._is_labelled_for(each, labelling, policy_input.session.labels, parts)]
+
+    def _fact_lookup(self, kept: KeptFacts | None) -> FactLookup | None:
+        return None if kept is None else partial(look_up, self.settings.facts, kept)
 
     def _is_labelled_for(
         self, finding: Finding, labelling: list[Finding], labels: frozenset[str], parts: list[Part]
@@ -311,8 +347,8 @@ def _is_another_action(finding: Finding, labelling: Finding, parts: list[Part]) 
     return sum(each.kind is Kind.RUN and not each.implied for each in parts[finding.part].actions) > 1
 
 
-def _scope(part: Part, run: RunFacts) -> Scope:
-    return Scope(run, lambda: {"tool": part.call.name} | ({} if part.is_partial else {"args": part.call.args}))
+def _scope(part: Part, run: RunFacts, fact: FactLookup | None) -> Scope:
+    return Scope(run, lambda: {"tool": part.call.name} | ({} if part.is_partial else {"args": part.call.args}), fact)
 
 
 def _vote(finding: Finding) -> _Vote | None:

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from checkrein.core.calls import Call, Verdict
 from checkrein.policy.conditions import RunFacts
+from checkrein.policy.memory.facts import KeptFacts
+from checkrein.policy.memory.grounding import SeenTexts
 
 if TYPE_CHECKING:
     from checkrein.policy.confinement import Confinement
@@ -30,6 +33,9 @@ class PolicyInput(NamedTuple):
     schema: Any = None  # What the agent declared for the tool's arguments.
     confinement: "Confinement | None" = None  # The sandbox that the call would run in.
     is_saved: "Callable[[Discard], bool] | None" = None  # Asks the snapshot that was taken for this call.
+    # These two are None where the session's are not at hand, as in a sidecar.
+    facts: KeptFacts | None = MappingProxyType({})
+    seen: SeenTexts | None = SeenTexts()
 
 
 @dataclass

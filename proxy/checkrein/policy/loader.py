@@ -10,6 +10,7 @@ from checkrein.core.text import digest
 from checkrein.core.yamlfile import FileError, suggestion
 from checkrein.policy import policy_tests
 from checkrein.policy.combining import CombinedPolicy, combine
+from checkrein.policy.conditions import Condition
 from checkrein.policy.includes import FileReader, SourceFile, Sources
 from checkrein.policy.lint.ineffective import ineffective_in
 from checkrein.policy.lint.unmatchable import warnings_in
@@ -82,6 +83,7 @@ def _load(reference: str, sources: Sources, site: Site, pinned: Collection[str] 
     site = site._replace(policy_files=(*site.policy_files, *(str(path.absolute()) for path in reader.used)))
     policy = combine(top, digest(*(raw.hex() for raw in reader.used.values()))[:12], site)
     _check_labels(files)
+    _check_facts(files)
     return _Loaded(top, policy, [result for file in files if file.written.tests for result in _test(file, policy)])
 
 
@@ -132,6 +134,19 @@ def _check_labels(files: list[SourceFile]) -> None:
             for label in set(rule.labelled) - given:
                 cause = f'no rule gives the label "{label}". {suggestion(label, given) if given else ""}'
                 raise FileError([file.document.problem(("rules", position, "labelled"), cause.rstrip())])
+
+
+def _check_facts(files: list[SourceFile]) -> None:
+    kept = {name for file in files for name in file.written.facts}
+    for file in files:
+        conditions: dict[tuple[str | int, ...], Condition | None] = {("answer", "accept"): file.written.answer.accept}
+        for position, rule in enumerate(file.written.rules):
+            conditions |= {("rules", position, "when"): rule.when, ("rules", position, "unless"): rule.unless}
+        for place, condition in conditions.items():
+            for name in filter(None, condition.fact_names if condition else ()):
+                if name not in kept:
+                    cause = f'there is no fact "{name}". {suggestion(name, kept) if kept else "Define it under facts."}'
+                    raise FileError([file.document.problem(place, cause)])
 
 
 def _warnings(top: SourceFile, policy: CombinedPolicy) -> Iterator[str]:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from checkrein.core.calls import Effect
 from checkrein.core.yamlfile import FileError, suggestion
-from checkrein.policy.decider import DEFAULT_RULE, DOUBT_RULE, OWN_TEXT_RULE, UNREADABLE_RULE
+from checkrein.policy.decider import DEFAULT_RULE, DOUBT_RULE, FACTS_RULE, OWN_TEXT_RULE, SANDBOX_RULE, UNREADABLE_RULE
 from checkrein.policy.includes import Location, SourceFile
 from checkrein.policy.override_schema import Override
 from checkrein.policy.rule_schema import Rule
 from checkrein.policy.rules import ActiveRule, Finding, Subject
 
-_NO_DEMANDS: dict[str, object] = {"requires": [], "once": None, "valid_args": False}
+_NO_DEMANDS: dict[str, object] = {"requires": [], "once": None, "valid_args": False, "grounded": None}
 
 
 class ActiveOverride(NamedTuple):
@@ -118,7 +118,7 @@ def check_overrides(file: SourceFile) -> None:
 def _why_unknown(id: str, file: SourceFile, known: list[str]) -> str:
     if id in (DEFAULT_RULE, DOUBT_RULE):
         return f'"{id}" is a setting and not a rule. Set "{id}" at the top level of this file.'
-    if id in (OWN_TEXT_RULE, UNREADABLE_RULE):
+    if id in (OWN_TEXT_RULE, UNREADABLE_RULE, FACTS_RULE, SANDBOX_RULE):
         return f'"{id}" is built in, and cannot be overridden.'
     if id in (*file.rule_ids("rules"), *file.rule_ids("requests")):
         return f'"{id}" is this file\'s own rule, and overrides are for included ones. Edit the rule itself.'

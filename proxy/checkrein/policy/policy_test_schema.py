@@ -1,11 +1,19 @@
 """What the `tests` of a policy file may say."""
 
-from typing import Annotated, Any, Literal, Self
+import json
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from checkrein.core.calls import Call, Effect
 from checkrein.core.sections import ANY_CASE, Count, Dollars, Section
+
+
+def _as_result(written: Any) -> str:
+    if not isinstance(written, str):
+        return json.dumps(written, default=str)
+    word = written.strip().lower()
+    return word if word in ("ok", "error") else written
 
 
 class RunSoFar(Section):
@@ -30,8 +38,12 @@ class Step(Section):
     expect: Annotated[Effect, ANY_CASE] | None = None
     rule: str | None = None
     """A rule that must be behind the verdict."""
-    result: Annotated[Literal["ok", "error"], ANY_CASE] = "ok"
-    """How the call turns out, for the steps after it."""
+    user: str = ""
+    """What the user wrote before this call, for grounded."""
+    system: str = ""
+    """The system prompt, for grounded."""
+    result: Annotated[str, BeforeValidator(_as_result), WithJsonSchema({})] = "ok"
+    """How the call turns out, for the steps after it: ok, error, or what it returns, as text or as YAML data."""
 
     @property
     def call(self) -> Call:

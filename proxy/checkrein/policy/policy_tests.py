@@ -8,6 +8,8 @@ from checkrein.core.calls import Effect, Verdict
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.decider import DEFAULT_RULE, DOUBT_RULE, Policy
 from checkrein.policy.inputs import SessionHistory
+from checkrein.policy.memory.grounding import Speaker
+from checkrein.policy.memory.imagined import ImaginedMemory
 from checkrein.policy.policy_test_schema import Step, Test
 
 # A test must come out the same wherever the proxy is started.
@@ -27,17 +29,23 @@ class Failure(NamedTuple):
 
 def run_test(policy: Policy, test: Test) -> Iterator[Failure]:
     """Each step that is not denied is taken to have run, one turn after the other."""
-    history, calls = SessionHistory(WORKSPACE), 0
+    history, memory, calls = SessionHistory(WORKSPACE), ImaginedMemory(policy), 0
     for number, step in enumerate(test.steps or [test]):
         run = RunFacts("test", turns=number + 1, tool_calls=calls)._replace(**step.run.model_dump(exclude_unset=True))
         call = step.call
-        verdict = policy.decide(history.input_for(call, run, step.args_schema))
+        memory.hear(Speaker.SYSTEM, [step.system])
+        memory.hear(Speaker.USER, [step.user])
+        policy_input = memory.given_to(history.input_for(call, run, step.args_schema))
+        verdict = policy.decide(policy_input)
         if cause := _mismatch(step, verdict):
             yield Failure(number if test.steps else None, cause, _expected_a_doubt(policy, step, verdict))
         if verdict.effect in (Effect.ALLOW, Effect.ASK):
             calls += 1
             history.release(call, run.id, verdict)
             history.answer(call, run.id, failed=step.result == "error")
+            if step.result != "error":
+                memory.add(policy_input)
+                memory.succeed(call, "" if step.result == "ok" else step.result)
 
 
 def _mismatch(step: Step, verdict: Verdict) -> str:

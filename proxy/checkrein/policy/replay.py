@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from checkrein.core import jsontext
 from checkrein.core.calls import Call, Effect, Source, Verdict
 from checkrein.core.conversation import ResultStatus
 from checkrein.core.events import Event, EventType
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.decider import SANDBOX_RULE, UNREADABLE_RULE, Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
+from checkrein.policy.memory.grounding import Speaker
+from checkrein.policy.memory.imagined import ImaginedMemory
 
 
 class StoredRun(NamedTuple):
@@ -25,7 +28,7 @@ class StoredRun(NamedTuple):
 class Replayed(NamedTuple):
     policy_input: PolicyInput
     before: Verdict
-    after: Verdict | None  # None if the arguments were not recorded.
+    after: Verdict | None  # None if the arguments, or what a rule compares them with, were not recorded.
 
 
 @dataclass
@@ -38,15 +41,19 @@ class _Progress:
 def replay(policy: Policy, runs: Iterable[StoredRun]) -> Iterator[Replayed]:
     """Oldest first. A session is taken to have gone as it did: a call that was released still was."""
     histories: defaultdict[str, SessionHistory] = defaultdict(SessionHistory)
+    memories: defaultdict[str, ImaginedMemory] = defaultdict(lambda: ImaginedMemory(policy))
     for run in runs:
         history, progress = histories[run.session], _Progress(RunFacts(run.id, run.name, run.session))
         history.workspace = run.workspace
         for event in run.events:
-            if replayed := _follow(event, policy, history, progress):
+            if replayed := _follow(event, policy, history, memories[run.session], progress):
                 yield replayed
+            _remember(event, memories[run.session], progress)
 
 
-def _follow(event: Event, policy: Policy, history: SessionHistory, progress: _Progress) -> Replayed | None:
+def _follow(
+    event: Event, policy: Policy, history: SessionHistory, memory: ImaginedMemory, progress: _Progress
+) -> Replayed | None:
     data, facts = event.data, progress.facts
     key = data.get("turn", 0), data.get("position", 0)
     earlier = progress.judged.get(key)
@@ -74,9 +81,12 @@ def _follow(event: Event, policy: Policy, history: SessionHistory, progress: _Pr
                 source=source,
             )
             calls_before = 0 if source is Source.SANDBOX else data["position"]
-            policy_input = history.input_for(call, facts._replace(tool_calls=facts.tool_calls + calls_before))
+            policy_input = memory.given_to(
+                history.input_for(call, facts._replace(tool_calls=facts.tool_calls + calls_before))
+            )
             before = Verdict(Effect(data["verdict"]), tuple(data["rules"]), data["reason"], "", data["enforced"])
-            after = policy.decide(policy_input) if "args" in proposal else None
+            after = policy.decide(policy_input) if "args" in proposal and memory.can_judge(call) else None
+            memory.add(policy_input)
             history.release(call, facts.id, after or before)
             return progress.judged.setdefault(key, Replayed(policy_input, before, after))
         case EventType.CALL_RELEASED if data.get("source") != Source.SANDBOX:
@@ -87,3 +97,20 @@ def _follow(event: Event, policy: Policy, history: SessionHistory, progress: _Pr
         case EventType.CALL_RESULT_SEEN if earlier and data["status"] != ResultStatus.TIMEOUT:
             history.answer(earlier.policy_input.call, facts.id, failed=data["status"] == ResultStatus.ERROR)
     return None
+
+
+def _remember(event: Event, memory: ImaginedMemory, progress: _Progress) -> None:
+    data = event.data
+    earlier = progress.judged.get((data.get("turn", 0), data.get("position", 0)))
+    match event.type:
+        case EventType.TURN_STARTED:
+            memory.hear(Speaker.SYSTEM, data.get("instructions", ()))
+            memory.hear(Speaker.USER, data.get("prompt"))
+        case EventType.CALL_WITHHELD | EventType.CALL_SIMULATED if earlier:
+            memory.add(earlier.policy_input, take_back=True)
+        case EventType.CALL_RESULT_SEEN if earlier and data["status"] == ResultStatus.ERROR:
+            memory.add(earlier.policy_input, take_back=True)
+        case EventType.CALL_RESULT_SEEN if earlier and data["status"] != ResultStatus.TIMEOUT:
+            memory.succeed(earlier.policy_input.call, data.get("result"))
+        case EventType.FACT_CHANGED if not data["is_sum"]:
+            memory.recall(data["fact"], data["key"], jsontext.dumps(data["value"]).decode() if "value" in data else "")

@@ -13,6 +13,7 @@ from checkrein.core.sections import (
     ToolPatterns,
 )
 from checkrein.policy.conditions import CallCondition, RequestCondition
+from checkrein.policy.memory.schema import Grounded
 from checkrein.policy.patterns.selection import KINDS_BY_KEY
 from checkrein.policy.patterns.written import CommandList, HostList, PathList, SqlList, ToolList
 
@@ -86,6 +87,8 @@ class Rule(AnyRule):
     """true refuses a second identical call in the session, and run does so in the run."""
     valid_args: bool = False
     """The arguments must fit the schema that the agent declared for the tool."""
+    grounded: Grounded | None = None
+    """These arguments must have appeared, whole, in what the user wrote or in a named tool's result."""
     unless_saved: bool = False
     """The rule does not apply to a git command that only discards edits which this call's snapshot holds."""
 
@@ -98,19 +101,25 @@ class Rule(AnyRule):
 
     @property
     def has_demands(self) -> bool:
-        return bool(self.requires or self.once or self.valid_args)
+        return bool(self.requires or self.once or self.valid_args or self.grounded)
 
     @model_validator(mode="after")
     def _has_an_effect_and_a_scope(self) -> Self:
         if self.simulate and (self.effect in (Effect.DENY, Effect.ASK) or self.has_demands):
             raise ValueError(
-                'a rule that simulates takes no other effect, and none of "requires", "once" and "valid_args".'
+                "a rule that simulates takes no other effect, "
+                'and none of "requires", "once", "valid_args" and "grounded".'
             )
         if self.effect is Effect.SIMULATE and not self.simulate:
             raise ValueError('give the result that the model is to get as "simulate".')
         if not (self.effect or self.simulate or self.label or self.has_demands):
             raise ValueError('"effect" is missing.')
-        narrowed = self.patterns or self.valid_args or self.model_fields_set & {"tools", "when", "unless", "labelled"}
+        narrowed = (
+            self.patterns
+            or self.valid_args
+            or self.grounded
+            or self.model_fields_set & {"tools", "when", "unless", "labelled"}
+        )
         if not (self.tools and narrowed):
             raise ValueError('the rule does not say what it covers. Give it "tools", or tools: ["*"] for all.')
         return self

@@ -12,6 +12,7 @@ from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.conditions import Scope, evaluate_both
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.json_schemas import UncheckableError, fault_in_arguments
+from checkrein.policy.memory.grounding import ungrounded
 from checkrein.policy.patterns.commands import CommandPatterns
 from checkrein.policy.patterns.coverage import Coverage, coverages
 from checkrein.policy.patterns.paths import Site
@@ -176,7 +177,11 @@ class ActiveRule:
             raise UncheckableError("an argument is computed")
         if is_declared and (fault := fault_in_arguments(policy_input.call.args, policy_input.schema)):
             return f"The arguments do not fit the tool's schema: {fault}."
-        return ""
+        if rule.grounded is None:
+            return ""
+        if policy_input.seen is None:
+            raise UncheckableError("what was said in the session is not known here")
+        return ungrounded(subject.part.call.args, rule.grounded, policy_input.seen)
 
 
 class RuleIndex:

@@ -18,6 +18,7 @@ from checkrein.core.sections import (
 from checkrein.core.text_formats import TextCalls, TextCallsKey
 from checkrein.policy.conditions import AnswerCondition
 from checkrein.policy.json_schemas import Schema
+from checkrein.policy.memory.schema import Fact, FactName
 from checkrein.policy.override_schema import Override
 from checkrein.policy.patterns.written import CommandList
 from checkrein.policy.policy_test_schema import Test
@@ -119,6 +120,8 @@ class PolicyFile(Section, title="checkrein policy"):
     """What the arguments of your own tools mean, by tool name or glob."""
     infer_arguments: bool = False
     """Read an undescribed tool's path, url, command and sql arguments by their names, for deny and ask rules."""
+    facts: Annotated[dict[FactName, Fact], BeforeValidator(lambda written: written or {})] = Field(default_factory=dict)
+    """Values to keep from calls and results, by name. A condition reads one with fact(NAME, KEY)."""
     tests: Annotated[list[Test], BeforeValidator(listed)] = Field(default_factory=list)
     """Calls with the verdicts that they must get. A policy whose tests fail does not load."""
     limits: Limits = Field(default_factory=Limits)

@@ -60,6 +60,7 @@ class ReleasedCall:
     status: ResultStatus | None = None
     namespace: str = ""
     may_repeat: bool = False  # The policy lets it poll.
+    awaited: str = ""  # As JSON, what facts and grounding will need once its result comes.
 
     @property
     def tool_name(self) -> ToolName:

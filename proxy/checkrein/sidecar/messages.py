@@ -85,6 +85,8 @@ def read_input(written: Any) -> PolicyInput:
         RunFacts(*msgspec.structs.astuple(message.run)),
         session._replace(workspace=session.workspace and normalise(session.workspace, "/")),
         message.schema,
+        facts=None,
+        seen=None,
     )
 
 

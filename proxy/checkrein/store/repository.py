@@ -6,6 +6,7 @@ from checkrein.store.baselines import BaselineQueries
 from checkrein.store.correlation import CorrelationQueries
 from checkrein.store.edits import EditQueries
 from checkrein.store.keys import KeyQueries
+from checkrein.store.memory import MemoryQueries
 from checkrein.store.replicas import ReplicaQueries
 from checkrein.store.replies import ReplyQueries
 from checkrein.store.retention import RetentionQueries
@@ -26,6 +27,7 @@ class Repository(
     BackgroundQueries,
     SwitchQueries,
     SessionQueries,
+    MemoryQueries,
     RollupQueries,
     BaselineQueries,
     KeyQueries,

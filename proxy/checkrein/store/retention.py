@@ -15,7 +15,16 @@ _RUN_TABLES = (
     "keyed_replies",
     "background_turns",
 )
-_SESSION_TABLES = ("edits", "labels", "session_notes", "session_versions", "removed_runs", "removed_calls")
+_SESSION_TABLES = (
+    "edits",
+    "labels",
+    "facts",
+    "seen_texts",
+    "session_notes",
+    "session_versions",
+    "removed_runs",
+    "removed_calls",
+)
 _MONTH = 31 * DAY
 _SUMS = ("turns", "tool_calls", "tokens", "micro_usd", "seconds")
 _KEEP_SUMS = (

@@ -40,7 +40,9 @@ def replay(context: click.Context, /, file: str, exit_code: bool, as_json: bool,
         change = {"run": run, "tool": call.name, "args": call.args, "from": before.effect, "to": after.effect}
         line = f"{run}  {before.effect} -> {after.effect} by {', '.join(rules)}  {call.name} {json.dumps(call.args)}"
         click.echo(json.dumps(change | {"rules": rules, "reason": after.reason}) if as_json else printable(line, 240))
-    unrecorded = f" {count(skipped, 'call')} had no recorded arguments and could not be judged." if skipped else ""
+    unrecorded = (
+        f" {count(skipped, 'call')} had no recorded arguments or results and could not be judged." if skipped else ""
+    )
     click.echo(f"{changed:,} of {count(total - skipped, 'verdict')} would change.{unrecorded}", err=as_json)
     context.exit(int(exit_code and changed > 0))
 

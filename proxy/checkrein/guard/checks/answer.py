@@ -11,12 +11,13 @@ def needs(policy: Policy) -> Needs:
     accept = policy.settings.answer.accept
     if not accept:
         return Needs.NOTHING
-    return Needs.RESULTS | Needs.EXACT_COUNTERS if accept.reads_counters else Needs.RESULTS
+    wanted = Needs.RESULTS | Needs.KEPT_FACTS if accept.fact_names else Needs.RESULTS
+    return wanted | Needs.EXACT_COUNTERS if accept.reads_counters else wanted
 
 
 def check_answer(policy: Policy, answer: str, facts: Facts) -> LimitViolation | None:
     succeeded = [tool for tool, status in facts.results.items() if status in (ResultStatus.OK, ResultStatus.EMPTY)]
-    if fault := policy.answer_fault(answer, facts.run, list(facts.results), succeeded):
+    if fault := policy.answer_fault(answer, facts.run, list(facts.results), succeeded, facts.kept):
         key, how = fault
         message = f"The final answer was rejected: {how} ({key})."
         return LimitViolation(StopReason.ANSWER_REJECTED, key, message, {"fault": how})

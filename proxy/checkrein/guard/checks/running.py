@@ -18,6 +18,7 @@ from checkrein.guard.proposals import Proposal
 from checkrein.guard.report_mode import in_mode
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
+from checkrein.policy.memory.facts import Entry, with_additions
 
 # Up to this many characters of arguments take about a millisecond to judge, and a thread would only add to that.
 LIGHT_CHARS = 1500
@@ -30,6 +31,7 @@ class CheckedCall:
     verdict: Verdict
     may_repeat: bool = False  # The policy lets it poll.
     shown: Json = field(default_factory=dict)  # What an approver is to see, if the verdict asks for one.
+    additions: Sequence[Entry] = ()  # To the session's sums, if it is released.
 
 
 @dataclass
@@ -74,6 +76,9 @@ class Checks:
         schemas = (proposal.schemas() or facts.stored_schemas) if Needs.SCHEMAS in self._wanted else {}
         worker = Worker(self._threads, is_heavy=bool(schemas) or _is_large(proposal.readings))
         calls, alternatives = _inputs(proposal, facts, schemas)
+        if self._policy.settings.facts or self._policy.grounding:
+            worker = Worker(self._threads, is_heavy=True)
+            calls, alternatives = await worker.run(self._with_memory, calls, alternatives, facts)
         may_write = self._saver is not None and await worker.run(self._may_write, [*calls, *alternatives])
         if self._saver and may_write:
             saved = await self._saver.save(proposal.run.workspace, boundary=not facts.has_unsaved_calls)
@@ -93,6 +98,16 @@ class Checks:
         for policy_input in alternatives:
             checked.append(await self._check_one(policy_input, worker))
 
+    def _with_memory(
+        self, calls: list[PolicyInput], alternatives: list[PolicyInput], facts: Facts
+    ) -> tuple[list[PolicyInput], list[PolicyInput]]:
+        """Each call sees the sums as those before it would leave them."""
+        kept, given = facts.kept, []
+        for policy_input in calls:
+            given.append(policy_input._replace(facts=kept, seen=facts.seen))
+            kept = with_additions(kept, self._policy.additions(policy_input))
+        return given, [each._replace(facts=facts.kept, seen=facts.seen) for each in alternatives]
+
     def _may_write(self, inputs: list[PolicyInput]) -> bool:
         return any(map(self._policy.may_write, inputs))
 
@@ -106,6 +121,8 @@ class Checks:
         checked = CheckedCall(policy_input, await self._verdict(policy_input, worker))
         if policy.settings.repeats.ignore_commands:
             checked.may_repeat = await worker.run(policy.lets_repeat, policy_input)
+        if policy.settings.facts:
+            checked.additions = await worker.run(policy.additions, policy_input)
         if checked.verdict.asks and not self._proposal.hold:
             checked.shown = await worker.run(show_call, policy, policy_input)
         return checked

@@ -27,7 +27,7 @@ class SidecarCheck:
     async def verdict(self, policy: Policy, policy_input: PolicyInput, worker: Worker) -> Verdict:
         if policy_input.call.fault:
             return await worker.run(policy.decide, policy_input)
-        own_denial = await worker.run(policy.own_text_denial, policy_input)
+        own_denial = await worker.run(policy.built_in_denial, policy_input)
         if own_denial and own_denial.denies:
             return own_denial
         policy_input = policy_input._replace(
