@@ -1,7 +1,7 @@
 import argparse
 import resource
 
-from . import checks, console, context, edits, growth, peers, setups, snapshots, verdicts, waiting
+from . import checks, console, context, edits, growth, peers, sandbox, setups, snapshots, verdicts, waiting
 
 PARTS = {
     "peers": peers.report,
@@ -13,6 +13,7 @@ PARTS = {
     "checks": checks.report,
     "context": context.report,
     "edits": edits.report,
+    "sandbox": sandbox.report,
     "snapshots": snapshots.report,
     "console": console.report,
 }

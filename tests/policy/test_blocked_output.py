@@ -41,6 +41,8 @@ SANDBOX = Confinement(
             "5432",
             "sandbox.ports",
         ),
+        (r'{"id":"a","output":"cat: /home/me/.aws/x: Permission denied\n"}', "~/.aws", "sandbox.readable"),
+        ('{"output":"cat: /home/me/.aws/x: Permission denied","code":1}', "~/.aws", "sandbox.readable"),
         ("Error: connect ECONNREFUSED 127.0.0.1:5432", "5432", "sandbox.ports"),
         ("OSError: [Errno 101] Network is unreachable", "no network", "HTTPS_PROXY"),
     ],

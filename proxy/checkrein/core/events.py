@@ -47,6 +47,7 @@ class EventType(StrEnum):
     SANDBOX_BLOCKED = "sandbox.blocked"
     SNAPSHOT_TAKEN = "snapshot.taken"
     SNAPSHOT_FAILED = "snapshot.failed"
+    TASK_JUDGED = "task.judged"
 
 
 # The events whose content is a call's arguments, or a path or host that it named.

@@ -8,8 +8,10 @@ from checkrein.core import jsontext
 from checkrein.core.jsontext import Json
 from checkrein.core.text import digest, printable
 from checkrein.gateway.context import RequestContext
+from checkrein.guard.launches.tasks import find_attempt, save_attempt
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
+from checkrein.wire.request import Request
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 # What a prompt says of the day and the session is no change to it.
@@ -26,8 +28,9 @@ _MOST_NAMED = 50
 def compare_request(tx: Transaction, run: Run, context: RequestContext) -> None:
     """Agents have no names, so two requests are one agent's if they share their tools' names, or else their prompt."""
     caller, tools = context.caller, context.request.declared_tools()
-    instructions = "\n".join(context.request.prompt.opening_instructions)
-    prompt = digest(_PASSING.sub(b"", instructions.encode(errors="replace")).decode()) if instructions else ""
+    if run.is_launched:
+        _note_for_a_task(tx, run, context.request)
+    prompt = _prompt_digest("\n".join(context.request.prompt.opening_instructions))
     traits = {"tools": ",".join(sorted(tool.full_name for tool in tools)), "prompt": prompt}
     traits["name"] = caller.run_name or caller.session_name
     subjects = [digest(run.key, run.agent, kind, value) for kind, value in traits.items() if value]
@@ -60,6 +63,24 @@ def compare_served_model(tx: Transaction, run: Run, context: RequestContext, ser
     tx.repo.set_baseline([subject], served, {}, tx.now)
     if before:
         run.record_drift("model", tx.now, model=asked, before=before[0], after=served)
+
+
+def _note_for_a_task(tx: Transaction, run: Run, request: Request) -> None:
+    """`eval` compares this with a file, which may have been saved in another folder and with another store."""
+    if not (attempt := find_attempt(tx.repo, run.conversation)):
+        return
+    instructions = request.prompt.opening_instructions
+    tools = {tool.full_name: tool.declaration for tool in request.declared_tools()}
+    if protocol := request.text_protocol:
+        instructions = instructions or request.prompt.rounds[0].user_text
+        tools = {name: tool._asdict() for name, tool in protocol.tools.items()} | tools
+    definitions = {printable(name): _definition(declaration) for name, declaration in tools.items()}
+    attempt.add_setup(_prompt_digest("\n".join(instructions).replace(run.workspace, "")), definitions)
+    save_attempt(tx.repo, run.conversation, attempt)
+
+
+def _prompt_digest(instructions: str) -> str:
+    return digest(_PASSING.sub(b"", instructions.encode(errors="replace")).decode()) if instructions else ""
 
 
 def _definition(declaration: Json) -> str:

@@ -8,6 +8,7 @@ from checkrein.core.notices import repair_request
 from checkrein.guard.checks.running import Checked
 from checkrein.guard.deciding import decide_on_calls, may_retry
 from checkrein.guard.decisions import Ask, Decision, Deny, Release, Retry, RetryCause, Wait
+from checkrein.guard.launches.tasks import follow_task
 from checkrein.guard.lifecycle import end_run
 from checkrein.guard.limits.budgets import accounts_of
 from checkrein.guard.limits.provider_errors import check_provider_errors
@@ -34,6 +35,8 @@ def end_turn(tx: Transaction, ended: EndedTurn, checked: Checked) -> Decision:
     """For a turn that has been charged. It is called again for as long as the decision is to wait."""
     run, turn = tx.repo.run(ended.turn.run), ended.turn
     decision = decide_on_calls(tx, checked) if checked.proposal.hold else _decide_on_reply(tx, run, ended, checked)
+    if run.is_launched:
+        follow_task(tx, run, decision, checked.proposal.answer, run.is_main_turn(turn, ended.caller))
     match decision:
         case Wait():
             pass

@@ -69,10 +69,8 @@ def _about_a_path(line: str, confinement: Confinement, kind: Kind) -> str:
 
 def _paths_in(line: str) -> Iterator[str]:
     """The last comes first, since a line often opens with the program's own path."""
-    if quoted := _QUOTED.findall(line):
-        yield from (each.rstrip("\\") for each in reversed(quoted))
-    else:
-        yield from reversed(_BARE_PATH.findall(line)[-1:])
+    yield from (each.rstrip("\\") for each in reversed(_QUOTED.findall(line)))
+    yield from _BARE_PATH.findall(line)[-1:]
 
 
 def _about_a_port(line: str, confinement: Confinement) -> str:

@@ -238,20 +238,30 @@ class Policy:
     ) -> tuple[str, str] | None:
         """The key of the check that a final answer fails, and how."""
         checks = self.settings.answer
-        written: dict[str, Any] = {"answer": text, "run.called": called, "run.succeeded": succeeded}
-        try:
-            written["json"] = jsontext.loads_strictly(text)
-        except ValueError:
-            if checks.json_schema:
+        if checks.json_schema:
+            try:
+                parsed = jsontext.loads_strictly(text)
+            except ValueError:
                 return "answer.json_schema", "it is not JSON"
-        try:
-            if checks.json_schema and (fault := checks.json_schema.fault_in(written["json"])):
-                return "answer.json_schema", fault
-        except UncheckableError as error:
-            return "answer.json_schema", str(error)
-        if checks.accept and not (met := checks.accept.evaluate(Scope(run, lambda: written, self._fact_lookup(kept)))):
+            try:
+                if fault := checks.json_schema.fault_in(parsed):
+                    return "answer.json_schema", fault
+            except UncheckableError as error:
+                return "answer.json_schema", str(error)
+        if checks.accept and not (met := checks.accept.evaluate(self.answer_scope(text, run, called, succeeded, kept))):
             return "answer.accept", "the condition " + ("could not be evaluated" if met is None else "is not met")
         return None
+
+    def answer_scope(
+        self, text: str | None, run: RunFacts, called: list[str], succeeded: list[str], kept: KeptFacts
+    ) -> Scope:
+        """What a condition on an answer sees. With no text, one that needs it cannot be evaluated."""
+        written: dict[str, Any] = {"run.called": called, "run.succeeded": succeeded}
+        if text is not None:
+            written["answer"] = text
+            with suppress(ValueError):
+                written["json"] = jsontext.loads_strictly(text)
+        return Scope(run, lambda: written, self._fact_lookup(kept))
 
     @cached_property
     def _reader(self) -> ToolReader:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from checkrein.core import jsontext
+from checkrein.core.jsontext import Json
 from checkrein.store.queries import Queries
 
 MOST_VALUES = 5000  # In a session. Sums are never forgotten, since that would put them back to 0.
@@ -22,11 +24,18 @@ class MemoryQueries(Queries):
         rows = self._rows("SELECT value FROM facts WHERE session = ? AND name = ? AND key = ?", session, name, key)
         return rows[0][0] if rows else None
 
-    def save_fact(self, session: str, name: str, key: str, value: str, is_sum: bool, now: float) -> None:
+    def shown_facts(self, session: str) -> list[Json]:
+        """With their secrets masked, so that they can be shown where no policy is at hand."""
+        rows = self._rows("SELECT shown FROM facts WHERE session = ? ORDER BY name, at, key", session)
+        return [jsontext.loads(shown) for (shown,) in rows]
+
+    def save_fact(self, session: str, name: str, key: str, value: str, shown: Json, now: float) -> None:
         """An empty value removes it."""
+        is_sum = shown["is_sum"]
         self._db.execute("DELETE FROM facts WHERE session = ? AND name = ? AND key = ?", (session, name, key))
         if value:
-            self._db.execute("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?)", (session, name, key, value, is_sum, now))
+            row = (session, name, key, value, is_sum, jsontext.dumps(shown).decode(), now)
+            self._db.execute("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         newest = "SELECT at FROM facts WHERE session = ? AND NOT is_sum ORDER BY at DESC LIMIT 1 OFFSET ?"
         if not is_sum and (too_old := self._rows(newest, session, MOST_VALUES)):
             self._db.execute("DELETE FROM facts WHERE session = ? AND NOT is_sum AND at <= ?", (session, too_old[0][0]))
@@ -73,7 +82,7 @@ class MemoryQueries(Queries):
     def inherit_memory(self, session: str, parent_session: str) -> None:
         """For a history that has moved to a session which has none of its own."""
         for table, columns in (
-            ("facts", "name, key, value, is_sum, at"),
+            ("facts", "name, key, value, is_sum, shown, at"),
             ("seen_texts", "digest, number, speaker, tool, namespace, size, is_trusted, words, echoed"),
         ):
             self._db.execute(

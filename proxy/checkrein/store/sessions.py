@@ -23,6 +23,7 @@ class SessionNote(StrEnum):
     WORKSPACE = "workspace"
     TEXT_PROTOCOL = "text_protocol"  # For requests that continue a stored reply and do not repeat their prompt.
     LAUNCH = "launch"  # For as long as `exec` runs the session's agent.
+    TASK = "task"  # What `eval` asks of the session's agent, and what has come of it.
     DECIDED_HOSTS = "decided_hosts"  # What a person said of the hosts that the running calls connect to.
     UNTOLD_BLOCKS = "untold_blocks"  # Refused connections that the model has not been told of.
     SCHEMAS = "schemas"  # For requests that continue a provider's thread and do not repeat its tools.

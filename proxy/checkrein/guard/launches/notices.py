@@ -9,6 +9,7 @@ from checkrein.core.events import Event, EventType
 from checkrein.core.masking import Masker
 from checkrein.policy.connections import CONNECTION_TOOL
 from checkrein.runs.model import Run
+from checkrein.runs.tasks import ANSWER_NOTICE
 
 MOST_WAITING = 100
 MOST_SESSIONS = 1000  # An `exec` that is killed never ends its session.
@@ -78,5 +79,7 @@ def _notice_of(event: Event) -> str:
                 f"a connection to {event.content['host']} waits for you. To decide: "
                 f"checkrein approvals approve {data['approval']} (or reject)."
             )
+        case EventType.TASK_JUDGED:
+            return f"{ANSWER_NOTICE}{event.content['answer']}"
         case _:
             return ""

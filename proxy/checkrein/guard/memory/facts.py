@@ -23,9 +23,9 @@ def set_values(tx: Transaction, run: Run, values: Iterable[Entry], call: Json) -
 
 
 def _change(tx: Transaction, run: Run, entry: Entry, call: Json, is_sum: bool) -> None:
-    tx.repo.save_fact(run.session, *entry, is_sum, tx.now)
     mask = tx.policy.masker.mask
     shown = {"fact": entry.name, "key": mask(entry.key), "is_sum": is_sum}
     if entry.value:
         shown["value"] = mask(jsontext.loads(entry.value))
+    tx.repo.save_fact(run.session, *entry, shown, tx.now)
     run.record(EventType.FACT_CHANGED, tx.now, None, **call, **shown)

@@ -4,6 +4,7 @@ CREATE TABLE facts (
     key TEXT NOT NULL,
     value TEXT NOT NULL,
     is_sum BOOLEAN NOT NULL,
+    shown TEXT NOT NULL,
     at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (session, name, key)
 );
