@@ -39,6 +39,7 @@ def find_run(tx: Transaction, context: RequestContext) -> tuple[Run, Parent | No
         )
     if parent and parent.run.session != session:
         tx.repo.inherit_edits(session, parent.run.session)
+        tx.repo.inherit_memory(session, parent.run.session)
     if not (caller.run_name or is_new_session):
         run = _unnamed_run(tx, context, session, parent if parent and parent.run.session == session else None)
 

@@ -39,9 +39,9 @@ def ids_quoted_before_a_stop(prompt: Prompt) -> list[str]:
 
 
 def _ids_of_transcript(message: str, reply: str) -> list[str]:
-    """By all of it, and by its two ends, since the agent may put the reply before the end of its prompt."""
+    """By all of it, and by its first and last lines, since the agent may keep only a part of the reply."""
     whole, ending = "".join((message + reply).split()), lines_with_content((reply or message)[-1000:])[-1:]
-    return [digest("transcript", whole), digest("transcript", message[:200], *ending)]
+    return [digest("transcript", whole), digest("transcript", *lines_with_content(message[:200])[:1], *ending)]
 
 
 def edit_keys_of_next_reply(prompt: Prompt, keys: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from checkrein.core.conversation import Prompt, Result, Round
 from checkrein.core.lines import lines_with_content
 from checkrein.core.notices import QUESTION
 from checkrein.wire.text_agents.messages import Message, MessageFinder
-from checkrein.wire.text_calls import Span, Step, TextProtocol
+from checkrein.wire.text_calls import QuotedStep, Span, TextProtocol
 
 # How smolagents, after the call's id, and AutoGen's executors begin a failure.
 _FAILURE = re.compile(r"\S{1,100}\nError:\n|The script ran\b.{0,80}exit code(?: was)?: -?[1-9]|exitcode: -?[1-9]")
@@ -71,7 +71,10 @@ class _TextHistory:
         text = "".join(old.reply_text)
         # If a message gives the result, one in the reply is the model's own invention.
         is_answered = old.calls or (answering and self._protocol.result_in(answering[0].text, after="") is not None)
-        steps = [] if is_answered else [self._protocol.steps_in(each.text) for each in messages]
+        steps = [
+            [] if is_answered else self._protocol.steps_in(each.text, bool(answering) and each is messages[-1])
+            for each in messages
+        ]
         if not any(steps):
             before = self._unanswered_round()
             self.rounds[-1] = replace(
@@ -102,12 +105,12 @@ class _TextHistory:
         else:
             self._add_result(message, span, heading=message.text[: span.start])
 
-    def _add_scratchpad(self, message: Message, steps: list[Step]) -> None:
+    def _add_scratchpad(self, message: Message, steps: list[QuotedStep]) -> None:
         """The agent keeps all its steps in the middle of the message that has the task."""
         self._add_words([message.text[: steps[0].reply.start] + message.text[steps[-1].result.end :]])
         self._add_steps(message, steps)
 
-    def _add_steps(self, message: Message, steps: list[Step]) -> None:
+    def _add_steps(self, message: Message, steps: list[QuotedStep]) -> None:
         for reply, result in steps:
             self._add_reply_text(reply.of(message.text))
             self._add_result(message, result, heading=message.text[reply.end : result.start])
