@@ -95,6 +95,14 @@ def test_only_the_launched_agent_gets_its_login_and_state_but_not_its_settings(m
     assert access(machine, plan(machine, PACK, "codex"), expected) == expected
 
 
+def test_the_person_is_told_that_codex_could_not_save_its_trust_in_a_new_folder(machine, monkeypatch):
+    monkeypatch.setattr(os, "isatty", lambda descriptor: True)
+    assert "Answer it once without the sandbox" in plan(machine, "", "codex").warnings[0]
+
+    machine.write(".codex/config.toml", f'[projects."{machine.workspace}"]\ntrust_level = "trusted"\n')
+    assert plan(machine, "", "codex").warnings == []
+
+
 def test_what_an_earlier_run_may_have_left_opens_nothing(machine):
     machine.outside("git init -q ~/other; echo 'gitdir: ../other/.git' > .git; ln -s ~/.ssh build")
 

@@ -40,7 +40,8 @@ caches:
 # Where they are writable, the sandbox gets an empty folder instead, since programs outside it run what is kept there.
 throwaway: [~/.npm/_npx, $CLAUDE_CONFIG_DIR/shell-snapshots, $CLAUDE_CONFIG_DIR/session-env, $CODEX_HOME/shell_snapshots]
 
-# The launched agent may write its state, and read its login whatever the rules say.
+# The launched agent may write its state, and read its login whatever the rules say. `trust` is the protected file
+# in which it saves that a folder is trusted, and without that it does not go on in a terminal.
 agents:
   - programs: [claude, claude-code]
     state: [$CLAUDE_CONFIG_DIR]
@@ -48,9 +49,11 @@ agents:
   - programs: [codex]
     state: [$CODEX_HOME]
     login: [$CODEX_HOME/auth.json]
+    trust: [$CODEX_HOME/config.toml]
   - programs: [gemini, gemini-cli]
     state: [$GEMINI_CLI_HOME/.gemini]
     login: [$GEMINI_CLI_HOME/.gemini/oauth_creds.json]
+    trust: [$GEMINI_CLI_HOME/.gemini/trustedFolders.json]
   - programs: [opencode, opencode-ai]
     state: [$XDG_DATA_HOME/opencode, $XDG_STATE_HOME/opencode, $XDG_CACHE_HOME/opencode]
     login: [$XDG_DATA_HOME/opencode/auth.json]

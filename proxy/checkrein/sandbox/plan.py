@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,6 +79,7 @@ class _Planner:
         self._open_what_is_asked_for()
         found_anywhere = self._apply_deny_rules()
         self._protect_settings_and_hooks()
+        self._warn_if_not_trusted()
         self._hide_sockets()
         self._protect_own_files()
         self._layout.drop_needless()
@@ -219,6 +221,18 @@ class _Planner:
         for real in map(layout.real, self._defaults.paths("throwaway")):
             if layout.access(real) is Access.WRITABLE and real not in self._exempt:
                 layout.set(real, Access.PRIVATE)
+
+    def _warn_if_not_trusted(self) -> None:
+        for path in self._defaults.of_agent(self._agent.name, "trust") if os.isatty(0) else ():
+            saved = b""
+            with suppress(OSError):
+                saved = Path(path).read_bytes()
+            is_trusted = any(os.fsencode(f'"{each}"') in saved for each in (self._workspace, *parents(self._workspace)))
+            if not is_trusted and self._layout.access(self._layout.real(path)) is not Access.WRITABLE:
+                self._warnings.append(
+                    f"if {self._agent.name} asks whether to trust this folder, it cannot save your answer, since its "
+                    "settings are read-only here. Answer it once without the sandbox."
+                )
 
     def _hide_sockets(self) -> None:
         for path in host_sockets(self._agent.environment, self._finder.special_files()):
