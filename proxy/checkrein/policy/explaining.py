@@ -93,7 +93,7 @@ def _cause_of_gap(rule: ActiveRule, key: str) -> str:
         return "what can be written can be deleted"
     if rule.effect is Effect.ASK:
         return "a mount cannot ask"
-    return "what the sandbox opens stays open, and so does a file that is made later or lies far from the workspace"
+    return "a file with such a name may be made later, lie beyond the search at the start, or be opened on purpose"
 
 
 def describe_rules(policy: Policy) -> Json:
