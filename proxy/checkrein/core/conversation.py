@@ -129,6 +129,11 @@ class Reply:
     native_calls: Sequence[Call] = ()  # Of such an agent. They include a call that is only its final answer.
 
     @property
+    def is_answer(self) -> bool:
+        """A text agent's code can make calls and then give the final answer, all in one reply."""
+        return not self.unfinished and (not self.calls or self.final_answer is not None)
+
+    @property
     def answer(self) -> str:
         return self.text if self.final_answer is None else self.final_answer
 

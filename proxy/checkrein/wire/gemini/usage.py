@@ -3,6 +3,7 @@
 from checkrein.core.jsontext import Json, as_count, as_objects, as_text
 from checkrein.core.usage import Usage, tier_named
 from checkrein.wire.gemini.fields import get
+from checkrein.wire.modalities import with_modalities
 
 # A client may ask for enums as integers.
 _MODALITIES = {2: "IMAGE", 3: "VIDEO", 4: "AUDIO"}
@@ -39,20 +40,15 @@ def _read_tokens(usage: Json) -> Usage | None:
         return None
     prompt, cached, output = (_by_modality(usage, f"{part}TokensDetails") for part in ("prompt", "cache", "candidates"))
     traffic = get(usage, "trafficType")
-    return Usage(
+    totals = Usage(
         input=read,
         output=written,
         cache_read=as_count(get(usage, "cachedContentTokenCount")),
         reasoning=thoughts,
-        cache_read_audio=cached.get("AUDIO", 0),
-        audio_input=max(0, prompt.get("AUDIO", 0) - cached.get("AUDIO", 0)),
-        image_input=max(0, prompt.get("IMAGE", 0) - cached.get("IMAGE", 0)),
-        audio_output=output.get("AUDIO", 0),
-        image_output=output.get("IMAGE", 0),
-        video_output=output.get("VIDEO", 0),
         tier=tier_named(get(usage, "serviceTier"))
         or ("" if traffic in (None, 0, _ON_DEMAND) else tier_named(str(traffic))),
     )
+    return with_modalities(totals, prompt, cached, output)
 
 
 def _by_modality(usage: Json, key: str) -> dict[str, int]:
