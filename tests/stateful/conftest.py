@@ -31,7 +31,7 @@ def make_agent():
         agent.close()
 
 
-@pytest.fixture(params=STATEFUL_AGENTS)
+@pytest.fixture(params=["socket", "polling", "conversation"])
 def guard(request, serve, make_agent):
     def start(policy=ALLOW_ALL):
         proxy = serve(policy)

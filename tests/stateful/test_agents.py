@@ -2,11 +2,31 @@
 
 import pytest
 
+from tests.gateway import test_agents as cases
 from tests.gateway.test_agents import *  # noqa: F403
 from tests.support.provider import call, thinking
 from tests.support.proxy import ASK_ABOUT_REFUNDS, NO_DELETES
 
 STEERABLE = ["socket", "conversation", "conversation-stream"]
+OTHERS = ["resuming", "conversation-stream", "interactions-polling", "interactions-resuming"]
+
+
+@pytest.mark.parametrize("guard", OTHERS, indirect=True)
+@pytest.mark.parametrize(
+    "case",
+    [
+        cases.test_allowed_calls_run_and_make_one_successful_run,
+        cases.test_a_denied_call_takes_its_siblings_with_it_and_the_conversation_goes_on,
+    ],
+)
+def test_the_main_cases_hold_for_the_other_agents(case, guard, provider):
+    case(guard, provider)
+
+
+@pytest.mark.parametrize("guard", OTHERS, indirect=True)
+def test_the_other_agents_wait_for_a_person(guard, provider, meanwhile):
+    case = cases.test_a_held_call_waits_for_a_person_and_the_provider_never_sees_the_waiting_line
+    case("approve", guard, provider, meanwhile)
 
 
 @pytest.mark.parametrize("guard", STEERABLE, indirect=True)

@@ -72,6 +72,8 @@ def test_recorded_streams_over_a_socket(policy, serve, provider):
     provider.answer_message = lambda *_: messages(*sent)
     try:
         for number, (name, exchange, sent) in enumerate(streams()):
+            if policy == DENY_ALL and not exchange["tool_calls"]:
+                continue
             agent = AgentSocket(proxy, f"/run/{number}{RESPONSES}")
             with agent.socket:
                 received = agent.create(**exchange["request"]).messages()
@@ -80,7 +82,7 @@ def test_recorded_streams_over_a_socket(policy, serve, provider):
             if policy == ALLOW_ALL:
                 assert received == sent, name
                 assert used(run) == (exchange["usage"]["input"], exchange["usage"]["output"], False), name
-            elif exchange["tool_calls"]:
+            else:
                 with_calls += 1
                 events = list(map(json.loads, received))
                 parsed = [construct_type_unchecked(type_=ResponsesServerEvent, value=each) for each in events]
