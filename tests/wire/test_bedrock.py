@@ -326,3 +326,14 @@ def test_hidden_calls_are_not_put_into_a_request_that_declares_no_tools(serve, p
 @pytest.mark.parametrize(("client", "status"), [("claude-cli/2.1.358 (external, cli)", 402), ("Boto3/1.45.8", 400)])
 def test_claude_code_gets_402_for_any_error_that_a_retry_would_not_mend(client, status, serve):
     assert serve().post(opening("invoke")[0], b"{", headers={"user-agent": client}).status_code == status
+
+
+def test_invoke_is_priced_by_the_tier_in_its_header(serve, provider):
+    reply = b'{"type": "message", "content": [], "usage": {"input_tokens": 1000}}'
+    provider.replies(*(Raw(reply, headers={"X-Amzn-Bedrock-Service-Tier": tier}) for tier in ("default", "priority")))
+    proxy = serve()
+
+    standard, priority = (proxy.run(proxy.post(*opening("invoke"))) for _ in range(2))
+
+    assert standard["priced"] == "exact"
+    assert priority["priced"] == "estimated" or priority["usd"] > standard["usd"]

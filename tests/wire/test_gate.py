@@ -10,7 +10,8 @@ from checkrein.core.errors import ProxyError
 from checkrein.wire import gate as gate_module
 from checkrein.wire.gate import Gate
 from checkrein.wire.routes import find_route
-from tests.support.bodies import DIALECTS, chat_chunk, events_in, opening, sse
+from checkrein.wire.stream_merger import StreamMerger
+from tests.support.bodies import DIALECTS, MORE_DIALECTS, chat_chunk, events_in, opening, sse
 from tests.support.provider import Provider, call, thinking
 
 SECRET = b"secret_tool"
@@ -21,10 +22,11 @@ def streams():
     import httpx
 
     with Provider() as provider, httpx.Client(trust_env=False) as http:
+        provider.aws_account = None
         provider.always(
             [thinking("Hm."), 'Say "}" \\ 日本', call(SECRET.decode(), a="{"), call(SECRET.decode(), b=[1])]
         )
-        requests = {dialect: opening(dialect, stream=True) for dialect in DIALECTS}
+        requests = {dialect: opening(dialect, stream=True) for dialect in [*DIALECTS, *MORE_DIALECTS]}
         requests["gemini-array"] = requests["gemini"][0].partition("?")[0], requests["gemini"][1]
         return {name: http.post(provider.url + path, json=body).content for name, (path, body) in requests.items()}
 
@@ -87,6 +89,33 @@ def test_a_field_of_the_wrong_type_neither_crashes_the_gate_nor_survives_a_denia
     except ProxyError:
         return
     if gate.reply().calls:
+        rereading = new_gate(name)
+        feed(rereading, sent + gate.withhold("NOTICE"))
+        assert rereading.reply().calls == rereading.reply().alternative_readings == []
+
+
+@settings(max_examples=300)
+@given(name=st.sampled_from(["converse", "interactions", "ollama"]), data=st.data())
+def test_a_field_of_the_wrong_type_is_withheld_and_steered_in_the_other_framings(streams, name, data):
+    gate = new_gate(name)
+    feed(gate, streams[name])
+    framing = type(gate.framing)()
+    events = [frame.data for frame in framing.feed(streams[name]) if frame.data]
+    everywhere = [place for event in events for place in places(event)]
+    for _ in range(2):
+        holder, key = everywhere[data.draw(st.integers(0, len(everywhere) - 1))]
+        holder[key] = data.draw(st.sampled_from([None, -1, 7, "", "x", [], [[]], {}, {"a": {}}, True]))
+    gate, dialect = new_gate(name), find_route("POST", opening(name)[0], {}).dialect
+
+    try:
+        sent = feed(gate, framing.write(events, begun=False))
+    except ProxyError:
+        return
+    if gate.reply().calls:
+        assert SECRET not in StreamMerger(dialect).break_off(gate, ["A line."])
+        dialect.steering.entries(events, {})
+        announced, _ = gate.with_status_line("Waiting.")
+        assert announced.reply().calls == gate.reply().calls
         rereading = new_gate(name)
         feed(rereading, sent + gate.withhold("NOTICE"))
         assert rereading.reply().calls == rereading.reply().alternative_readings == []

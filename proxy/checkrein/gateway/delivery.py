@@ -9,6 +9,7 @@ from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
+from checkrein.core.usage import tier_named
 from checkrein.gateway.agent import Agent
 from checkrein.gateway.context import RequestContext
 from checkrein.guard.approvals.waiting import Waiter
@@ -65,7 +66,11 @@ class Delivery(Waiter):
 
     def result(self, outcome: Outcome, first_chunk_after: float | None = None) -> UpstreamResult:
         is_retryable = self.status in (408, 409, 429) or not 400 <= self.status < 500
-        return UpstreamResult(outcome, self.gate.reply(), self.status, is_retryable, first_chunk_after)
+        reply = self.gate.reply()
+        if reply.usage and (names := self._dialect.tier_headers):
+            tiers = (tier_named(value) for name, value in self.headers if name.lower() in names)
+            reply.usage = reply.usage._replace(tier=next(filter(None, tiers), reply.usage.tier))
+        return UpstreamResult(outcome, reply, self.status, is_retryable, first_chunk_after)
 
     async def feed(self, chunk: bytes) -> None:
         if free := self.gate.feed(chunk):

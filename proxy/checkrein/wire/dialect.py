@@ -40,6 +40,7 @@ class Dialect:
     error_headers: Callable[[ProxyError], Mapping[str, str]] = lambda error: {}
     # The routes that only this protocol has, by patterns that are searched for in "METHOD /path".
     other_routes: Mapping[str, Purpose] = field(default_factory=dict)
+    tier_headers: tuple[str, ...] = ()  # A reply's headers that name its service tier, if its body does not.
     stored: StoredFormat | None = None  # If its providers keep replies that can be fetched later.
 
     def event_stream(self) -> EventStream:

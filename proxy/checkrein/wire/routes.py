@@ -58,7 +58,7 @@ _CALL_FREE_OPERATIONS = re.compile(r"/(models/veo[^/]*|fileSearchStores/[^/]+(/u
 _MAY_CARRY_CALLS = re.compile(
     r"/(chat|responses|messages|conversations|threads|batches|interactions|operations)(/|$)"
     rf"|{_ROOT}/((agents/|chatkit/)?sessions|realtime|live|environments/[^/]+/work|evals|auth_tokens)(/|$)"
-    r"|/(agents|assistants)/completions$|/model/.+/(converse|invoke)[\w-]*$|/invocations$"
+    r"|/(agents|assistants)/completions$|^(?>.*?/model/).+/(converse|invoke)[\w-]*$|/invocations$"
     r"|(generateContent|rawPredict)$|/endpoints/[^/]+:\w*predict$",
     re.IGNORECASE,
 )

@@ -11,18 +11,21 @@ from checkrein.wire.dialect import Dialect, Purpose
 from checkrein.wire.frames import WholeBody
 from checkrein.wire.messages.steering import MessagesSteering
 
-# A model's id may be an ARN, which has slashes once it is decoded.
+# An ARN has slashes once it is decoded. The atomic group keeps a long path from being searched many times over.
+_MODEL = r"^(?>.*?/model/).+"
+
 INVOKE = Dialect(
     "invoke",
     default_provider="bedrock",
-    turns=r"/model/.+/invoke(-with-response-stream)?",
+    turns=rf"{_MODEL}/invoke(-with-response-stream)?",
     request=InvokeRequest,
     framings=(WholeBody, InvokeChunks),
     error=bedrock_error,
     error_headers=error_headers,
     steering=MessagesSteering(),
+    tier_headers=("x-amzn-bedrock-service-tier", "x-amzn-bedrock-performanceconfig-latency"),
     other_routes={
-        r"^POST .*/model/.+/count-tokens$": Purpose.COUNT,
+        r"^POST (?>.*?/model/).+/count-tokens$": Purpose.COUNT,
         r"^GET (/bedrock)?/inference-profiles(/|$)": Purpose.RELAY,
         r"^POST (/bedrock)?/guardrail/.+/version/\w+/apply$": Purpose.RELAY,
         r"/async-invoke(/|$)|/invoke-with-bidirectional-stream$": Purpose.UNCHECKABLE,
@@ -32,7 +35,7 @@ INVOKE_FOR_CLAUDE_CODE = replace(INVOKE, error=claude_code_error)
 CONVERSE = Dialect(
     "converse",
     default_provider="bedrock",
-    turns=r"/model/.+/converse(-stream)?",
+    turns=rf"{_MODEL}/converse(-stream)?",
     request=ConverseRequest,
     framings=(WholeBody, ConverseEvents),
     error=bedrock_error,
