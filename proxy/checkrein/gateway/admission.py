@@ -17,12 +17,14 @@ from checkrein.gateway.text_agents import recall_text_protocol
 from checkrein.guard.approvals.holds import cancel_hold, forget_deserted_holds
 from checkrein.guard.decisions import Stop
 from checkrein.guard.limits.loops import LoopState
+from checkrein.guard.memory.texts import keep_request
 from checkrein.guard.transactions import Transaction
 from checkrein.guard.turn_start import Refused, Started, TurnRequest, start_turn
 from checkrein.runs.approvals import POLLING
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import Run, RunIdentity
 from checkrein.runs.turns import Turn
+from checkrein.wire.result_status import classify
 from checkrein.wire.user_answers import AnswerKind
 
 
@@ -57,6 +59,15 @@ def admit(tx: Transaction, context: RequestContext) -> tuple[str, Admission | Co
     run, parent = find_run(tx, context)
     forget_deserted_holds(tx, run)
     calls, loops = take_results(tx, run, parent, context.request.prompt)
+    if tx.policy.grounding and not context.is_retry:
+        keep_request(
+            tx,
+            run,
+            context.request.prompt,
+            context.caller,
+            parent is not None,
+            lambda result: classify(result, False).failed,
+        )
     edits = plan_edits(tx, run, parent, context, calls, loops.warning_count)
     match outcome := start_turn(tx, run, _turn_request(context, run, parent, edits, loops)):
         case Started():

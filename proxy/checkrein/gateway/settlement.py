@@ -78,7 +78,7 @@ class Settlement:
         result, reply, attempts = self._result, self._result.reply, self._context.attempts
         was_read_whole = result.outcome in (Outcome.REPLIED, Outcome.PROVIDER_ERROR)
         # Text that merely stops, with no sign that it is complete, counts too: the agent would take it for the answer.
-        is_answer = self.has_replied and not (reply.calls or reply.unfinished)
+        is_answer = self.has_replied and reply.is_answer
         can_be_steered = self._can_be_steered()
         return Proposal(
             run,
