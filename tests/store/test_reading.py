@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from checkrein.cli import main
 from checkrein.core.events import Record
-from checkrein.core.masking import Masker
+from checkrein.core.masking import MASK, Masker
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run, new_id
 from checkrein.store import sqlite
@@ -108,6 +108,31 @@ def test_the_store_gives_what_its_proxy_gives(cli, serve, provider):
     assert [run["orphaned"] for run in cli.json("runs", "list", "--store", proxy.store)] == [False] * 3
     assert "is not valid utf-8" in cli("runs", "show", "\udcff", proxy=proxy).stderr
     assert cli.json("runs", "list", proxy=other, CHECKREIN_STORE=proxy.store) == []
+
+
+def test_a_sessions_facts_are_shown_masked_with_a_proxy_and_without(cli, serve, provider):
+    proxy = serve("""default: allow
+record: none
+outputs: {secrets: ['PIN-\\d+']}
+facts:
+  order: {tools: [get_order], key: args.id, value: result}
+  refunded: {tools: [refund], add: args.amount}
+""")
+    orders = [call("get_order", id=id) for id in ("PIN-1", "PIN-2")]
+    provider.replies(*orders, call("refund", amount=0.1), call("refund", amount=0.2), "Done.")
+    Conversation(proxy, prefix="/session/a").work(lambda: json.dumps({"total": 20, "note": "PIN-77 \x1b"}))
+    Conversation(proxy, "Thanks.", prefix="/session/a").work()
+    Conversation(proxy, prefix="/session/b").work()
+    _, later, other = (run["id"] for run in proxy.runs())
+    order = {"fact": "order", "key": MASK, "is_sum": False, "value": {"total": 20, "note": f"{MASK} \x1b"}}
+    refunded = {"fact": "refunded", "key": "", "is_sum": True, "value": 0.3}
+
+    for flags, source in (([], proxy), (["--store", proxy.store], None)):
+        assert cli.json("runs", "show", later, *flags, proxy=source)["facts"] == [order, order, refunded]
+        shown = cli("runs", "show", later, *flags, proxy=source).stdout
+        assert shown.splitlines()[-1].split() == ["refunded", "-", "0.3", "(sum)"]
+        assert "PIN" not in shown
+        assert "facts" not in cli("runs", "show", other, *flags, proxy=source).stdout
 
 
 def test_after_a_kill_an_open_run_is_orphaned_and_its_turn_in_flight_has_no_known_cost(

@@ -8,6 +8,7 @@ from checkrein.cli.approvals import approvals
 from checkrein.cli.console import console
 from checkrein.cli.demo import demo
 from checkrein.cli.diff import diff
+from checkrein.cli.eval import eval_tasks
 from checkrein.cli.exec import exec_agent
 from checkrein.cli.init import init
 from checkrein.cli.keys import keys
@@ -33,7 +34,23 @@ class _MainGroup(click.Group):
 
 @click.group(
     cls=_MainGroup,
-    commands=[serve, console, demo, init, exec_agent, policy, runs, report, diff, undo, approvals, keys, pause, resume],
+    commands=[
+        serve,
+        console,
+        demo,
+        init,
+        exec_agent,
+        eval_tasks,
+        policy,
+        runs,
+        report,
+        diff,
+        undo,
+        approvals,
+        keys,
+        pause,
+        resume,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="checkrein")

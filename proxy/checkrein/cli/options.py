@@ -33,14 +33,14 @@ def _parse_moment(written: str) -> str:
     return datetime.fromtimestamp(moment_in(written, time.time(), zone=None), UTC).isoformat()
 
 
-PORT, COUNT = int_range(0, 65535), int_range(1, 10**9)
+PORT, COUNT, DURATION = int_range(0, 65535), int_range(1, 10**9), _parse_duration
 
 _CLICK_ARGUMENTS: dict[SettingKind, dict[str, Any]] = {
     SettingKind.TEXT: {},
     SettingKind.BOOLEAN: {"is_flag": True},
     SettingKind.PORT: {"type": PORT},
     SettingKind.COUNT: {"type": COUNT},
-    SettingKind.DURATION: {"type": _parse_duration},
+    SettingKind.DURATION: {"type": DURATION},
     SettingKind.LIST: {"multiple": True},
     SettingKind.NAMED_LIST: {"multiple": True},
 }

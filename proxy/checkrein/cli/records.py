@@ -24,6 +24,9 @@ class Records(Protocol):
 
     def events(self, run_id: str) -> Iterator[Json]: ...
 
+    def facts(self, run_id: str) -> Iterator[Json]:
+        """Those of the run's session, masked."""
+
     def report(self, **query: Any) -> Json:
         """As `GET /api/report`."""
 
@@ -91,6 +94,10 @@ class _ServedRecords:
 
     def events(self, run_id: str) -> Iterator[Json]:
         return self._admin.items("runs", run_id, "events")
+
+    def facts(self, run_id: str) -> Iterator[Json]:
+        keeps_facts = self._health.get("api_version", 1) >= 3
+        return self._admin.items("runs", run_id, "facts") if keeps_facts else iter(())
 
     def report(self, **query: Any) -> Json:
         self._refuse_an_older_proxy()

@@ -23,12 +23,15 @@ def show(run: str, raw: bool, as_json: bool, **source: Any) -> None:
     """Show the run with the id or name RUN, and what happened in it."""
     with open_records(**source) as records:
         found = with_events(records, records.run(run))
+        found["facts"] = list(records.facts(found["id"]))
     if as_json:
         click.echo(json.dumps(found, indent=2))
         return
     click.echo(runs_table([found]))
     click.echo(f"\nmodel {printable(found['model'])}, session {printable(found['session'])}, trace {found['trace_id']}")
     click.echo(f"\n{_events_table(found['events'])}" if raw else "\n".join(_story(found["events"])))
+    if found["facts"]:
+        click.echo(f"\nThe session's facts now:\n{_facts_table(found['facts'])}")
     if found.get("orphaned"):
         click.echo(f"\n{ORPHANED}")
     if changes := changes_in_words(found, store_flag(source["store"])):
@@ -46,6 +49,15 @@ def _story(events: list[Json]) -> Iterator[str]:
             day = its_day
             yield f"\n{day}"
         yield f"{local_time(line.at, '%H:%M:%S')}  {turn:<{width}}  {line}"
+
+
+def _facts_table(facts: list[Json]) -> str:
+    rows = [[each["fact"], each["key"] or "-", _value_of(each)] for each in facts]
+    return as_table([["FACT", "KEY", "VALUE"], *rows])
+
+
+def _value_of(fact: Json) -> str:
+    return json.dumps(fact["value"], ensure_ascii=False) + (" (sum)" if fact["is_sum"] else "")
 
 
 def _events_table(events: list[Json]) -> str:
@@ -68,5 +80,8 @@ def _details(event: dict[str, Any]) -> str:
             return f"{event['tool']}: {event['status']}, {event['chars']:,} characters"
         case EventType.CALL_PROPOSED if "args" in event:
             return f"{event['tool']} {json.dumps(event['args'], ensure_ascii=False)}"
+        case EventType.FACT_CHANGED:
+            name = f"{event['fact']} {event['key']}".rstrip()
+            return f"{name}: {_value_of(event) if 'value' in event else 'forgotten'}"
         case _:
             return narrate(event["type"], event) or str(event.get("tool", ""))

@@ -14,6 +14,7 @@ from checkrein.admin.api.run_reading import (
     ReportQuery,
     RunsQuery,
     read_events,
+    read_facts,
     read_report,
     read_run,
     read_runs,
@@ -37,6 +38,9 @@ class StoredRecords:
 
     def events(self, run_id: str) -> Iterator[Json]:
         return self._items(lambda query: read_events(self._repo, run_id, EventsQuery(**query)), {})
+
+    def facts(self, run_id: str) -> Iterator[Json]:
+        return self._items(lambda query: read_facts(self._repo, run_id), {})
 
     def report(self, **query: Any) -> Json:
         with _as_setup_error():

@@ -15,6 +15,8 @@ from checkrein.store.queries import Connection
 EMPTY = "no proxy has ever used it"
 
 FIRST_RELEASED_VERSION = 6
+_FIRST_VERSION_WITH_FACTS = 12
+_NO_FACTS = "facts AS (SELECT '' AS session, '' AS name, '' AS key, 0 AS at, '' AS shown WHERE 1 = 0)"
 # The columns that a migration fills from other rows. Any other starts as its field's default.
 _DERIVED_COLUMNS = {
     "priced": "CASE WHEN input_tokens > 0 AND EXISTS (SELECT 1 FROM events WHERE events.run = stored.id "
@@ -25,7 +27,10 @@ _DERIVED_COLUMNS = {
 
 
 def with_current_runs(db: Connection, version: int, runs_table: str) -> Connection:
-    """A connection on which `runs` has all of today's columns. `runs_table` names the stored one from inside a WITH."""
+    """A connection on which `runs` has all of today's columns, and `facts` exists.
+
+    `runs_table` names the stored table from inside a WITH.
+    """
     if version > len(migrations()):
         raise StoreError(NEWER_RELEASE)
     if version < FIRST_RELEASED_VERSION:
@@ -36,9 +41,10 @@ def with_current_runs(db: Connection, version: int, runs_table: str) -> Connecti
         for field in fields(Run)
         if field.metadata.get("stored", True) and field.name not in present
     ]
-    if not added:
-        return db
-    return _Prefixed(db, f"WITH runs AS NOT MATERIALIZED (SELECT *, {', '.join(added)} FROM {runs_table} stored) ")
+    tables = [f"runs AS NOT MATERIALIZED (SELECT *, {', '.join(added)} FROM {runs_table} stored)"] if added else []
+    if version < _FIRST_VERSION_WITH_FACTS:
+        tables.append(_NO_FACTS)
+    return _Prefixed(db, f"WITH {', '.join(tables)} ") if tables else db
 
 
 def _default_in_sql(field: Field[Any]) -> str:

@@ -56,7 +56,7 @@ def tell_story(events: Iterable[Json]) -> list[Line]:
     return story.lines
 
 
-def block_in_words(event: Json) -> str:
+def _block_in_words(event: Json) -> str:
     """For `sandbox.blocked`, which has no reason under `record: none`."""
     if "reason" not in event:
         return "the sandbox blocked something."
@@ -180,7 +180,7 @@ def _other_line(event: Json) -> str:
             note = f": {event['note']}" if event["note"] else ""
             return f"{event['by']} {event['state']} {event['tool']}{scope} ({event['approval']}){note}"
         case EventType.SANDBOX_BLOCKED:
-            return block_in_words(event)
+            return _block_in_words(event)
         case EventType.SNAPSHOT_TAKEN:
             when = f"before the calls of turn {event['turn']}" if event["turn"] else "at the end"
             left_out = f", without {_first_names(event['left_out'])}" if event["left_out"] else ""
@@ -193,6 +193,8 @@ def _other_line(event: Json) -> str:
             return "the model was told, and asked again"
         case EventType.SESSION_LABELLED:
             return f"the session is labelled {event['label']}"
+        case EventType.TASK_JUDGED:
+            return f"the task's accept on this answer: {event['acceptance']}"
         case EventType.RUN_RESUMED:
             return "the run went on after all"
         case EventType.RUN_STOPPED if "by" in event:

@@ -11,6 +11,7 @@ from checkrein.core.usage import Priced
 from checkrein.runs.approvals import ApprovalScope, ApprovalState
 from checkrein.runs.keys import Period
 from checkrein.runs.states import State, StopReason
+from checkrein.runs.tasks import Acceptance
 from checkrein.runs.totals import Grouping, Totals
 
 # A model is given seconds since the epoch, and holds the time in ISO 8601.
@@ -58,7 +59,7 @@ class HealthReply(ApiModel):
     status: Literal["ok"] = "ok"
     agent_port: int
     temporary: bool  # It was started by `checkrein exec`, and stops with that agent.
-    api_version: int = 2  # It goes up when commands come to need something that an older proxy lacks.
+    api_version: int = 3  # It goes up when commands come to need something that an older proxy lacks.
 
 
 class ReadinessReply(ApiModel):
@@ -77,6 +78,17 @@ class PauseReply(ApiModel):
 
 class WorkspaceReply(ApiModel):
     workspace: str
+
+
+class TaskStartReply(ApiModel):
+    time_limit: float | None  # The policy's, for one run, in seconds.
+
+
+class TaskReply(ApiModel):
+    accept: str
+    acceptance: Acceptance
+    system_prompts: list[str]
+    tools: dict[str, str]
 
 
 class RunReply(ApiModel):
@@ -105,7 +117,9 @@ class RunReply(ApiModel):
     files_changed: int | None
     first_snapshot: str
     unguarded: bool
+    served_model: str
     drift: list[str]
+    open_turns: list[int]
     trace_id: str
     started_at: Timestamp
     ended_at: Timestamp | None
@@ -123,6 +137,13 @@ class EventReply(ApiModel, extra="allow"):
     seq: int
     type: str
     at: str
+
+
+class FactReply(ApiModel):
+    fact: str
+    key: str
+    is_sum: bool
+    value: Any
 
 
 class TotalsReply(ApiModel):

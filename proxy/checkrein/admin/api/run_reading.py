@@ -5,7 +5,7 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from checkrein.admin.api.lookups import get_run
-from checkrein.admin.api.models import EventReply, Page, ReportReply, RunDetailReply, RunReply, TotalsReply
+from checkrein.admin.api.models import EventReply, FactReply, Page, ReportReply, RunDetailReply, RunReply, TotalsReply
 from checkrein.admin.api.periods import Moment
 from checkrein.admin.api.requests import ListQuery
 from checkrein.core.usage import Priced
@@ -62,6 +62,11 @@ def read_events(repo: Repository, reference: str, query: EventsQuery) -> Page[Ev
     events = repo.events(get_run(repo, reference).id, query.cursor, query.limit + 1)
     replies = [EventReply.model_validate(event.as_shown()) for event in events]
     return Page.of(replies, query.limit, lambda event: event.seq)
+
+
+def read_facts(repo: Repository, reference: str) -> Page[FactReply]:
+    """Of the run's session, as they are now. Each was masked under the policy that was in force when it was set."""
+    return Page(items=[FactReply(**shown) for shown in repo.shown_facts(get_run(repo, reference).session)])
 
 
 def read_report(repo: Repository, query: ReportQuery, is_served: bool = True) -> ReportReply:

@@ -15,11 +15,13 @@ from checkrein.admin.api.run_reading import (
     ReportQuery,
     RunsQuery,
     read_events,
+    read_facts,
     read_report,
     read_run,
     read_runs,
 )
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.api.tasks import task_routes
 from checkrein.admin.rollups import store_rollups
 from checkrein.core.errors import ProxyError
 from checkrein.guard import operators
@@ -48,6 +50,9 @@ def run_routes(services: AdminServices) -> list[Route]:
         query = parse_query(request, EventsQuery)
         return ModelResponse(await read(lambda repo: read_events(repo, request.path_params["run"], query)))
 
+    async def list_facts(request: Request) -> Response:
+        return ModelResponse(await read(lambda repo: read_facts(repo, request.path_params["run"])))
+
     async def report(request: Request) -> Response:
         query = parse_query(request, ReportQuery)
         return ModelResponse(await read(lambda repo: read_report(repo, query)))
@@ -68,5 +73,7 @@ def run_routes(services: AdminServices) -> list[Route]:
         Route("/api/runs", list_runs),
         Route("/api/runs/{run}", show_run),
         Route("/api/runs/{run}/events", list_events),
+        Route("/api/runs/{run}/facts", list_facts),
         Route("/api/runs/{run}/cancel", cancel_run, methods=["POST"]),
+        *task_routes(services),
     ]
