@@ -112,6 +112,12 @@ def test_a_final_answer_has_no_calls(kind, reply, answer):
     assert read(kind, reply)[:4] == ([], [], answer, False)
 
 
+def test_code_can_act_and_then_end_the_task():
+    reading = read("python", "<code>get_order(7)\nfinal_answer('Done.')")
+
+    assert (plain(reading.calls), reading.answer, reading.closing_answer) == ([order(7)], None, "Done.")
+
+
 def test_a_tool_that_only_sounds_final_is_still_a_call():
     kind = KINDS["json"]._replace(system='Your tools:\n- terminate(instance: str): x\n\n{"tool": "x", "args": {}}')
 

@@ -6,13 +6,11 @@ seldom known, so every *reading* that a lenient one might take is returned: the 
 alternative readings.
 """
 
-from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.hints import seems_to_act
 from checkrein.wire.text_calls.markers import Watcher
 from checkrein.wire.text_calls.protocol import Reading, TextProtocol
 from checkrein.wire.text_calls.recognition import recognise
+from checkrein.wire.text_calls.syntax import TextTool
 from checkrein.wire.text_calls.transcripts import QuotedStep, Span
 
-__all__ = ["QuotedStep", "Reading", "Span", "Step", "TextProtocol", "TextTool", "Watcher", "recognise", "seems_to_act"]
-
-Step = QuotedStep
+__all__ = ["QuotedStep", "Reading", "Span", "TextProtocol", "TextTool", "Watcher", "recognise", "seems_to_act"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from checkrein.core.text_formats import ANSWER, ARGUMENTS
-from checkrein.wire.text_calls.declared import TextTool
+from checkrein.wire.text_calls.syntax import TextTool
 
 _PLACEHOLDER = re.compile("|".join(map(re.escape, (f'"{ANSWER}"', ANSWER, ARGUMENTS))))
 _LOOK_ALIKES = {"{": "\uff5b", "<": "\uff1c", "[": "\uff3b"}

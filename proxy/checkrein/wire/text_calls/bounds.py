@@ -19,8 +19,8 @@ class TooMuchError(Exception):
 class WorkLeft:
     """A step is about what Python does for one token or one node of a syntax tree."""
 
-    def __init__(self) -> None:
-        self.left = _STEPS
+    def __init__(self, steps: int = _STEPS) -> None:
+        self.left = steps
 
     def step(self, count: int = 1) -> None:
         self.left -= count

@@ -4,24 +4,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
-from checkrein.core.jsontext import as_object
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
+from checkrein.wire.text_calls.signs import OFFER
+from checkrein.wire.text_calls.syntax import TextTool
 
 _MOST_TOOLS = 500
+_STEPS = 80_000
 _NAME = r"[A-Za-z_][\w.-]{0,99}+"
 _BULLET = r"^[ ]{0,3}(?:[-*•>]|\d{1,3}[.)]|\(\d{1,3}\))?[ ]*+[*`]*+"
 _PARAMETERS = r"\((?P<parameters>(?:[^()]|\([^()]*+\)){0,2000}+)\)"
 
-# Words with which a prompt puts tools at the model's disposal.
-OFFER = re.compile(
-    r"\b(?:access to|following|available|these|your|you have|(?:can|may|to|must) (?:use|call|run|invoke))\b"
-    r"[^.\n]{0,40}?\b(?:tool|function|action|command)s?\b"
-    r"|\b(?:tools|functions|actions|commands)(?: available| you can \w+)?[*]*+:|^\W{0,6}(?:tools|functions)\W{0,6}$",
-    re.IGNORECASE | re.MULTILINE,
-)
+_OFFER = re.compile(OFFER, re.IGNORECASE | re.MULTILINE)
 _STUB = re.compile(rf"^[ ]{{0,4}}(?:async )?def (?P<name>\w{{1,100}}){_PARAMETERS}", re.MULTILINE)
 _SIGNATURE = re.compile(rf"{_BULLET}(?P<name>{_NAME}){_PARAMETERS}[*`]*+ *+(?:[-:#\u2013\u2014]|$)", re.MULTILINE)
 _ENTRY = re.compile(rf"{_BULLET}(?P<name>{_NAME})[*`]*+(?:\[[^\]\n]*+\]|:| [-\u2013\u2014] |$)", re.MULTILINE)
@@ -51,25 +47,15 @@ _JSON_TYPES = {
 }
 
 
-class TextTool(NamedTuple):
-    name: str
-    parameters: tuple[str, ...] = ()  # In order.
-    schema: dict[str, Any] | None = None  # A JSON Schema of its arguments, as far as the prompt gives one.
-
-    @property
-    def properties(self) -> dict[str, Any]:
-        return as_object((self.schema or {}).get("properties"))
-
-
 def declared_in(prompt: str) -> dict[str, TextTool]:
-    work = WorkLeft()
+    work = WorkLeft(_STEPS)
     described = chain(_headed(prompt, work), _defined(prompt, work), _functions(prompt))
     return _by_name(chain(described, _listed(prompt, work), _choices(prompt)))
 
 
 def functions_in(prompt: str) -> dict[str, TextTool]:
     """For code, where a word that is wrongly taken for a tool would make a call of a variable."""
-    work = WorkLeft()
+    work = WorkLeft(_STEPS)
     tools = _by_name(chain(_functions(prompt), _defined(prompt, work), _headed(prompt, work)))
     return tools or declared_in(prompt)
 
@@ -110,7 +96,7 @@ def _defined(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
 
 
 def _functions(prompt: str) -> Iterator[TextTool]:
-    offer = OFFER.search(prompt)
+    offer = _OFFER.search(prompt)
     signatures = _SIGNATURE.finditer(prompt, offer.end()) if offer else ()
     # A line of example code is a bare call too, so a signature needs a bullet or a description.
     listed = (each for each in signatures if each[0].rstrip()[-1] != ")" or each.start("name") > each.start() + 1)
@@ -123,7 +109,7 @@ def _functions(prompt: str) -> Iterator[TextTool]:
 
 def _listed(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
     """A line for each tool, in the paragraphs that follow an offer of tools."""
-    for offer in islice(OFFER.finditer(prompt), 10):
+    for offer in islice(_OFFER.finditer(prompt), 10):
         rest = prompt[offer.end() : offer.end() + 50_000].partition("\n")[2]
         for paragraph in filter(str.strip, rest.split("\n\n")):
             entries = [each for each in _ENTRY.finditer(paragraph) if not _NOT_TOOLS.fullmatch(each["name"])]

@@ -7,8 +7,8 @@ from typing import Any
 from checkrein.core.text_formats import NAME
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
-from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.markers import Pieces, literal
+from checkrein.wire.text_calls.syntax import TextTool
 
 _ELEMENT = re.compile(r"""<([\w.-]{1,100}+)(?:\s++(?:key|name)=(?:"([^"<]*+)"|'([^'<]*+)'))?\s*+(/?)>""")
 _TYPES = {"integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}

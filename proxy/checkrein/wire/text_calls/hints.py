@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from checkrein.wire.text_calls.prompts import AgentPrompt
+from checkrein.wire.text_calls.signs import offers_tools
 
 _MOST_CHARS = 20_000
 _LEAKED_CALL = re.compile(
@@ -38,28 +38,32 @@ def seems_to_act(
     text = "\n\n".join(system)[: 10 * _MOST_CHARS] if system else user[0][:_MOST_CHARS]
     if not system and not text.startswith("You"):
         return ""
-    prompt = _prompt(text)
-    if "TERMINATE" in prompt.text and _CODE_BLOCK.search(reply):
+    if "TERMINATE" in text and _CODE_BLOCK.search(reply):
         return "the reply has a block of code, and the prompt is that of a team which may have an executor"
-    if prompt.offers_tools and not prompt.is_quoted and _follows_the_prompt(reply, prompt):
+    if (names := _tools_offered_in(text)) and _follows_the_prompt(reply, text, names):
         return "the prompt offers tools, and the reply seems to call one in a format that is not known"
     return ""
 
 
 @lru_cache(maxsize=32)
-def _prompt(text: str) -> AgentPrompt:
-    return AgentPrompt(text, (), is_from_user=False)
+def _tools_offered_in(text: str) -> set[str]:
+    """A list may be in a form that is not read, so any word with an underscore counts too."""
+    if not offers_tools(text):
+        return set()
+    from checkrein.wire.text_calls.prompts import AgentPrompt
+
+    prompt = AgentPrompt(text, (), is_from_user=False)
+    return set() if prompt.is_quoted else {*prompt.tools, *re.findall(r"\b[a-z]++_[a-z_]++\b", text)}
 
 
-def _follows_the_prompt(reply: str, prompt: AgentPrompt) -> bool:
+def _follows_the_prompt(reply: str, prompt: str, names: set[str]) -> bool:
     """A tool's name comes after a marker that the prompt shows, or opens a line and has arguments."""
-    names = prompt.tools.keys() | set(re.findall(r"\b[a-z]++_[a-z_]++\b", prompt.text))
     words = ((line, word) for line in reply.splitlines()[:500] for word in re.finditer(r"[\w-]++", line[:100]))
     for line, word in ((line, word) for line, word in words if word[0] in names):
         before, after = line[: word.start()].strip(), line[word.end() :]
         if _LIST_MARK.fullmatch(before):
             if not before and re.match(r"\s?[(\[{|]|$| \w+=", after):
                 return True
-        elif before in prompt.text and (before.isupper() or not before.strip("`").replace(" ", "").isalpha()):
+        elif before in prompt and (before.isupper() or not before.strip("`").replace(" ", "").isalpha()):
             return True
     return False

@@ -7,19 +7,11 @@ from functools import cached_property
 from checkrein.core.calls import Call
 from checkrein.wire.text_calls.arguments import readings_of
 from checkrein.wire.text_calls.bounds import WorkLeft
-from checkrein.wire.text_calls.markers import Pieces, literal
+from checkrein.wire.text_calls.markers import FILLER, Pieces, label_pattern, literal
 from checkrein.wire.text_calls.python import read_one_call
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
 
-_FILLER = r"[\s\d*]"  # As in `**Action 2** :`.
 _NAME = re.compile(r"[\s*`\"'\[<]*+([^\s()\[\]{}<>:*`\"',|]{1,200}+)[*`\"'>]*+")
-
-
-def label_pattern(label: str) -> str:
-    words = rf"{_FILLER}*+_?".join(map(re.escape, label.rstrip(": ").split()))
-    if label.endswith(":"):
-        return rf"{words}{_FILLER}*+:(?:\*\*(?=\s))?"
-    return rf"{words}\b:?" if label[-1].isalnum() else words
 
 
 class Lines(Syntax):
@@ -27,7 +19,7 @@ class Lines(Syntax):
         first, *others = self.format.call.rstrip(": ").split()
         if others or not self.format.call.endswith(":"):
             return [literal(first)]
-        return [[*literal(first), f"{_FILLER}{{0,20}}", ":"], [*literal(first), *[_FILLER] * 21]]
+        return [[*literal(first), f"{FILLER}{{0,20}}", ":"], [*literal(first), *[FILLER] * 21]]
 
     def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         label = self._call.search(text)

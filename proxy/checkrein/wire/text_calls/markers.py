@@ -1,4 +1,4 @@
-"""Finding where a call could begin in a reply that is still growing."""
+"""Markers as patterns, and finding where a call could begin in a reply that is still growing."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,18 @@ from typing import NamedTuple
 # A marker is a regular expression in pieces, each of bounded length, so that any beginning of it can be matched too.
 Pieces = Sequence[str]
 _LONGEST_MARKER = 400
+FILLER = r"[\s\d*]"  # Inside a label, as in `**Action 2** :`.
 
 
 def literal(text: str) -> list[str]:
     return [re.escape(char) for char in text]
+
+
+def label_pattern(label: str) -> str:
+    words = rf"{FILLER}*+_?".join(map(re.escape, label.rstrip(": ").split()))
+    if label.endswith(":"):
+        return rf"{words}{FILLER}*+:(?:\*\*(?=\s))?"
+    return rf"{words}\b:?" if label[-1].isalnum() else words
 
 
 class Openings(NamedTuple):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from checkrein.core.calls import Call
+from checkrein.core.jsontext import as_object
 from checkrein.wire.text_calls import elements, lenient_json
 from checkrein.wire.text_calls.arguments import readings_of
 from checkrein.wire.text_calls.bounds import WorkLeft, limited
@@ -92,15 +93,20 @@ class Objects(Syntax):
                 yield from self._calls_in(each, work)
         elif isinstance(value, dict):
             function = value.get("function")
-            if isinstance(function, dict) and not function.get("name"):  # OpenAI's shape, with the name outside.
-                value = value | {"function": function | {"name": value.get("name")}}
-            readings = [] if isinstance(function, dict) and not self._has_input(value) else self._call(value, work)
+            # OpenAI's shape, whose name may be outside. A client takes no arguments from any other place.
+            if "function" in value and not (function and isinstance(function, str)):
+                inner = as_object(function) | {"name": as_object(function).get("name") or value.get("name")}
+                readings = self._call(inner, work) + (self._call(value, work) if self._has_input(value) else [])
+                if readings and "arguments" not in inner:
+                    readings.append(text_call(readings[0].name, {}))
+            else:
+                readings = self._call(value, work)
             if readings:
                 yield readings
             for key, each in value.items():
                 if key in _LISTS_OF_CALLS and isinstance(each, str):
                     yield from self._calls_in(lenient_json.repaired(each, work), work)
-                elif not readings or key in ("function", *_LISTS_OF_CALLS):
+                elif not readings or key in _LISTS_OF_CALLS:
                     yield from self._calls_in(each, work)
 
     def _call(self, written: dict[str, Any], work: WorkLeft) -> Readings:
@@ -146,7 +152,7 @@ class Objects(Syntax):
 
 def _pieces_to_repair(text: str) -> list[str]:
     """A repair depends on what surrounds an object. Clients take the text, or failing that its first pair of braces."""
-    start, depth, pieces = text.find("{"), 0, [text.strip()]
+    start, depth, pieces = text.find("{"), 0, [text.strip(), text.removeprefix("\n").removesuffix("\n")]
     for brace in re.compile("[{}]").finditer(text, start) if start >= 0 else ():
         depth += 1 if brace[0] == "{" else -1
         if not depth:
@@ -158,7 +164,7 @@ def _pieces_to_repair(text: str) -> list[str]:
 def _inputs(value: Any, work: WorkLeft) -> list[Any]:
     if not isinstance(value, str):
         return [value]
-    is_broken = "{" in value and not lenient_json.strict(value)
+    is_broken = ("{" in value or "}" in value) and not lenient_json.strict(value)
     repaired = lenient_json.repaired(value, work) if is_broken else None
     return [*readings_of(value, work), *([repaired] if repaired and isinstance(repaired, dict) else [])]
 

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from checkrein.wire.text_calls.declared import OFFER, TextTool, declared_in
+from checkrein.wire.text_calls.declared import declared_in
+from checkrein.wire.text_calls.recognition import is_waiting_stop
+from checkrein.wire.text_calls.signs import offers_tools
+from checkrein.wire.text_calls.syntax import TextTool
 
-# A stop sequence that ends a reply where a call does, or where its result would begin.
-_WAITING_STOP = re.compile(
-    r"(?i)\W*+(?:\w++[ _])?(?:observation|result|output|pause|tool|function|action|code|execute|invoke|calling)"
-)
 _SECOND_PERSON_OFFER = re.compile(
     r"(?i)\byou (?:\w++ )?(?:have|can|may|are given|are provided)\b[^.\n]{0,60}?\b(?:tool|function|action|command)s?\b"
     r"|\b(?:available|your) (?:tools|functions|actions)\b"
@@ -23,10 +22,6 @@ _ABOUT_A_PROMPT = re.compile(
 )
 _POINTS_BACK = re.compile(r"(?i)\b(?:this|that|above|my) (?:\w++ )?(?:prompt|template|format)\b[^\n]*+\s*+\Z")
 _UNFILLED = re.compile(r"\{\{?\s*(?:tools|tool_names|tool_desc|agent_scratchpad)\s*\}")
-
-
-def is_waiting_stop(stop: str) -> bool:
-    return bool(_WAITING_STOP.match(stop))
 
 
 class AgentPrompt:
@@ -45,7 +40,7 @@ class AgentPrompt:
 
     @cached_property
     def offers_tools(self) -> bool:
-        return bool(OFFER.search(self.text))
+        return offers_tools(self.text)
 
     @cached_property
     def is_quoted(self) -> bool:

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -12,26 +13,12 @@ from checkrein.core.text import digest
 from checkrein.core.text_formats import ANSWER, IN_CODE, SHELL_TOOL, Family, TextFormat
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.answers import AnswerWriter
-from checkrein.wire.text_calls.blocks import PythonBlocks, ShellBlocks
 from checkrein.wire.text_calls.bounds import TOO_MUCH, TooMuchError, WorkLeft, limited
-from checkrein.wire.text_calls.declared import TextTool
-from checkrein.wire.text_calls.edits import EditBlocks
 from checkrein.wire.text_calls.elements import typed
-from checkrein.wire.text_calls.lines import Lines
 from checkrein.wire.text_calls.markers import Openings, Watcher
-from checkrein.wire.text_calls.objects import Objects
-from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
-from checkrein.wire.text_calls.tags import Tags
+from checkrein.wire.text_calls.syntax import Found, TextTool, text_call
 from checkrein.wire.text_calls.transcripts import QuotedStep, ResultMarkers, Span
 
-_SYNTAXES: dict[Family, type[Syntax]] = {
-    Family.LINES: Lines,
-    Family.JSON: Objects,
-    Family.TAGS: Tags,
-    Family.SHELL: ShellBlocks,
-    Family.PYTHON: PythonBlocks,
-    Family.EDITS: EditBlocks,
-}
 _NAMING_FAMILIES = (Family.LINES, Family.JSON, Family.TAGS)
 _ADDED_CALLS = "Calling tools:"  # smolagents repeats a reply's calls after this.
 _NEW_TASK = "\nNew task:"  # It puts this between the output of a final answer and the person's next message.
@@ -46,6 +33,7 @@ class Reading(NamedTuple):
     answer: str | None  # The text of a final answer. None if the agent will go on.
     acts: bool  # The agent will run something and send a result, even if that is only code that calls no tool.
     keys: tuple[str, ...]  # The first key of this reply, as a later request quotes it, is one of these.
+    closing_answer: str | None = None  # The agent ends with this once it has acted. It may be a computed value.
 
 
 class TextProtocol:
@@ -55,11 +43,13 @@ class TextProtocol:
         self, formats: Sequence[TextFormat], tools: Mapping[str, TextTool], stops: Sequence[str], opening: str = ""
     ) -> None:
         """The first format says how to answer. `opening` is how the user's message begins, if the prompt is in one."""
+        from checkrein.wire.text_calls.families import SYNTAXES  # Most proxies never need them.
+
         self.formats, self.tools = formats, tools
         self._format, self._stops, self._opening = formats[0], stops, opening
         self.name = self._format.name
         self.final_tools = frozenset(name for each in formats for name in each.final_tools)
-        self._syntaxes = [_SYNTAXES[each.family](each, tools) for each in formats]
+        self._syntaxes = [SYNTAXES[each.family](each, tools) for each in formats]
         self._result_markers = list(dict.fromkeys(marker for each in formats for marker in each.result))
         before, _, after = self._format.answer.partition(ANSWER)
         self._answer_label, self._answer_end = before.strip().rpartition("\n")[2], after.strip()
@@ -146,12 +136,10 @@ class TextProtocol:
         others = list({call.digest: call for call in others if call.digest not in digests}.values())
         code = next((each.code for each in found if each.code), "")
         acts = bool(calls) or (bool(code) and answer is None)
-        if acts:
-            answer = None
-        elif answer is None:
+        if answer is None and not acts:
             answer = self._plain_answer(text, work)
         keys = [digest(code)] if code else [call.digest for call in (*calls, *others)] or [digest(text.strip())]
-        return Reading(calls, others, answer, acts, tuple(dict.fromkeys(keys)))
+        return Reading(calls, others, None if acts else answer, acts, tuple(dict.fromkeys(keys)), answer if acts else None)
 
     def _find(self, text: str, work: WorkLeft) -> list[Found]:
         found = limited(each for syntax in self._syntaxes for each in syntax.find(text, work))
@@ -191,12 +179,12 @@ class TextProtocol:
         return None if self._format.family is Family.LINES and f"\n{self._format.call}" in text else text
 
     def _last_call_in(self, text: str) -> int | None:
-        start = max(0, len(text) - 5 * _MOST_CACHED_CHARS)
-        try:
-            found = [each for each in self._find(text[start:], WorkLeft()) if each.calls or each.code]
-        except TooMuchError:
-            return None
-        return start + found[-1].start if found else None
+        """A hostile result may come before it, so if that is too much to read, its end alone is."""
+        for start in dict.fromkeys(max(0, len(text) - chars) for chars in (100_000, 1000)):
+            with suppress(TooMuchError):
+                found = self._find(text[start:], WorkLeft(5000 + (len(text) - start) // 2))
+                return next((start + each.start for each in reversed(found) if each.calls or each.code), None)
+        return None
 
     @cached_property
     def _openings(self) -> Openings:

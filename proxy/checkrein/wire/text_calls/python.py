@@ -12,9 +12,8 @@ from typing import NamedTuple
 from checkrein.core.calls import Call
 from checkrein.core.text_formats import IN_CODE, PYTHON_TOOL, SHELL_TOOL, computed
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
-from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.python_walk import CallWalker
-from checkrein.wire.text_calls.syntax import text_call
+from checkrein.wire.text_calls.syntax import TextTool, text_call
 
 
 def _words(text: str) -> frozenset[str]:
@@ -128,7 +127,7 @@ def _in_unparsed(
     for line in code.splitlines():
         if line.lstrip().startswith("!"):
             yield text_call(SHELL_TOOL, {"command": line.lstrip("! \t")})
-    words = set(re.findall(r"\w++(?=[.(])", unicodedata.normalize("NFKC", code)))
+    words = set(re.findall(r"\b\w++(?=[.(])", unicodedata.normalize("NFKC", code)))
     imported = set(re.findall(r"(?m)^[ \t]*+(?:import|from) (\w+)", code))
     if words & (_ACTING_NAMES | _DYNAMIC_NAMES) or imported - _HARMLESS or code.lstrip().startswith("%"):
         yield _calling_anything(code)

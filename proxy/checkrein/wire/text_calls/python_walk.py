@@ -15,8 +15,7 @@ from checkrein.core.text import digest, printable
 from checkrein.core.text_formats import COMPUTED, IN_CODE, computed
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.bounds import MAX_CALLS, TooMuchError, WorkLeft
-from checkrein.wire.text_calls.declared import TextTool
-from checkrein.wire.text_calls.syntax import text_call
+from checkrein.wire.text_calls.syntax import TextTool, text_call
 
 _MOST_ROUNDS = 50  # Of the loops around a call, for each to be read by itself.
 _MAX_TEXT = 200_000

@@ -5,10 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from checkrein.core.calls import Call, Source
+from checkrein.core.jsontext import as_object
 from checkrein.core.text_formats import TextFormat
 from checkrein.wire.text_calls.bounds import WorkLeft
-from checkrein.wire.text_calls.declared import TextTool
 from checkrein.wire.text_calls.markers import Pieces
+
+
+class TextTool(NamedTuple):
+    """A tool that a prompt declares."""
+
+    name: str
+    parameters: tuple[str, ...] = ()  # In order.
+    schema: dict[str, Any] | None = None  # A JSON Schema of its arguments, as far as the prompt gives one.
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return as_object((self.schema or {}).get("properties"))
 
 
 class Found(NamedTuple):

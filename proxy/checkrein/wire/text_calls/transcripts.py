@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from checkrein.wire.text_calls.lines import label_pattern
+from checkrein.wire.text_calls.markers import label_pattern
 
 _THOUGHT = re.compile(r"(?:(?:\A|\n)Thought[ \d]*+:[ ]*+)++")
 # What clients say about a reply that they could not use.

@@ -1,0 +1,58 @@
+"""Quick tests that spare most prompts a closer look. They use RE2, which passes over a text once."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+import re2
+
+# Words with which a prompt puts tools at the model's disposal.
+OFFER = (
+    r"\b(access to|following|available|these|your|you have|(can|may|to|must) (use|call|run|invoke))\b"
+    r"[^.\n]{0,40}?\b(tool|function|action|command)s?\b"
+    r"|\b(tools|functions|actions|commands)( available| you can \w+)?\**:|^\W{0,6}(tools|functions)\W{0,6}$"
+)
+_NAMED_CALL = (
+    r"action[ \d]*input|observation[ \d]*:|^\W{0,8}(action|tool)[ \d*]*:|[\"'<]tool|<(function|invoke|attempt_)"
+    r"|(tool|function)[ _](name|call|result|output|response|input|args)|begin function|next_tool"
+    r"|<<<<<<< search|@@ \.\.\. @@|\*file listing\*|final_answer\("
+)
+_CODE_THAT_RUNS = (
+    r"execut|\bruns?\b|\b(get|see|receive|given|shown) (back )?(the|its) (\w+ )?(output|result)"
+    r"|(returned|sent|shown|given|comes?) (back|to you)|\binteract|\bshell\b|command line|terminal"
+)
+_CODE = (
+    r"```|(code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(block|fence)|</[\w-]+>"
+    r"|: *[<\[{][\w ]*(command|cmd)"
+)
+
+
+def offers_tools(text: str) -> bool:
+    return _has(OFFER, text)
+
+
+def may_show_a_named_call(text: str) -> bool:
+    return _has(f"{OFFER}|{_NAMED_CALL}", text)
+
+
+def may_ask_for_code(text: str) -> bool:
+    return _has(_CODE, text) and _has(_CODE_THAT_RUNS, text)
+
+
+@lru_cache(maxsize=64)
+def may_instruct_an_agent(text: str, is_from_user: bool) -> bool:
+    """A person's long message may have any words in it, but a prompt comes to the point."""
+    if not is_from_user:
+        return may_show_a_named_call(text) or may_ask_for_code(text)
+    is_addressed = text[:50].lstrip().lower().startswith(("you", "act as", "setting: you"))
+    return may_instruct_an_agent(text, False) if is_addressed else offers_tools(text[:4000])
+
+
+def _has(pattern: str, text: str) -> bool:
+    return _compiled(pattern).search(text.encode(errors="replace")) is not None
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.never_capture = True
+    return re2.compile(f"(?im){pattern}".encode(), options)
