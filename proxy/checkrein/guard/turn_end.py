@@ -116,6 +116,6 @@ def _thread_outcome(result: UpstreamResult, decision: Decision) -> StopReason | 
     if isinstance(decision, Deny):
         return StopReason.DENIED
     reply = result.reply
-    if result.outcome is Outcome.REPLIED and reply.complete and not (reply.calls or reply.unfinished):
+    if result.outcome is Outcome.REPLIED and reply.complete and reply.is_answer:
         return StopReason.FINAL_ANSWER
     return None

@@ -21,7 +21,6 @@ from checkrein.upstream.translator.asking import ask, set_up_litellm
 from checkrein.upstream.translator.failures import failure_response, proxy_error_response
 from checkrein.upstream.translator.witness import WITNESS, BrokenCallError, Witness
 from checkrein.wire.dialect import Dialect
-from checkrein.wire.frames import EventStream
 from checkrein.wire.routes import find_route
 
 
@@ -43,7 +42,7 @@ async def _translate(request: web.BaseRequest) -> web.StreamResponse:
         return proxy_error_response(error, dialect, body)
     except Exception as error:
         return failure_response(error, dialect, options)
-    response, framing = await _begin_stream(request), EventStream(dialect.named_events)
+    response, framing = await _begin_stream(request), dialect.event_stream()
     try:
         await response.write(framing.write_ending([first], begun=True))
         async for event in events:
@@ -55,7 +54,7 @@ async def _translate(request: web.BaseRequest) -> web.StreamResponse:
 
 
 async def _events(stream: Any, dialect: Dialect) -> AsyncIterator[Json]:
-    framing = EventStream(dialect.named_events)
+    framing = dialect.event_stream()
     async for chunk in stream:
         if isinstance(chunk, bytes | str):
             for frame in framing.feed(chunk.encode() if isinstance(chunk, str) else chunk):
