@@ -174,7 +174,7 @@ SONNET, ARN = "anthropic.claude-sonnet-5-v1:0", "arn:aws:bedrock:us-east-1:12345
         (SONNET, "claude-sonnet-5", "bedrock/us-gov-west-1", 3.6, "exact"),
         (f"eu.{SONNET}", "claude-sonnet-5", "", 3.3, "estimated"),
         ("us.anthropic.claude-sonnet-6-v1:0", "", "", 3, "estimated"),
-        (f"us.{SONNET}", "claude-haiku-5", "", 1, "estimated"),
+        (f"us.{SONNET}", "claude-haiku-5", "", 3.3, "exact"),
         ("us.writer.palmyra-x5-v1:0", "", "", 0.6, "estimated"),
         (f"{ARN}inference-profile/us.{SONNET}", "claude-sonnet-5", "", 3.3, "exact"),
         (f"arn:aws-us-gov:bedrock:us-gov-west-1::foundation-model/{SONNET}", "", "", 3.6, "exact"),

@@ -63,15 +63,15 @@ class Prices:
         # Other hosts write MAKER.MODEL too, and so may a gateway's alias.
         if (bedrock := parse_bedrock_id(asked)) and (asked != bedrock.base or asked in self._entries):
             region = endpoint.removeprefix(BEDROCK) if endpoint.startswith(BEDROCK) else ""
-            return self._on_bedrock(bedrock, served if served != asked else "", region)
+            return self._on_bedrock(bedrock, served, region)
         return self._by_name(asked, served, endpoint == "vertex")
 
     def _on_bedrock(self, model: BedrockId, served: str, region: str) -> tuple[Rates | None, str]:
         """Bedrock's id sets the price. A reply has the maker's name for the model, whose price is often lower."""
-        if not model.id and (chosen := parse_bedrock_id(served)) and chosen.id:  # By a prompt router.
+        if not model.id and (chosen := parse_bedrock_id(served)):  # By a prompt router.
             model, served = chosen, ""
-        if not model.id or parse_name(served) not in (None, parse_name(model.id)):
-            rates, like = self._by_name(model.id, served, on_vertex=False)
+        if not model.id:
+            rates, like = self._by_name("", served, on_vertex=False)
             return rates, like or served
         if rates := next(filter(None, map(self._exactly, model.spellings(region))), None):
             return rates, ""

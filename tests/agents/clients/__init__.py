@@ -5,10 +5,20 @@ from functools import partial
 import pytest
 
 from .libraries import Library
-from .programs import ClaudeCode, Codex, GeminiCli, OpenCode, OpenCodeOnChat, OpenCodeOnGoogle, OpenCodeOnOpenAI
+from .programs import (
+    ClaudeCode,
+    ClaudeCodeOnBedrock,
+    Codex,
+    GeminiCli,
+    OpenCode,
+    OpenCodeOnChat,
+    OpenCodeOnGoogle,
+    OpenCodeOnOpenAI,
+)
 
 PROGRAMS = {
     "claude-code": ClaudeCode,
+    "claude-code-bedrock": ClaudeCodeOnBedrock,
     "codex": Codex,
     "gemini-cli": GeminiCli,
     "opencode-anthropic": OpenCode,

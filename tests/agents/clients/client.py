@@ -9,6 +9,7 @@ from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from tests.agents.manual import exports
+from tests.support.aws import NO_AWS_LOOKUPS
 from tests.support.proxy import TOKEN
 
 PATIENCE = 300
@@ -36,7 +37,7 @@ class Client:
         for each in (self.home, self.workspace, temporary):
             each.mkdir()
         self.environment = DUMMY_KEYS | {"HOME": str(self.home), "TMPDIR": str(temporary), "PATH": os.defpath}
-        self.environment |= {"LANG": "C.UTF-8", "NO_COLOR": "1"}
+        self.environment |= {"LANG": "C.UTF-8", "NO_COLOR": "1"} | NO_AWS_LOOKUPS
 
     def side_reply(self, request):
         """What a model says to a request for a title, a summary or the like. None for any other request."""

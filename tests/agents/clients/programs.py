@@ -76,6 +76,31 @@ class ClaudeCode(Program):
         return call("Edit", file_path=self.path(name), old_string=old, new_string=new)
 
 
+class ClaudeCodeOnBedrock(ClaudeCode):
+    """It has no AWS credentials, and leaves signing to the proxy."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        del self.environment["ANTHROPIC_API_KEY"]
+        self.environment |= {
+            "CLAUDE_CODE_USE_BEDROCK": "1",
+            "CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1",
+            "ANTHROPIC_MODEL": "us.anthropic.claude-sonnet-4-6",
+            "AWS_REGION": "us-west-2",
+        }
+
+    def sign_as(self, key_id):
+        """It then starts by asking two models for one token each, to see whether it may use them."""
+        del self.environment["CLAUDE_CODE_SKIP_BEDROCK_AUTH"]
+        self.environment |= {"AWS_ACCESS_KEY_ID": key_id, "AWS_SECRET_ACCESS_KEY": "dummy-agent-secret"}
+
+    def side_reply(self, request):
+        return "Yes" if request.json["max_tokens"] == 1 else super().side_reply(request)
+
+    def point_at(self, url):
+        self.environment["ANTHROPIC_BEDROCK_BASE_URL"] = url
+
+
 class Codex(Program):
     """With its default model, which reaches its tools through JavaScript."""
 
