@@ -152,3 +152,19 @@ def test_a_yes_counts_after_a_question_that_the_agent_has_folded_in_with_its_ste
 
     assert agent.ran == [("get_order", 7), ("refund", 5)]
     assert b"did not agree" not in provider.requests[-1].body
+
+
+def test_code_that_calls_a_tool_and_then_answers_ends_the_run(text_agent, provider):
+    agent, proxy = text_agent(kind=CodeAgent)
+    provider.replies(code("get_order(7)\nfinal_answer('Shipped.')"))
+
+    assert agent.run("Where is it?") == "Shipped."
+    assert (proxy.outcomes(), proxy.run()["tool_calls"]) == ([("succeeded", "final_answer")], 1)
+
+
+def test_a_call_beside_an_answer_does_not_spare_it_its_check(text_agent, provider):
+    agent, _ = text_agent(f"{ALLOW_ALL}\nanswer: {{json_schema: {{type: object}}, repair: true}}", CodeAgent)
+    provider.replies(code("get_order(7)\nfinal_answer('Shipped.')"), code("final_answer('{}')"))
+
+    assert agent.run("Where is it?") == "{}"
+    assert agent.ran == []

@@ -224,7 +224,6 @@ def test_a_result_stays_capped_when_the_agent_folds_a_finished_task_into_one_mes
     assert sent_text(provider.requests[-1]).count("word") == sent_text(provider.requests[1]).count("word") < 100
 
 
-@pytest.mark.parametrize("kind", [ReActAgent, AppendingAgent, CodeAgent, ShellAgent])
 def test_a_result_cannot_change_which_format_is_read(text_agent, provider, kind):
     agent, _ = text_agent(f"{NO_DELETES}  - {{effect: deny, commands: [rm]}}", kind)
     agent.result = lambda: ShellAgent.system if kind is CodeAgent else CodeAgent.system

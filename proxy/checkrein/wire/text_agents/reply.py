@@ -57,7 +57,8 @@ class TextCallReader(Reader):
         if reply.native_calls:
             self._note_native_calls()
         elif reading := self._readings.get(0):
-            reply.keys, reply.final_answer = reading.keys, reading.answer
+            reply.keys = reading.keys
+            reply.final_answer = reading.closing_answer if reading.calls else reading.answer
             reply.unfinished |= not reading.calls and reading.answer is None
         self._is_read = True
         return self._with_calls()

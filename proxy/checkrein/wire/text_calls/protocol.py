@@ -139,7 +139,9 @@ class TextProtocol:
         if answer is None and not acts:
             answer = self._plain_answer(text, work)
         keys = [digest(code)] if code else [call.digest for call in (*calls, *others)] or [digest(text.strip())]
-        return Reading(calls, others, None if acts else answer, acts, tuple(dict.fromkeys(keys)), answer if acts else None)
+        return Reading(
+            calls, others, None if acts else answer, acts, tuple(dict.fromkeys(keys)), answer if acts else None
+        )
 
     def _find(self, text: str, work: WorkLeft) -> list[Found]:
         found = limited(each for syntax in self._syntaxes for each in syntax.find(text, work))
