@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
+from checkrein.cli.admin_client import Json
 from checkrein.cli.eval.files import name_of, read_file
 from checkrein.cli.eval.results import Attempt, Results
 from checkrein.cli.eval.tasks import TaskId, refuse_repeated_ids
@@ -77,10 +78,15 @@ def _figures(attempts: list[Attempt], tool_set: str) -> TaskFigures:
         turns=sum(each.turns for each in attempts),
         usd=round(sum(each.usd for each in attempts), 6),
         priced=least_known(each.priced for each in attempts),
-        served_models=sorted({run["served_model"] for each in attempts for run in each.runs} - {""}),
+        served_models=sorted({_served_model(run) for each in attempts for run in each.runs} - {""}),
         system_prompts=sorted({prompt for each in attempts for prompt in each.system_prompts}),
         tool_set=tool_set,
     )
+
+
+def _served_model(run: Json) -> str:
+    """Some providers do not name it, and then the one that was asked for is all that is known."""
+    return str(run["served_model"] or (run["model"] if run["output_tokens"] else ""))
 
 
 def _without_tabs(raw: bytes) -> bytes:
