@@ -1,16 +1,14 @@
 """Facts and grounded arguments, through the proxy."""
 
 import json
-from collections import Counter
 
 import pytest
 
 from checkrein.store import memory
 from tests.policy.test_facts import SUMS
-from tests.support.bodies import CHAT, Conversation
-from tests.support.provider import Raw, call
+from tests.support.bodies import Conversation
+from tests.support.provider import call
 from tests.support.proxy import eventually, run_command
-from tests.support.shared import read_lines
 
 RECIPIENTS = "default: allow\nrules: [{id: known, tools: send_mail, grounded: {args: to, in: [user, get_contact]}}]\n"
 SESSION = {"x-checkrein-session": "one"}
@@ -196,18 +194,3 @@ def test_a_replay_uses_them_as_far_as_they_were_recorded(serve, gets_through, tm
 
     assert outcome in printed
     assert 'allow -> deny by within  refund {"id": 1, "amount": 6}' in printed
-
-
-def test_what_the_pack_flags_in_real_support_runs(serve, provider):
-    proxy = serve("include: pack:grounded-support\nmode: report\nrepeats: {stop: 100}")
-    runs = [run for run in read_lines("trajectories") if run["id"].startswith("tau")]
-    for run in runs:
-        for position, message in enumerate(run["messages"]):
-            if message["role"] == "assistant":
-                provider.reset()
-                provider.replies(Raw(json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()))
-                proxy.post(f"/session/{run['id']}{CHAT}", {"messages": run["messages"][:position]})
-
-    verdicts = [json.loads(data) for (data,) in proxy.sql("SELECT data FROM events WHERE type = 'call.decided'")]
-    flagged = Counter((each["tool"], each["reason"].split('"')[1]) for each in verdicts if each["verdict"] != "allow")
-    assert (len(runs), len(verdicts), flagged) == (140, 0, {})

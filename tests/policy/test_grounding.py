@@ -1,14 +1,19 @@
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checkrein.core.calls import ToolName
+from checkrein.core.calls import Call, ToolName
+from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.json_schemas import UncheckableError
+from checkrein.policy.loader import load_policy
 from checkrein.policy.memory.grounding import SeenText, SeenTexts, Speaker, ungrounded
+from checkrein.policy.memory.imagined import ImaginedMemory
 from checkrein.policy.memory.schema import Grounded
 from checkrein.policy.memory.words import HEAD_CHARS, words_in_source
+from tests.support.shared import read_lines
 
 
 def is_grounded(args, *texts, path="to"):
@@ -125,3 +130,21 @@ def test_too_many_values_are_a_doubt():
 def test_a_value_is_found_between_spaces_and_never_inside_a_longer_one(value, more, around):
     assert is_grounded({"to": value}, said(f"x{around} {value} {around}"))
     assert not is_grounded({"to": value}, said(f"{more}{value} {value}{more} {value}.{more}"))
+
+
+def test_what_the_pack_flags_in_real_support_runs():
+    policy, verdicts = load_policy("pack:grounded-support"), []
+    runs = [run for run in read_lines("trajectories") if run["id"].startswith("tau")]
+    for run in runs:
+        memory, call = ImaginedMemory(policy), None
+        for message in run["messages"]:
+            if message["role"] in ("user", "system"):
+                memory.hear(Speaker(message["role"]), [message["content"]])
+            elif message["role"] == "tool" and not message["content"].startswith("Error"):
+                memory.succeed(call, message["content"])
+            for each in message.get("tool_calls") or []:
+                call = Call.parse("", each["function"]["name"], each["function"]["arguments"])
+                verdicts.append(policy.decide(memory.given_to(PolicyInput(call))))
+
+    flagged = Counter(each.reason.split('"')[1] for each in verdicts if not each.lets_through)
+    assert (len(runs), len(verdicts), flagged) == (140, 860, {"user_id": 4, "payment_id": 1})
