@@ -356,3 +356,21 @@ def test_a_withheld_call_that_was_written_as_text_comes_out_by_no_route(backgrou
     fetched = [agent.get(path) for path in paths]
     assert all(map(has_no_call, [created, *fetched]))
     assert all(each.is_success and "[checkrein] Denied" in each.text for each in fetched)
+
+
+def test_a_stream_is_resumed_and_charged_exactly_after_the_proxy_is_killed(serve, provider):
+    agent, go_on = Fetcher(proxy := serve(NO_DELETES, environment={})), threading.Event()
+    provider.replies(["Deleting.", Pause(go_on), DELETION])
+    body = {"model": "gpt-4o", "input": "Hello", "background": True, "stream": True}
+    with proxy.http.stream("POST", proxy.url + RESPONSES, json=body) as stream:
+        next(chunks := stream.iter_raw())
+        proxy.kill()
+        chunks.close()
+    go_on.set()
+    proxy.start()
+
+    (id,) = provider.stored
+    rest = agent.get(f"{RESPONSES}/{id}?stream=true&starting_after=0")
+
+    assert (has_no_call(rest), "no-deletes" in rest.text) == (True, True)
+    assert (used(proxy.run()), proxy.outcomes()) == ((100, 20, False), [("failed", "denied")])
