@@ -28,6 +28,7 @@ from checkrein.guard.launches.snapshots import WorkspaceSaver
 from checkrein.guard.policies import Policies
 from checkrein.guard.proposals import Proposal, Retries
 from checkrein.guard.queues import KeyQueue, OnePerTick
+from checkrein.guard.side_requests import SideRequests
 from checkrein.guard.signals import Signals
 from checkrein.guard.snapshots import SnapshotStore
 from checkrein.guard.transactions import Transaction
@@ -61,12 +62,13 @@ class Guard:
         check: CallCheck | None = None,
         observers: Sequence[Observer] = (),
         snapshots: SnapshotStore | None = None,
+        side_requests: SideRequests | None = None,
     ) -> None:
         """`check` takes the place of the rules of the proxy's own policy. Observers get each run once it is stored."""
         self.store, self.policies, self.watcher = store, policies, policies.own
         self.signals, self.in_flight, self.check = Signals(), InFlight(), check or RulesCheck()
         self.saver, self.notices = WorkspaceSaver(snapshots, self.commit) if snapshots else None, SessionNotices()
-        self._prices, self._observers = prices, observers
+        self.side_requests, self._prices, self._observers = side_requests, prices, observers
         self._threads, self._ticks = ThreadPoolExecutor(CHECK_THREADS), OnePerTick()
         self._queue: KeyQueue | None = None
         self._of_agents: dict[str, Self] = {}

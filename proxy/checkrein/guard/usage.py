@@ -80,7 +80,7 @@ def charge(
             {"prompt": prompt, "reply": reply.text, "reasoning": reply.reasoning},
             **details,
             **_describe(turn, result),
-            **_figures(used, cost),
+            **usage_fields(used, cost),
         )
     tx.repo.save_turn(turn)
 
@@ -115,7 +115,7 @@ def correct_estimate(
     if run.key:
         tx.repo.add_to_key(run.key, turn.started_at, 0, more_input + more_output, more_micro_usd, priced=cost.priced)
     beyond = TurnUsage(Usage(max(0, more_input), max(0, more_output)), used.is_estimated)
-    figures = _figures(beyond, cost._replace(micro_usd=max(0, more_micro_usd)))
+    figures = usage_fields(beyond, cost._replace(micro_usd=max(0, more_micro_usd)))
     content = {"reply": result.reply.text, "reasoning": result.reply.reasoning}
     run.record(EventType.TURN_COMPLETED, tx.now, content, **details, **_describe(turn, result), **figures, late=True)
 
@@ -143,7 +143,7 @@ def _describe(turn: Turn, result: UpstreamResult) -> Json:
     }
 
 
-def _figures(used: TurnUsage, cost: Cost) -> Json:
+def usage_fields(used: TurnUsage, cost: Cost) -> Json:
     return {
         "input_tokens": used.tokens.input,
         "output_tokens": used.tokens.output,

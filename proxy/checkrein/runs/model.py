@@ -251,6 +251,12 @@ class Run:
         self.priced = least_known([self.priced, priced])
 
     @_marks_changed
+    def add_side_usage(self, usage: Usage, micro_usd: int, priced: Priced, is_estimated: bool) -> None:
+        """Add what a request of our own used. It is no turn."""
+        self.correct_charge(usage.input, usage.output, micro_usd, priced)
+        self.estimated |= is_estimated
+
+    @_marks_changed
     def enter_thread(self, turn: Turn, caller: Caller) -> None:
         """Record the turn's thread as the main one or as a sub-agent's."""
         is_fresh = turn.thread == turn.number

@@ -18,6 +18,7 @@ from checkrein.admin.keyring import Keyring
 from checkrein.core.errors import SetupError
 from checkrein.core.origins import HostCheck, is_loopback
 from checkrein.gateway.context import Gateway
+from checkrein.gateway.side_requests import SideClient
 from checkrein.guard.checks.sidecar import SidecarCheck
 from checkrein.guard.guard import Guard, Observer
 from checkrein.guard.launches.connections import ConnectionGuard
@@ -59,7 +60,9 @@ class Proxy:
         held_keys = tuple(target.key for target in self.targets.values())
         agents = Listener(settings.host, settings.port, "--port")
         admins = Listener(settings.host, settings.admin_port, "--admin-port")
-        site = settings.site._replace(secrets=held_keys, agent_port=agents.port, admin_port=admins.port)
+        site = settings.site._replace(
+            secrets=held_keys, agent_port=agents.port, admin_port=admins.port, upstreams=tuple(self.targets)
+        )
         policies = Policies(settings.policy, site)
         self.telemetry = Telemetry(lambda: policies.own.current().masker)
         self.sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
@@ -76,7 +79,8 @@ class Proxy:
             open_store(settings.store_location),
             GitSnapshots(data_folder() / "snapshots", own_paths=list(map(Path, site.data))),
         )
-        self.guard = Guard(store, policies, Prices.load(), check, observers, snapshots)
+        side_client = SideClient(self._providers, self.targets, outbound_proxies)
+        self.guard = Guard(store, policies, Prices.load(), check, observers, snapshots, side_client)
         gateway, self._keyring = Gateway(self._providers, self.telemetry.metrics.overhead.observe), Keyring()
         hosts = HostCheck(settings.host, settings.allow_host)
         self._auth = AgentAuth(self.guard.store, self._keyring, hosts, settings)

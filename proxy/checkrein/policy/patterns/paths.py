@@ -44,6 +44,7 @@ class Site(NamedTuple):
     host_names: tuple[str, ...] = ()  # What the proxy is reached by, besides loopback.
     agent_port: int = 4100
     admin_port: int = 4101
+    upstreams: tuple[str, ...] = ()  # Their names, if a proxy is serving it.
 
 
 def check_path_pattern(written: str) -> None:
