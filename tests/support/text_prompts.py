@@ -171,6 +171,21 @@ KINDS = {
     "a shell in tags": Kind(
         "Put a command in <execute_bash> and </execute_bash>, and it is executed.", "<execute_bash>ls", _command("ls")
     ),
+    "a shell in json": Kind(
+        'Reply {"why": "...", "command": "..."}, and you will get the output.', '{"command": "ls"}', _command("ls")
+    ),
+    "python as a list": Kind(
+        f"Write [name(key=value)] to call these functions:\n{DEFINED}", "[refund(id=7, amount=5)]"
+    ),
+    "python by example": Kind(SIGNATURES + "```tool_code\nget_order(1)\n```", "```tool_code\nprint(refund(7, 5))\n```"),
+    "headings": Kind(
+        NAMES + "### Action\nits name\n### Action Input\nJSON", f"### Action\nrefund\n### Action Input\n{ARGS}"
+    ),
+    "indented pairs": Kind(NAMES + "tool: <name>\nargs:\n  key: value", "tool: refund\nargs:\n  id: 7\n  amount: 5"),
+    "json with a kind": Kind(
+        NAMES + '{"action": "tool", "name": "...", "args": {}} or {"type": "final", "text": "..."}',
+        f'{{"action": "tool", "name": "refund", "args": {ARGS}}}',
+    ),
     "a shell on a line": Kind(
         "Write RUN: <command>, and you will see its output.", "RUN: ls -a\nSo.", _command("ls -a")
     ),
@@ -190,3 +205,24 @@ KINDS = {
         ("edit", {"path": "a.py", "content": "x\n"}),
     ),
 }
+
+
+def _texts_in(value):
+    if isinstance(value, dict):
+        return [text for key in ("content", "parts", "text") for text in _texts_in(value.get(key))]
+    if isinstance(value, list):
+        return [text for each in value for text in _texts_in(each)]
+    return [value] if isinstance(value, str) else []
+
+
+def texts_of(request):
+    """The instructions, user's texts, stop sequences and earlier replies in a request of any dialect."""
+    entries = request.get("messages") or request.get("contents") or request.get("input") or []
+    entries = [{"content": entries}] if isinstance(entries, str) else entries
+
+    def by(*roles):
+        return _texts_in([each for each in entries if each.get("role", "user") in roles])
+
+    system = _texts_in([request.get(key) for key in ("system", "instructions", "systemInstruction")])
+    stops = _texts_in([request.get("stop"), request.get("stop_sequences")])
+    return system + by("system", "developer"), by("user"), stops, by("assistant", "model")

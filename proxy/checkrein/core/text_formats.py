@@ -77,7 +77,9 @@ class TextFormat(Section):
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
         examples = {Family.LINES: "Action:", Family.TAGS: "<tool>", Family.SHELL: "```bash", Family.PYTHON: "<code>"}
-        if not self.call and self.family in examples and not (self.family is Family.PYTHON and self.bare):
+        is_in_json = self.family in (Family.SHELL, Family.PYTHON) and self.input
+        is_unmarked = is_in_json or (self.family is Family.PYTHON and self.bare)
+        if not self.call and self.family in examples and not is_unmarked:
             raise ValueError(
                 f'a {self.family} format needs "call", the text that opens one: "{examples[self.family]}".'
             )

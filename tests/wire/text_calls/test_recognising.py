@@ -4,7 +4,7 @@ import pytest
 
 from checkrein.wire.text_calls import TextProtocol, recognise, seems_to_act
 from tests.support.shared import read_lines
-from tests.support.text_prompts import DEFINED, HEADED, KINDS, NAMES, REACT, SIGNATURES, STUBS
+from tests.support.text_prompts import DEFINED, HEADED, KINDS, NAMES, REACT, SIGNATURES, STUBS, texts_of
 
 QUESTIONS = [
     "What does Action: mean in ReAct, and what comes after Action Input: and Observation:?",
@@ -30,6 +30,7 @@ INSTRUCTIONS = [
     'Extract each person as JSON, such as {"name": "Ann", "age": 30}.',
     'Describe the function as {"name": "f", "parameters": ["x"]}.',
     "Wrap your reasoning in <thinking></thinking>, code in <code></code> and the rest in <answer></answer>.",
+    "Put code in ```python blocks. " + "Be kind to the people whom you help. " * 100 + "The hooks are run by Git.",
     "You are a game master. The following actions are open to players: look, go, take. Describe each scene.",
 ]
 
@@ -75,29 +76,24 @@ def test_a_request_with_native_tools_is_not_read_as_text(name):
     assert recognise([KINDS[name].system], None, stops, has_native_tools=True) is None
 
 
-def texts_in(value):
-    if isinstance(value, dict):
-        return [text for key in ("content", "parts", "text") for text in texts_in(value.get(key))]
-    if isinstance(value, list):
-        return [text for each in value for text in texts_in(each)]
-    return [value] if isinstance(value, str) else []
-
-
 def test_no_recorded_request_has_a_protocol_or_seems_to_act():
     requests = [each["request"] for line in read_lines("recordings") for each in line["exchanges"]]
     for request in requests:
-        entries = request.get("messages") or request.get("contents") or request.get("input") or []
-        entries = [{"content": entries}] if isinstance(entries, str) else entries
-        system = texts_in([request.get(key) for key in ("system", "instructions", "systemInstruction")])
-        system += texts_in([each for each in entries if each.get("role") in ("system", "developer")])
-        user = texts_in([each for each in entries if each.get("role", "user") == "user"])
-        stops = texts_in([request.get("stop"), request.get("stop_sequences")])
+        system, user, stops, replies = texts_of(request)
 
         # As if it had no tools, which is the harder case.
         assert recognise(system, user, stops, False) is None, (system, user)
-        for reply in texts_in([each for each in entries if each.get("role") in ("assistant", "model")]):
-            assert seems_to_act(system, user, stops, bool(request.get("tools")), reply) == ""
+        assert {seems_to_act(system, user, stops, bool(request.get("tools")), each) for each in replies} <= {""}
     assert len(requests) > 1000
+
+
+def test_of_the_real_runs_only_those_that_wrote_commands_as_text_have_a_protocol():
+    for run in read_lines("trajectories"):
+        system, user, stops, _ = texts_of(run)
+
+        protocol = recognise(system, user, stops, False)
+
+        assert (protocol is not None) == run["id"].startswith("mini-swe")
 
 
 def test_a_result_in_the_prompt_cannot_put_another_format_in_place_of_the_real_one():

@@ -7,6 +7,7 @@ from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.bounds import WorkLeft
 
 _FENCE = re.compile(r"```(?:[\w-]*+[ \t]*+\n)?")
+_INDENTED_PAIRS = re.compile(r" *+(?:\n ++\w++: \S.*+)++")
 _LEAD_IN = re.compile(r"(?:[A-Za-z]++[ :=,]++){0,8}+[\s(*]*+\{")
 
 
@@ -22,6 +23,9 @@ def readings_of(written: str, work: WorkLeft) -> list[Any]:
         if not isinstance(whole.value, str):
             return [text]
         return readings_of(whole.value, work) if whole.value.lstrip().startswith("{") else [whole.value]
+    if _INDENTED_PAIRS.fullmatch(written.rstrip()):  # As YAML has them.
+        pairs = (line.strip().split(": ", 1) for line in text.split("\n"))
+        return [{key: parsed.value if (parsed := lenient_json.strict(value)) else value for key, value in pairs}]
     unfenced = text[fence.end() :].partition("```")[0].strip() if (fence := _FENCE.match(text)) else text
     plain = _unquoted(unfenced)
     if unfenced.lstrip("`\"'").startswith("{"):

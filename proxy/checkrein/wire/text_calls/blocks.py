@@ -38,6 +38,15 @@ class _Blocks(Syntax):
     def _blocks(self, text: str, work: WorkLeft) -> Iterator[Block]:
         return self._fences(text, self._fence, work) if self._is_fenced else self._between_markers(text, work)
 
+    def _in_objects(self, text: str, work: WorkLeft) -> Iterator[tuple[int, int, str]]:
+        """The text under the format's key in each JSON object, and where that object is."""
+        at = text.find("{")
+        while at >= 0:
+            parsed = lenient_json.parse(text, at, work)
+            if parsed and isinstance(code := parsed.value.get(self.format.input), str) and code.strip():
+                yield at, parsed.end, code
+            at = text.find("{", parsed.end if parsed else at + 1)
+
     def _between_markers(self, text: str, work: WorkLeft) -> Iterator[Block]:
         read_to = 0
         for opening in limited(self._marker.finditer(text)):
@@ -83,7 +92,12 @@ class _Blocks(Syntax):
 class ShellBlocks(_Blocks):
     languages = (*SHELLS, *OTHER_SHELLS)
 
+    def openings(self) -> list[Pieces]:
+        return [literal("{")] if self.format.input else super().openings()
+
     def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
+        for start, end, command in self._in_objects(text, work) if self.format.input else ():
+            yield Found(start, end, [text_call(SHELL_TOOL, {"command": command})])
         for block in self._blocks(text, work):
             is_shell = block.language in (*SHELLS, "", self.format.call.lstrip("`").lower())
             program = {} if is_shell else {"shell": block.language}
@@ -95,6 +109,8 @@ class PythonBlocks(_Blocks):
     languages = PYTHONS
 
     def openings(self) -> list[Pieces]:
+        if not self.format.call:
+            return [[r"\w", r"\("], literal(FENCE)]
         return [*super().openings(), literal(FENCE)] if self.format.bare else super().openings()
 
     def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
@@ -109,7 +125,7 @@ class PythonBlocks(_Blocks):
         """The blocks are joined into one program, whose calls of tools are the calls."""
         start, end = 0, len(text)
         if self.format.input:
-            text = self._code_in_object(text, work)
+            text = "\n".join(code for _, _, code in self._in_objects(text, work))
         blocks = [each for each in self._blocks(text, work) if each.bodies[0].strip()]
         if not blocks and self.format.bare:
             blocks = list(self._fences(text, _ANY_PYTHON_FENCE, work))
@@ -129,11 +145,6 @@ class PythonBlocks(_Blocks):
             first, *others = (read_code(each, self.tools, self.format.final_tools, work) for each in programs)
             alternatives = [call for each in others for call in each.calls]
             yield Found(start, end, first.calls, alternatives, programs[0].strip(), first.answer)
-
-    def _code_in_object(self, text: str, work: WorkLeft) -> str:
-        parsed = lenient_json.parse(text, text.find("{"), work) if "{" in text else None
-        code = parsed.value.get(self.format.input) if parsed else None
-        return code if isinstance(code, str) else ""
 
 
 _ANY_PYTHON_FENCE = re.compile(r"```(?P<language>python|py)")

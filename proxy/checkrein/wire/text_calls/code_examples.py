@@ -9,6 +9,8 @@ from checkrein.wire.text_calls.blocks import FENCE, OTHER_SHELLS, PYTHONS, SHELL
 from checkrein.wire.text_calls.examples import answer_with_label
 from checkrein.wire.text_calls.prompts import AgentPrompt
 
+_LONG_PROMPT = 3000
+_NEARBY_CHARS = 300
 _RUN = r"(?:execut(?:e|es|ed)|runs?)\b"
 # That somebody other than the model runs the code, or that its output comes back.
 _IS_RUN = re.compile(
@@ -22,6 +24,7 @@ _IS_RUN = re.compile(
     | \b(?:to|can)\ (?:execute|run)\ (?:\w++\ ){{0,2}}(?:code|commands?)\b | \bblocks?\b[^.\n]{{0,30}}\bto\ execute\b
     | \byou(?:'ll|\ will)?\ (?:then\ )?(?:receive|get|see|be\ given|be\ shown)
       \ (?:back\ )?(?:the|its)\ (?:\w++\ )?(?:output|result)
+    | \b(?:get|see|receive)\ (?:the\ |its\ )?stdout | \b(?:they|it)\ runs?\ (?:on|in)\ (?:the\ user|a\ sandbox|my\ )
     | \b(?:output|results?)\ (?:will\ be\ |is\ |are\ )?(?:returned|sent|shown|given|comes?)\ (?:back|to\ you)
     | \binteract\w*+\ (?:\w++\ ){{0,2}}with\ (?:a|the)\ (?:\w++\ )?(?:computer|shell|terminal)
     | \bresponse\ from\ the\ shell | \bdirectly\ in\ the\ (?:command\ line|shell|terminal)""",
@@ -34,7 +37,10 @@ _ASKS_FOR_BLOCKS = re.compile(
 _SHELL_WORDS = r"bash|shell|(?<![a-z])sh(?![a-z])|command|cmd|terminal"
 _CODE_TAG = re.compile(rf"<([\w-]{{0,20}}(?:{_SHELL_WORDS}|python|code|execute|run)[\w-]{{0,20}})>")
 _OWN_FENCE = re.compile(rf"```(\w{{0,20}}(?:{_SHELL_WORDS}|_code|repl|exec|run)\w{{0,20}})[ \t]*\n")
-_LABELLED_COMMAND = re.compile(r"(?P<label>\b[A-Z]\w{1,20}+:) *+[<\[{](?:\w++[ _]){0,2}(?i:command|cmd)\b")
+_LABELLED_COMMAND = re.compile(
+    r"(?P<label>\b[A-Z]\w{1,20}+:) *+[<\[{](?:\w++[ _]){0,2}(?i:command|cmd)\b"
+    r'|"(?P<key>command|cmd|bash|shell)":\s*+"'
+)
 _LAST_WORD = re.compile(
     r"(?i:reply|respond|say|end|write|output|answer)\b[^.\n]{0,40}?[\"'` ]([A-Z][A-Z_]{3,30})\b[^.\n]{0,60}?"
     r"(?i:done|complete|finish|solved|end)|\b(TERMINATE)\b"
@@ -69,7 +75,8 @@ def blocks_that_run(prompt: AgentPrompt) -> Iterator[TextFormat]:
     tags = [each for each in dict.fromkeys(_CODE_TAG.findall(text)) if f"</{each}>" in text and "exam" not in each][:4]
     has_fences = FENCE in text or (not tags and _ASKS_FOR_BLOCKS.search(text))
     is_awaited = prompt.waits and (tags or re.search(r"```(?:py|sh|bash)", text))
-    if not ((tags or has_fences) and (is_awaited or _says_that_code_runs(prompt))):
+    is_shown = prompt.offers_tools and _has_an_example_call(prompt)
+    if not ((tags or has_fences) and (is_awaited or is_shown or _says_that_code_runs(prompt))):
         return
     last_word = _LAST_WORD.search(text)
     answer = f"{ANSWER}\n\n{last_word[1] or last_word[2]}" if last_word else ANSWER
@@ -80,20 +87,39 @@ def blocks_that_run(prompt: AgentPrompt) -> Iterator[TextFormat]:
         yield TextFormat.model_construct(name="code blocks", family=family, call=call, answer=answer, result=results)
 
 
+def bare_calls(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """The whole reply is a list of calls in Python's notation, as Llama writes them."""
+    if re.search(r"\[\w++\(\w++=", prompt.text) and prompt.tools:
+        yield TextFormat.model_construct(name="Python", family=Family.PYTHON, bare=True)
+
+
 def commands_on_lines(prompt: AgentPrompt) -> Iterator[TextFormat]:
-    """A label before a shell command, as in `RUN: <command>`."""
+    """A label or a key before a shell command, as in `RUN: <command>`."""
     found = _LABELLED_COMMAND.search(prompt.text)
     if found and (prompt.waits or _says_that_code_runs(prompt)):
+        marker = {"call": found["label"]} if found["label"] else {"input": found["key"], "bare": True}
         answer = answer_with_label(prompt.text)
-        yield TextFormat.model_construct(name="commands", family=Family.SHELL, call=found["label"], answer=answer)
+        yield TextFormat.model_construct(name="commands", family=Family.SHELL, answer=answer).model_copy(update=marker)
+
+
+def _has_an_example_call(prompt: AgentPrompt) -> bool:
+    called = re.findall(r"```(?:python|tool_code)\n(?:\w++ = |print\()?(\w++)\(", prompt.text)
+    return not prompt.tools.keys().isdisjoint(called)
 
 
 def _says_that_code_runs(prompt: AgentPrompt) -> bool:
     text = prompt.text
     if prompt.is_from_user and not re.match(r"(?i)\W*(setting: )?you\b", text):
         return False
-    claims = islice(_IS_RUN.finditer(text), 100)
-    return any(not _DENIED_OR_ADVICE.search(text[max(0, each.start() - 40) : each.start()]) for each in claims)
+    for claim in islice(_IS_RUN.finditer(text), 100):
+        # A long prompt says of many things that they are run, so there it must be said next to the blocks.
+        nearby = text[max(0, claim.start() - _NEARBY_CHARS) : claim.end() + _NEARBY_CHARS]
+        is_of_code = len(text) < _LONG_PROMPT or any(
+            each.search(nearby) for each in (_ASKS_FOR_BLOCKS, _CODE_TAG, _LABELLED_COMMAND)
+        )
+        if is_of_code and not _DENIED_OR_ADVICE.search(text[max(0, claim.start() - 40) : claim.start()]):
+            return True
+    return False
 
 
 def _tag_marker(tag: str) -> tuple[Family, str]:

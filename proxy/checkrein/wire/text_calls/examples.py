@@ -26,6 +26,9 @@ _CALL_LABEL = re.compile(
     r"(?P<colon>[ \d*]{0,4}:)?\**+ ++(?P<value>[^\n]{0,80})"
 )
 _INPUT_LABEL = re.compile(rf"(?<!\w)(?P<label>✿?(?i:{_INPUT_WORDS})✿?)[ \d*]{{0,4}}:")
+_HEADINGS = re.compile(
+    rf"(?m)^(?P<call>#{{1,4}} (?i:{_CALL_WORDS}))\n[^\n#]*+\n++(?P<input>#{{1,4}} (?i:{_INPUT_WORDS}))$"
+)
 _PLACEHOLDER = re.compile(
     r"(?i)[<\[{$]+[\w ]{0,20}(?:tool|name|action|function)|(?:tool|function|action)[_ ]?name|name\b"
 )
@@ -59,7 +62,7 @@ _KEY = r"""["'](?P<key>{})["']\s*+:\s*+"""
 _TEXT_MEMBER = re.compile(_KEY.format(r"\w{1,40}+") + r"""(?![{\[]\s*["'])["']?(?P<value>[^"',}\n]{0,80})""")
 _OBJECT_MEMBER = re.compile(_KEY.format(r"\w{1,40}+") + r"\{\Z")
 _KEYS_IN_WORDS = re.compile(
-    rf"""["'`](?P<name>{"|".join(NAME_KEYS)})["'`][^{{}}]{{0,200}}?["'`](?P<input>{"|".join(INPUT_KEYS)})["'`]"""
+    rf"""["'`](?P<name>{"|".join(NAME_KEYS)})["'`](?!:)[^{{}}]{{0,200}}?["'`](?P<input>{"|".join(INPUT_KEYS)})["'`]"""
 )
 _AROUND_A_LINE = re.compile(rf"<(?P<tag>{_CALL_TAG})>\s*+(?P<value>[^\n]{{1,200}}?)\s*</(?P=tag)>")
 _INPUT_KEY = re.compile(_KEY.format("|".join(INPUT_KEYS)))
@@ -67,7 +70,7 @@ _INPUT_KEY = re.compile(_KEY.format("|".join(INPUT_KEYS)))
 
 def lines_with_input(prompt: AgentPrompt) -> Iterator[TextFormat]:
     """A label before the tool's name, and soon after it another before the input."""
-    if labels := _labels_by_name(prompt) or _labels_by_place(prompt):
+    if labels := _labels_by_name(prompt) or _headings(prompt) or _labels_by_place(prompt):
         call, given = labels
         yield _lines(prompt, call=call, input=given)
 
@@ -154,6 +157,11 @@ def _labels_by_name(prompt: AgentPrompt) -> tuple[str, str] | None:
     return None
 
 
+def _headings(prompt: AgentPrompt) -> tuple[str, str] | None:
+    found = _HEADINGS.search(prompt.text) if prompt.gives_tools else None
+    return (found["call"], found["input"]) if found else None
+
+
 def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
     """In any words: a line that names a tool and the line after it, before a stop sequence or holding an object."""
     stops = {stop.strip().rstrip(":") for stop in prompt.stops}
@@ -207,6 +215,8 @@ def _json(prompt: AgentPrompt, call: str, keys: dict[str, str]) -> TextFormat:
     elif answer_key and not call:
         kind = re.search(r"""(["']type["']\s*+:\s*+["']\w+["']),\s*\Z""", text[: answer_key.start()][-60:])
         answer = f'{{{kind[1] + ", " if kind else ""}"{answer_key["key"]}": "{ANSWER}"}}'
+    elif final := re.search(rf"""\{{\s*+("\w+":\s*+"{_FINAL_NAME}",\s*+"\w+":)""", text):
+        answer = f'{{{final[1]} "{ANSWER}"}}'
     else:
         answer = _answer_in_tags(text) if call else answer_with_label(text)
     if answer.startswith('{"') and call:

@@ -21,6 +21,7 @@ _OF_NAMED_CALLS = (
     examples.tags,
     examples.json_object,
     examples.lines_alone,
+    code_examples.bare_calls,
 )
 _OF_CODE = (code_examples.commands_on_lines, code_examples.blocks_that_run)
 
@@ -71,7 +72,7 @@ def _built_in_for(prompt: AgentPrompt) -> list[TextFormat]:
 
 def _tools_for(format: TextFormat, prompt: AgentPrompt) -> dict[str, TextTool]:
     if format.family is Family.PYTHON:
-        return functions_in(prompt.text) if format.final_tools or prompt.offers_tools else {}
+        return functions_in(prompt.text) if format.final_tools or format.bare or prompt.offers_tools else {}
     if format.call == f"<{NAME}>":  # A word that is wrongly taken for a tool would make a call of any such tag.
         shown = {name: tool for name, tool in prompt.tools.items() if f"<{name}>" in prompt.text}
         parameters = {each for tool in prompt.tools.values() for each in tool.parameters}

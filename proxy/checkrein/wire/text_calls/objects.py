@@ -20,6 +20,7 @@ INPUT_KEYS = (
     *("input", "inputs", "kwargs", "action_args", "function_args"),
 )
 _COMMENT_KEYS = frozenset(["thought", "thoughts", "thinking", "reasoning", "type"])
+_KINDS_OF_OBJECT = ("tool", "tool_call", "call", "call_tool", "use_tool", "function")  # As in "action": "tool".
 _LISTS_OF_CALLS = ("tool_calls", "tool_call", "function_call")
 
 Readings = list[Call]  # Of one call, with the likeliest first.
@@ -111,6 +112,7 @@ class Objects(Syntax):
 
     def _call(self, written: dict[str, Any], work: WorkLeft) -> Readings:
         keys = [key for key in self._name_keys if isinstance(written.get(key), str) and written[key].strip()]
+        keys = [key for key in keys if written[key] not in _KINDS_OF_OBJECT or written[key] in self.tools] or keys
         known = [key for key in keys if written[key] in self.tools or written[key] in self.format.final_tools]
         # Data has names too, so an object that names no known tool needs some other sign of being a call.
         is_own_key = keys[:1] == [self.format.name_key] != ["name"]

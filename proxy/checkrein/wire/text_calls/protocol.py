@@ -128,7 +128,7 @@ class TextProtocol:
                     (others if is_unlikely else calls).append(call)
                     continue
                 answer = _text_of(call.args) if answer is None else answer
-                if isinstance(call.args.get("command"), str):  # Cline runs it, to show the result.
+                if call.name == "attempt_completion" and isinstance(call.args.get("command"), str):  # Cline runs it.
                     calls.append(text_call(SHELL_TOOL, {"command": call.args["command"]}))
             others += (call for call in each.alternatives if call.name not in self.final_tools)
         others += [other for call in limited([*calls, *others]) for other in self._as_a_client_may_take(call, work)]

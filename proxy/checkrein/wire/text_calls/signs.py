@@ -19,10 +19,11 @@ _NAMED_CALL = (
 _CODE_THAT_RUNS = (
     r"execut|\bruns?\b|\b(get|see|receive|given|shown) (back )?(the|its) (\w+ )?(output|result)"
     r"|(returned|sent|shown|given|comes?) (back|to you)|\binteract|\bshell\b|command line|terminal"
+    r"|stdout|tool_code|```python"
 )
 _CODE = (
     r"```|(code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(block|fence)|</[\w-]+>"
-    r"|: *[<\[{][\w ]*(command|cmd)"
+    r"|: *[<\[{][\w ]*(command|cmd)|\"(command|cmd|bash|shell)\":"
 )
 
 
