@@ -97,7 +97,7 @@ class _Resumed(ForwardingAgent):
 
     async def send(self, data: bytes, last: bool = False) -> None:
         if not data.lstrip().startswith(b"{"):
-            framing = EventStream(named_events=False)
+            framing = EventStream()
             frames = framing.feed(data) + framing.finish()
             data = b"".join(frame.raw for frame in frames if not self._is_seen(frame.data))
         await super().send(data, last)
