@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json
-from checkrein.wire.frames import EventStream, Framing, JsonArray, NamedEventStream
+from checkrein.wire.frames import EventStream, Framing, JsonArray
 from checkrein.wire.request import Request
 from checkrein.wire.steering import SteeringFormat
 from checkrein.wire.stored import StoredFormat
@@ -46,10 +46,6 @@ class Dialect:
     def event_stream(self) -> EventStream:
         """A new framing for server-sent events, which the dialect has to have."""
         return next(framing() for framing in self.framings if issubclass(framing, EventStream))
-
-    @property
-    def named_events(self) -> bool:
-        return NamedEventStream in self.framings
 
     @property
     def streams_arrays(self) -> bool:

@@ -103,9 +103,8 @@ class EventStream(Framing):
     _BLANK_LINE_WITHOUT_CR = re.compile(rb"\n\n")
     _FIELDS_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
 
-    def __init__(self, named_events: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.name_key = "type" if named_events else self.name_key
         self._has_cr = False
 
     @staticmethod
