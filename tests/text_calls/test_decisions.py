@@ -4,11 +4,12 @@ import pytest
 
 from tests.support.proxy import ALLOW_ALL, ASK_ABOUT_REFUNDS, NO_DELETES, eventually
 from tests.text_calls.agents import REACT, CodeAgent, ReActAgent, ShellAgent, action, answer, code, command
-from tests.text_calls.models import ChatModel
+from tests.text_calls.models import MODELS, ChatModel
 
 IN_CHAT = "approvals: {in_chat: true}"
 
 
+@pytest.mark.parametrize("model", [MODELS[name] for name in ("chat", "responses", "gemini", "converse")])
 def test_a_call_waits_for_a_person_with_no_line_in_its_text(text_agent, provider, model, meanwhile):
     agent, proxy = text_agent(f"{ASK_ABOUT_REFUNDS}approvals: {{notice: true}}", model=model)
     provider.replies(refund := action("refund", amount=5), answer("Paid."))

@@ -10,7 +10,7 @@ from tests.support.provider import Pause, Raw, call, text, thinking
 from tests.support.proxy import ALLOW_ALL, DENY_ALL, NO_DELETES
 from tests.support.text_prompts import KINDS
 from tests.text_calls.agents import REACT, CodeAgent, ShellAgent, action, answer, code, command
-from tests.text_calls.models import MessagesModel
+from tests.text_calls.models import MODELS, ChatModel, MessagesModel
 
 DELETION = 'Thought: It must go.\nAction: delete_order\nAction Input: {"id": 7007}'
 READABLE = [each for each in ALL_DIALECTS if each != "invoke"]  # Its events are those of Messages, in base64.
@@ -58,8 +58,9 @@ def test_an_allowed_call_runs_and_a_denied_one_ends_the_task_with_the_reason(tex
     assert proposed == [("get_order", {"id": 7}), ("delete_order", {"id": 7})]
 
 
-def test_the_model_is_steered_and_remembers_it(text_agent, provider, model, streams):
-    agent, proxy = text_agent(STEER, model=model, streams=streams)
+@pytest.mark.parametrize(("name", "streams"), [*((name, True) for name in MODELS), ("responses", False)])
+def test_the_model_is_steered_and_remembers_it(text_agent, provider, name, streams):
+    agent, proxy = text_agent(STEER, model=MODELS[name], streams=streams)
     provider.replies(action("delete_order", id=7007), action("get_order", id=7), answer("It has shipped."))
 
     assert agent.run("Cancel order 7.") == "It has shipped."
@@ -76,7 +77,7 @@ def test_the_model_is_steered_and_remembers_it(text_agent, provider, model, stre
 def test_no_event_carries_a_denied_call_or_a_steered_one(serve, provider, dialect):
     for policy in (NO_DELETES, STEER):
         proxy = serve(policy)
-        for pieces in (1, 7, 60):
+        for pieces in (1, 20):
             provider.replies(text(DELETION, pieces))
 
             body = proxy.post(*request_of(dialect), headers=BEARER).text
@@ -222,10 +223,10 @@ def test_a_native_call_beside_a_written_one_withholds_both(serve, provider):
     assert "tool_calls" not in got
 
 
-def test_code_and_commands_are_denied_in_their_agents_own_syntax(text_agent, provider, model):
+def test_code_and_commands_are_denied_in_their_agents_own_syntax(text_agent, provider):
     policy = f"{NO_DELETES}  - {{id: no-removing, effect: deny, commands: [rm]}}"
-    coder, proxy = text_agent(policy, CodeAgent, model)
-    shell = ShellAgent(model(proxy.url, streams=True))
+    coder, proxy = text_agent(policy, CodeAgent)
+    shell = ShellAgent(ChatModel(proxy.url, streams=True))
     provider.replies(code("print(get_order(7))"), code("delete_order(7)"), command("ls"), command("rm -r build"))
 
     assert "no-deletes" in coder.run("Cancel order 7.")

@@ -80,9 +80,10 @@ def plan_edits(
     located = locate_results(prompt)
     # Only results that the model has not yet replied to are decided on. Older ones that we never saw stay as they are.
     old = len(located) - len(calls)
-    sharing = [each.tool_name for each in parent.calls] if parent and 0 < len(calls) < len(parent.calls) else []
+    released = parent.calls if parent and prompt.is_text_agent else []
+    sharing = [each.tool_name for each in released] if len(calls) < len(released) else []
     for place, call in zip(located[old:], calls, strict=True):
-        _decide(tx, run, place, call, prompt, repeats, place is located[-1], sharing if prompt.is_text_agent else [])
+        _decide(tx, run, place, call, prompt, repeats, is_last=place is located[-1], sharing=sharing)
     if tx.settings.outputs.redact and (parent or not prompt.binds_thinking):
         # Results since the last reply that we know have not reached the provider through us, so they are masked too.
         known = sum(len(each.results) for each in prompt.rounds[: -1 - parent.replies_since]) if parent else 0

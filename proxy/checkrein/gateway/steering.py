@@ -49,8 +49,9 @@ def _response_to(retry: Retry, reply: Reply, entries: list[Json], context: Reque
     """Our feedback, in the form in which the model expects it."""
     steering, protocol, feedback = context.head.dialect.steering, context.request.text_protocol, retry.feedback
     if reply.native_calls:  # The provider wants a result for a call that is only a final answer, too.
-        given, otherwise = {id(each.call): each for each in feedback}, retry.message or notices.not_run_result(False)
-        feedback = [given.get(id(call), Feedback(call, otherwise, is_error=True)) for call in reply.native_calls]
+        given = {(each.call.id, each.call.digest): each for each in feedback}
+        otherwise = retry.message or notices.not_run_result(False)
+        feedback = [given.get((call.id, call.digest), Feedback(call, otherwise, True)) for call in reply.native_calls]
     elif protocol and feedback:
         return [steering.user_message("\n\n".join(protocol.write_result(call, text) for call, text, _ in feedback))]
     return steering.results(entries, feedback) if feedback else [steering.user_message(retry.message)]
