@@ -8,6 +8,8 @@ from typing import Any
 import re2
 
 from checkrein.core import jsontext
+from checkrein.core.personal_data import Kind, find_personal_data
+from checkrein.core.text import digest
 
 # Results in conversations under way hold this, so it must stay as it is.
 MASK = "[checkrein: secret masked]"
@@ -54,6 +56,7 @@ _SHAPES = (
 _PEM_LINE = re.compile(r"(?:(?!-----)[\s\S]){0,150}?(?:\\+[nrt])?((?:[A-Za-z0-9+/=]|\\/){32,}+)")
 _ONLY_SPACE = re.compile(r"(?:\s|\\+[nrt]?)*+")
 SHORTEST_SECRET = 9  # A shorter key, such as "ollama", is an ordinary word too.
+_TEXTS_REMEMBERED = 8192
 
 
 def compile_pattern(expression: str) -> Any:
@@ -74,14 +77,21 @@ def _builtin_patterns() -> tuple[Any, Any]:
 
 
 class Masker:
-    def __init__(self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
+    def __init__(
+        self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = (), kinds: Iterable[Kind] = ()
+    ) -> None:
+        """`kinds` are the kinds of personal data that count as secrets."""
         self._custom: list[Any] = []
+        self._kinds = tuple(kinds)
+        self._finds_more = False
+        self._found: dict[str, list[Span]] = {}
         unknown = [each for each in secrets if len(each) >= SHORTEST_SECRET and self.mask(each) != MASK]
         self._custom = [compile_pattern(each) for each in (*own_patterns, *map(re2.escape, unknown))]
+        self._finds_more = bool(self._custom or self._kinds)
 
     def find(self, text: str) -> list[Span]:
         """The spans of the secrets, in order and with no overlap."""
-        if len(text) < SHORTEST_SECRET and not self._custom:
+        if len(text) < SHORTEST_SECRET and not self._finds_more:
             return []
         if not text.isascii():
             text = text.encode(errors="replace").decode()  # A lone surrogate becomes one question mark.
@@ -92,6 +102,8 @@ class Masker:
             else:
                 spans.append(match.span(match.lastindex))
         spans += [match.span() for pattern in self._custom for match in pattern.finditer(text) if match[0]]
+        for kind in self._kinds:
+            spans += find_personal_data(text, kind)
         merged: list[Span] = []
         for start, end in sorted(spans):
             if merged and start <= merged[-1][1]:
@@ -99,12 +111,23 @@ class Masker:
             merged.append((start, end))
         return merged
 
+    def find_again(self, text: str) -> list[Span]:
+        """`find`, for a text that comes with every request of a conversation."""
+        if (spans := self._found.get(key := digest(text))) is None:
+            if len(self._found) >= _TEXTS_REMEMBERED:
+                self._found.clear()
+            spans = self._found[key] = self.find(text)
+        return spans
+
     def mask(self, value: Any) -> Any:
         """Mask every string in a JSON value. The same object is returned if there is nothing to mask."""
         if isinstance(value, str):
             return mask_spans(value, self.find(value))
+        if self._kinds and isinstance(value, int):
+            return MASK if self.find(str(value)) else value
         if not (
-            isinstance(value, dict | list) and (self._custom or _builtin_patterns()[1].search(jsontext.dumps(value)))
+            isinstance(value, dict | list)
+            and (self._finds_more or _builtin_patterns()[1].search(jsontext.dumps(value)))
         ):
             return value
         return self._mask_within(value)
@@ -118,6 +141,8 @@ class Masker:
 
     def _mask_member(self, key: str, value: Any) -> Any:
         """Some secrets are known only by the name beside them."""
+        if self._kinds and isinstance(value, int):
+            return value if self._mask_member(key, str(value)) == str(value) else MASK
         if not isinstance(value, str):
             return self._mask_within(value)
         before = len(key) + 2
