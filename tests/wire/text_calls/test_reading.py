@@ -112,6 +112,12 @@ def test_a_final_answer_has_no_calls(kind, reply, answer):
     assert read(kind, reply)[:4] == ([], [], answer, False)
 
 
+def test_a_function_from_an_earlier_step_is_no_tool_where_there_are_none():
+    kind = KINDS["python"]._replace(system="Write code between the tags.\n<code>\ndef final_answer(answer):\n</code>")
+
+    assert kind.protocol.read("<code>print(helper(1))").calls == []
+
+
 def test_code_can_act_and_then_end_the_task():
     reading = read("python", "<code>get_order(7)\nfinal_answer('Done.')")
 

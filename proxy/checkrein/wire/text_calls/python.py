@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from checkrein.core.calls import Call
-from checkrein.core.text_formats import IN_CODE, PYTHON_TOOL, SHELL_TOOL, computed
+from checkrein.core.text_formats import COMPUTED, IN_CODE, PYTHON_TOOL, SHELL_TOOL, computed
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 from checkrein.wire.text_calls.python_walk import CallWalker
 from checkrein.wire.text_calls.syntax import TextTool, text_call
@@ -65,7 +65,7 @@ def read_code(code: str, tools: Mapping[str, TextTool], final_tools: Collection[
         return ReadCode(list(_in_unparsed(code, tools, final_tools, work)))
     nodes = list(ast.walk(tree))
     work.step(len(nodes))
-    if not tools.keys() - final_tools:  # The prompt's list was not found.
+    if not tools:  # The prompt's list was not found.
         tools = {name: TextTool(name) for name in _undefined_functions(nodes)}
     walker = CallWalker(code, nodes, tools, final_tools, work)
     try:
@@ -87,7 +87,9 @@ def read_code(code: str, tools: Mapping[str, TextTool], final_tools: Collection[
 def read_one_call(name: str, arguments: str, tools: Mapping[str, TextTool], work: WorkLeft) -> list[Call]:
     """A call in Python's notation that no interpreter runs, such as `NAME(1, key="value")`. Empty if it is not one."""
     calls = read_calls_alone(f"tool{arguments}", {"tool": tools.get(name, TextTool(name))}, work)
-    return [text_call(name, calls[0].args)] if len(calls) == 1 else []
+    if len(calls) != 1:
+        return []
+    return [text_call(name, calls[0].args, kind=IN_CODE if COMPUTED.search(str(calls[0].args)) else "")]
 
 
 def read_calls_alone(text: str, tools: Mapping[str, TextTool], work: WorkLeft) -> list[Call]:
