@@ -45,6 +45,9 @@ class Edits:
 
     def apply_to(self, request: Request, dialect: Dialect) -> None:
         for result, edit in self.results:
+            if edit.withheld:
+                request.withhold(result, edit.withheld)
+                continue
             for document in result.documents if edit.masks_documents else ():
                 document |= self.masker.mask(document)
             request.rewrite(result, edit.texts(result, self.masker), "" if edit.cleared else edit.note)

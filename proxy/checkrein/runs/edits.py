@@ -19,6 +19,7 @@ from checkrein.runs.caps import cut
 from checkrein.runs.correlation import is_strong, plain_id
 
 TOOLS_KEY = "tools/"
+TYPED_KEY = "typed/"
 _NOTES = {
     "empty": "\n\n[checkrein] The tool ran and returned nothing.",
     "failed": "\n\n[checkrein] This call failed. Do not report that it worked, or assume what it would have returned.",
@@ -39,6 +40,7 @@ class Edit:
     masks_documents: bool = False
     fence: str = ""  # Random, so that the content cannot know how to close it.
     cleared: bool = False
+    withheld: str = ""  # A notice that takes the place of all of it.
 
     @classmethod
     def masking(cls, result: Result, masker: Masker) -> "Edit":
@@ -58,10 +60,14 @@ class Edit:
 
     def saves(self, result: Result) -> int:
         """Roughly how many characters the edit removes from the result."""
+        if self.withheld:
+            return max(0, result.chars - len(self.withheld))
         kept = _CLEARED_CHARS if self.cleared else self.max_chars
         return 0 if kept is None else max(0, result.chars - kept)
 
     def texts(self, result: Result, masker: Masker) -> list[str]:
+        if self.withheld:
+            return [self.withheld]
         if self.cleared:
             lines = sum(text.count("\n") + 1 for text in result.texts)
             what = f"{printable(result.tool, 60) or 'the tool'} returned {lines:,} lines, {result.chars:,} characters"

@@ -9,6 +9,9 @@ from checkrein.core.notices import has_status_line, without_status_lines
 
 # Providers charge for an image by its area, not by the length of its base64.
 TOKENS_PER_ATTACHMENT = 1000
+_MEDIA = frozenset(
+    ["image", "image_url", "input_image", "document", "file", "input_file", "search_result", "searchResult", "video"]
+)
 
 
 class History:
@@ -138,6 +141,20 @@ def write_content(source: Json, key: str, texts: list[str], note: str, text_type
     for part, text in zip(text_parts[-len(texts) :], texts, strict=True):
         part["text"] = text
     source[key] = [part for part in parts if id(part) not in merged_away]
+
+
+def drop_media(source: Json) -> None:
+    """Take the images and documents out of a result. A part that its provider demands, such as a screenshot, stays."""
+    for key in ("parts", "images"):  # Gemini and Ollama have them beside the text.
+        source.pop(key, None)
+    for key in ("content", "output", "result"):
+        if isinstance(parts := source.get(key), list):
+            parts[:] = [part for part in parts if not _is_media(as_object(part))]
+
+
+def _is_media(part: Json) -> bool:
+    """Converse has no `type`, and names a part by its one key."""
+    return as_text(part.get("type")) in _MEDIA if "type" in part else not _MEDIA.isdisjoint(part)
 
 
 def remove_status_lines(entry: Json, key: str) -> bool:

@@ -12,7 +12,7 @@ from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.core.notices import QUESTION, has_status_line
 from checkrein.core.text_formats import TextCalls
 from checkrein.wire.body import parse_body
-from checkrein.wire.history import write_content
+from checkrein.wire.history import drop_media, write_content
 from checkrein.wire.reader import Reader
 from checkrein.wire.sampling import has_fixed_temperature
 from checkrein.wire.text_agents.history import read_text_history
@@ -103,6 +103,12 @@ class Request(ABC):
             write_stretches(result.stretches, texts, note)
         else:
             self._write_result(result.source, texts, note)
+
+    def withhold(self, result: Result, notice: str) -> None:
+        """Put a notice in place of a result's texts, documents and images."""
+        if not result.stretches:
+            drop_media(result.source)
+        self.rewrite(result, [notice], "")
 
     def unedited_copy(self) -> Self:
         request = type(self)(self.raw, self._path, self._text_calls)
