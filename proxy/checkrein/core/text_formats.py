@@ -15,6 +15,8 @@ EDIT_TOOL = "edit"
 
 # The `kind` of a call found in Python code. Only in its arguments does COMPUTED stand for an unknown value.
 IN_CODE = "in_code"
+IN_LOOP = "in_loop"  # The same, for one that may be made any number of times.
+CODE_KINDS = (IN_CODE, IN_LOOP)
 COMPUTED = re.compile("«computed: [^»]*»")
 
 NAME = "{name}"

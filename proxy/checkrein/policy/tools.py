@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from checkrein.core import jsontext
 from checkrein.core.calls import Call, Source
-from checkrein.core.text_formats import COMPUTED, IN_CODE, PYTHON_TOOL
+from checkrein.core.text_formats import CODE_KINDS, COMPUTED, PYTHON_TOOL
 from checkrein.core.tool_patterns import MCP, matches_any
 from checkrein.core.yamlfile import load_own_data
 from checkrein.policy.actions.javascript import MAX_CALLS, read_javascript
@@ -47,7 +47,7 @@ class ToolReader:
 
     def read(self, call: Call, workspace: str) -> list[Part]:
         """The call itself comes first, and then those that its script makes."""
-        is_partial = call.kind == IN_CODE and _is_partial(marked := _with_unknowns(call.args))
+        is_partial = call.kind in CODE_KINDS and _is_partial(marked := _with_unknowns(call.args))
         if is_partial and call.name != PYTHON_TOOL:
             # A whole object of arguments may be computed, and then any of them could be there.
             call = replace(call, args=UNKNOWN if marked.get("arguments") == UNKNOWN else marked)

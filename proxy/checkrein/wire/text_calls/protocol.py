@@ -10,7 +10,7 @@ from typing import NamedTuple
 from checkrein.core import jsontext
 from checkrein.core.calls import Call
 from checkrein.core.text import digest
-from checkrein.core.text_formats import ANSWER, IN_CODE, SHELL_TOOL, Family, TextFormat
+from checkrein.core.text_formats import ANSWER, CODE_KINDS, SHELL_TOOL, Family, TextFormat
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.answers import AnswerWriter
 from checkrein.wire.text_calls.bounds import TOO_MUCH, TooMuchError, WorkLeft, limited
@@ -149,7 +149,7 @@ class TextProtocol:
 
     def _as_a_client_may_take(self, call: Call, work: WorkLeft) -> Iterator[Call]:
         """Under the name of a similar tool, and with a bare input as the tool's first parameter."""
-        if call.kind == IN_CODE or self._format.family not in _NAMING_FAMILIES:
+        if call.kind in CODE_KINDS or self._format.family not in _NAMING_FAMILIES:
             return
         for name in [call.name] if call.name in self.tools else self._similar_tools(call.name, work):
             yield text_call(name, call.args)
