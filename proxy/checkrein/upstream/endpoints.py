@@ -4,11 +4,8 @@ import re
 
 import aiohttp
 
-from checkrein.upstream.rates import regional_endpoint
+from checkrein.upstream.rates import BEDROCK, LOCAL, regional_endpoint
 from checkrein.upstream.targets import RequestHead
-
-LOCAL = "local"
-BEDROCK = "bedrock/"  # Followed by a region, as the price table files them.
 
 _OLLAMA_PORT = 11434
 _LOCAL_IN_LITELLM = frozenset({"ollama", "ollama_chat", "lm_studio", "llamafile"})

@@ -14,10 +14,9 @@ from checkrein.core.errors import SetupError
 from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.core.policy_keys import Price
 from checkrein.core.usage import Cost, Priced, Usage
-from checkrein.upstream.endpoints import BEDROCK, LOCAL
 from checkrein.upstream.families import ListedModel, parse_name, stand_in
 from checkrein.upstream.model_ids import BedrockId, is_local, parse_bedrock_id
-from checkrein.upstream.rates import Rates
+from checkrein.upstream.rates import BEDROCK, LOCAL, Rates
 
 _FILE = "model_prices_and_context_window_backup.json"
 _LONGEST_NAME = 300  # Names come from requests, and are kept as the keys of a cache.

@@ -7,6 +7,10 @@ from checkrein.core.jsontext import Json, as_object, as_objects
 from checkrein.core.policy_keys import Price
 from checkrein.core.usage import Usage
 
+# Values of `Usage.endpoint` that choose a model's entry, and do not just multiply its rates.
+LOCAL = "local"
+BEDROCK = "bedrock/"  # Followed by a region, as the price table files them.
+
 _INPUT, _OUTPUT = "input_cost_per_token", "output_cost_per_token"
 _CACHE_READ, _CACHE_WRITE = "cache_read_input_token_cost", "cache_creation_input_token_cost"
 _REASONING, _IMAGE_INPUT = "output_cost_per_reasoning_token", "input_cost_per_image_token"
