@@ -172,12 +172,25 @@ class ToolLists(Section):
     """Say in a tool's description that outputs.tools caps it."""
 
 
+def _check_model_name(written: str) -> str:
+    upstream, _, model = written.partition("/")
+    if not (upstream.strip() and model.strip()):
+        raise ValueError("write the model as UPSTREAM/MODEL, as in openai/gpt-4o-mini.")
+    return written
+
+
 class Context(Section):
     clear_above: Annotated[Count, Field(ge=1)] | None = None
     """Past this many input tokens, results that the model has used are replaced by a line each."""
+    summarize_above: Annotated[Count, Field(ge=1)] | None = None
+    """Past this many input tokens, the oldest turns are replaced by a summary."""
+    summary_model: Annotated[str, AfterValidator(_check_model_name)] | None = None
+    """The model that writes summaries, as UPSTREAM/MODEL. The agent's own unless set."""
+    summary_timeout: Annotated[Seconds, Field(gt=0)] = 60
+    """How long a request waits for its summary before it goes on without one. 60s unless set."""
     keep_turns: Annotated[Count, Field(ge=1)] = 5
-    """The results of this many recent turns stay."""
+    """This many recent turns are neither cleared nor summarised."""
     keep_tools: ToolPatterns = Field(default_factory=list)
     """Tools whose results always stay."""
     step: Share = 0.35
-    """Nothing is cleared until that would save this share of the input."""
+    """Nothing is cleared or summarised until that would replace this share of the input."""
