@@ -20,7 +20,9 @@ jobs:
       # .ci/run installs Debian's packages. Ubuntu's chromium is only a snap.
       image: python:3.11-bookworm
       # Tests kill servers, and something must reap the processes that those leave behind.
-      options: --init
+      # The rest lets bubblewrap make its namespaces.
+      options: >-
+        --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
     steps:
       - uses: actions/checkout@v7
         with:
