@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from checkrein.core.calls import ToolName
 from checkrein.core.masking import compile_pattern
+from checkrein.core.redaction import Redact, Redaction
 from checkrein.core.sections import (
     ANY_CASE,
     ONE_OR_MANY,
@@ -127,8 +128,8 @@ class Outputs(Section):
         Annotated[ToolOutput, BeforeValidator(_expand_bare_cap, json_schema_input_type=ToolOutput | int | None)],
     ] = Field(default_factory=dict)
     """Caps by tool name or glob."""
-    redact: bool = False
-    """Mask secrets in results before the provider gets them."""
+    redact: Redact = Redaction()
+    """Mask secrets before the provider gets them: true for results, or a list such as [results, messages, cards]."""
     secrets: Annotated[
         list[Annotated[str, AfterValidator(_check_secret_pattern)]], BeforeValidator(listed), ONE_OR_MANY
     ] = Field(default_factory=list)

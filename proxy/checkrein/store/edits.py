@@ -61,6 +61,13 @@ class EditQueries(Queries):
     def save_edit(self, session: str, key: str, fingerprint: str, edit: _Stored) -> None:
         self._db.execute(_SAVE, (session, key, fingerprint, _to_json(edit)))
 
+    def edit_fingerprint(self, session: str, key: str) -> str:
+        rows = self._rows("SELECT fingerprint FROM edits WHERE session = ? AND anchor = ?", session, key)
+        return str(rows[0][0]) if rows else ""
+
+    def remove_edit(self, session: str, key: str) -> None:
+        self._db.execute("DELETE FROM edits WHERE session = ? AND anchor = ?", (session, key))
+
     def save_hidden_turns(self, session: str, edit: HiddenTurns) -> None:
         self.save_edit(session, _HIDDEN_TURNS_KEY + digest(*edit.keys, edit.shown_id), "", edit)
 
@@ -72,7 +79,7 @@ class EditQueries(Queries):
         self.save_edit(session, _SUMMARY_KEY + summary.history_key, "", summary)
 
     def delete_summary(self, session: str, history_key: str) -> None:
-        self._db.execute("DELETE FROM edits WHERE session = ? AND anchor = ?", (session, _SUMMARY_KEY + history_key))
+        self.remove_edit(session, _SUMMARY_KEY + history_key)
 
     def summary_backoff(self, session: str) -> Backoff:
         stored = self._stored_edit(session, _BACKOFF_KEY)
