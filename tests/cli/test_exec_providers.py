@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from checkrein.cli.exec.aws import BEARER_KEY, with_bearer_key, without_bearer_key
+from checkrein.cli.exec.aws import BEARER_KEY, for_a_sandbox, with_bearer_key, without_bearer_key
 from checkrein.cli.exec.redirection import still_to_follow, users_base_urls
 from tests.support.aws import NO_AWS_LOOKUPS
 from tests.support.proxy import free_port, run_command
@@ -64,3 +64,32 @@ def test_the_bearer_key_is_left_with_an_agent_that_sends_it_and_no_credentials_a
 
     assert with_bearer_key([], {BEARER_KEY: "dummy"}, ["claude", "-p"]) == []
     assert without_bearer_key(own | {BEARER_KEY: "dummy"}) == own
+
+
+KEYS = {"AWS_ACCESS_KEY_ID": "held-by-checkrein", "AWS_SECRET_ACCESS_KEY": "held-by-checkrein"}
+IRELAND, OHIO = ({"AWS_REGION": each, "AWS_DEFAULT_REGION": each} for each in ("eu-west-1", "us-east-2"))
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_hidden", "given", "expected"),
+    [
+        ("python", True, {"AWS_PROFILE": "work"}, KEYS | IRELAND),
+        ("python", True, {}, KEYS | OHIO),
+        ("claude", True, IRELAND, KEYS | IRELAND),
+        ("python", True, {"AWS_ACCESS_KEY_ID": "own"}, {"AWS_ACCESS_KEY_ID": "own"} | OHIO),
+        ("python", False, {"AWS_PROFILE": "work"} | OHIO, {"AWS_PROFILE": "work"} | OHIO),
+        ("opencode", True, {}, {}),
+    ],
+)
+def test_a_sandbox_has_stand_ins_for_the_aws_settings_that_it_hides(agent, is_hidden, given, expected, tmp_path):
+    (config := tmp_path / "config").write_text(
+        "[default]\nregion = us-east-2\n[profile work]\nregion = eu-west-1\nsso_session = work\n"
+    )
+    files = NO_AWS_LOOKUPS | {"AWS_CONFIG_FILE": str(config)}
+
+    assert for_a_sandbox(files | given, agent, lambda path: is_hidden) == files | expected
+
+
+def test_a_sandbox_gets_placeholder_keys_only_if_something_shows_that_aws_is_used():
+    assert for_a_sandbox(NO_AWS_LOOKUPS, "python", lambda path: True) == NO_AWS_LOOKUPS
+    assert for_a_sandbox(NO_AWS_LOOKUPS | OHIO, "python", lambda path: True) == NO_AWS_LOOKUPS | OHIO | KEYS

@@ -6,7 +6,8 @@ import pytest
 
 from checkrein.core.calls import CUT_OFF, REPEATED_KEY
 from checkrein.core.errors import ProxyError
-from checkrein.upstream.targets import parse_targets
+from checkrein.upstream.targets import default_upstream, parse_targets
+from checkrein.wire.routes import find_route
 from tests.support.bodies import opening
 from tests.support.gating import gated, read_request, readings
 from tests.support.provider import Raw
@@ -61,17 +62,21 @@ def test_a_field_that_only_ollama_would_read_is_refused():
         read_request("ollama", Model="another")
 
 
-def test_only_the_routes_that_use_a_model_are_relayed(serve, provider):
+def test_the_routes_that_carry_no_calls_are_relayed(serve, provider):
     provider.always(Raw(b"{}"))
     proxy = serve(upstreams=[f"{provider.url}/v1"])
     relayed = ["GET /api/tags", "GET /api/ps", "GET /api/version", "POST /api/show", "POST /api/embed"]
     relayed += ["POST /api/embeddings", "POST /api/generate", "POST /api/pull"]
-    refused = ["POST /api/create", "POST /api/copy", "POST /api/push", "DELETE /api/delete", "POST /api/blobs/sha256-1"]
+    relayed += [
+        "POST /api/create",
+        "POST /api/copy",
+        "POST /api/push",
+        "DELETE /api/delete",
+        "POST /api/blobs/sha256:1",
+    ]
 
-    for method, path in map(str.split, refused):
-        assert "--relay" in proxy.http.request(method, proxy.url + path).json()["error"]
     for method, path in map(str.split, relayed):
-        assert proxy.http.request(method, proxy.url + path).is_success
+        assert proxy.http.request(method, proxy.url + path, content=b"{}").is_success
 
     assert [f"{each.method} {each.path}" for each in provider.requests] == relayed
 
@@ -87,3 +92,21 @@ def test_only_the_routes_that_use_a_model_are_relayed(serve, provider):
 )
 def test_where_ollamas_requests_go(upstreams, address):
     assert str(parse_targets(upstreams, outbound_proxies=False)["ollama"].url_for("/api/chat", "")) == address
+
+
+@pytest.mark.parametrize(
+    ("upstreams", "line", "user_agent", "name"),
+    [
+        (["openai=http://box:8080"], "GET /api/tags", "curl", "openai"),
+        (["openai=http://box:8080/"], "DELETE /api/delete", "curl", "openai"),
+        (["openai=http://box:8080"], "POST /api/chat", "curl", "ollama"),
+        (["openai=http://box:8080"], "POST /api/embed", "ollama-python", "ollama"),
+        (["openai=http://box:8080", "ollama=http://other"], "GET /api/tags", "curl", "ollama"),
+        (["openai=https://host/v1"], "POST /api/embed", "curl", "ollama"),
+        ([], "GET /api/tags", "curl", "ollama"),
+    ],
+)
+def test_another_clients_side_routes_follow_a_server_that_is_given_as_openai(upstreams, line, user_agent, name):
+    targets = parse_targets(upstreams, outbound_proxies=False)
+
+    assert default_upstream(find_route(*line.split(), {}), user_agent, targets) == name

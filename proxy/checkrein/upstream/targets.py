@@ -14,7 +14,7 @@ from checkrein.core.yamlfile import suggestion
 from checkrein.upstream.credentials import Headers, Signing
 from checkrein.upstream.translation import PREFIX, Model
 from checkrein.wire.dialect import Dialect
-from checkrein.wire.routes import find_route, without_turn_ending
+from checkrein.wire.routes import Purpose, Route, find_route, without_turn_ending
 
 DEFAULT_PROVIDERS = {
     "openai": "https://api.openai.com/v1",
@@ -97,6 +97,15 @@ def parse_targets(
     for name in keys.keys() - addresses.keys():
         raise SetupError(f'There is a provider key for "{name}", which is no upstream. {suggestion(name, addresses)}')
     return {name: _upstream(name, address, outbound_proxies, keys.get(name, "")) for name, address in addresses.items()}
+
+
+def default_upstream(route: Route, user_agent: str, targets: Mapping[str, Target]) -> str:
+    """An OpenAI client asks Ollama's side routes about its own server, which may be an Ollama on any port."""
+    provider = route.dialect.default_provider
+    if provider != "ollama" or route.purpose is Purpose.TURN or user_agent.startswith("ollama"):
+        return provider
+    is_a_whole_server = targets["openai"].base.path == "/" and not targets["openai"].model
+    return "openai" if is_a_whole_server and str(targets["ollama"]) == DEFAULT_PROVIDERS["ollama"] else provider
 
 
 def _upstream(name: str, address: str, outbound_proxies: bool, key: str) -> Target:

@@ -14,6 +14,7 @@ from checkrein.wire.dialect import NotATurnError
 from checkrein.wire.frames import Frame, Outgoing, unreadable
 from checkrein.wire.messages.reply import MessagesReader
 from checkrein.wire.messages.request import MessagesRequest
+from checkrein.wire.plain_prompts import asks_for_calls
 from checkrein.wire.reader import Reader
 
 # What the models for embeddings, images, ranking and plain completions take as their input.
@@ -44,14 +45,13 @@ class InvokeChunks(AwsEventStream):
 class InvokeRequest(MessagesRequest):
     def _read(self, path: str) -> Prompt:
         model = model_in(path)
-        if _carries_no_calls(self.body):
-            raise NotATurnError(self.raw)
+        if _has_a_plain_input(self.body):
+            # A text to embed may well be an agent's prompt, and nothing answers it.
+            if "embed" in model or not asks_for_calls(self.body, ("prompt", "inputText"), self._text_calls):
+                raise NotATurnError(self.raw)
+            raise _refusal(model)
         if not is_claude(model) and (is_another_makers(model) or "anthropic_version" not in self.body):
-            raise ProxyError(
-                Cause.UNSUPPORTED,
-                f'InvokeModel is refused for "{printable(model)}": its tool calls can be checked only in '
-                "Anthropic's Messages format. Use Converse for this model.",
-            )
+            raise _refusal(model)
         prompt = super()._read(path)
         prompt.model, prompt.streamed = model, path.endswith("-stream")
         return prompt
@@ -73,7 +73,15 @@ class _InvokeReader(MessagesReader):
         return [stream_error(error)]
 
 
-def _carries_no_calls(body: Json) -> bool:
+def _refusal(model: str) -> ProxyError:
+    return ProxyError(
+        Cause.UNSUPPORTED,
+        f'InvokeModel is refused for "{printable(model)}": its tool calls can be checked only in '
+        "Anthropic's Messages format. Use Converse for this model.",
+    )
+
+
+def _has_a_plain_input(body: Json) -> bool:
     is_a_conversation = any(word in key.lower() for key in body for word in _CONVERSATIONS)
     return not is_a_conversation and not _PLAIN_INPUTS.isdisjoint(body)
 

@@ -4,8 +4,10 @@ from checkrein.core.conversation import Prompt
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.wire.chat.request import ChatRequest
+from checkrein.wire.dialect import NotATurnError
 from checkrein.wire.history import History
 from checkrein.wire.ollama.reply import OllamaReader
+from checkrein.wire.plain_prompts import asks_for_calls
 from checkrein.wire.reader import Reader
 from checkrein.wire.tool_lists import listed_in
 
@@ -14,6 +16,8 @@ _FIELDS = frozenset({"model", "messages", "tools", "options", "format", "stream"
 
 class OllamaRequest(ChatRequest):
     def _read(self, path: str) -> Prompt:
+        if path.endswith("/api/generate"):
+            raise self._what_becomes_of_a_plain_prompt()
         history, body = History(), self.body
         for key in body.keys() - _FIELDS:
             if key.casefold() in _FIELDS:  # Ollama would read it, and no rule would.
@@ -29,6 +33,15 @@ class OllamaRequest(ChatRequest):
             needs_structure=bool(body.get("format")),
             max_output_tokens=as_count(self._sampling().get("num_predict")),
             tool_count=len(tools),
+        )
+
+    def _what_becomes_of_a_plain_prompt(self) -> ProxyError:
+        if not asks_for_calls(self.body, ("prompt", "template"), self._text_calls):
+            return NotATurnError(self.raw)
+        return ProxyError(
+            Cause.UNSUPPORTED,
+            "This prompt asks for tool calls, which cannot be checked on /api/generate. Use /api/chat, as LangChain's "
+            "ChatOllama and litellm's ollama_chat/ do. If it is no agent's, set \"text_calls: off\" in the policy.",
         )
 
     @property
