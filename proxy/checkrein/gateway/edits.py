@@ -1,5 +1,6 @@
 """Deciding a request's new edits, and gathering the recorded ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from checkrein.core import jsontext
@@ -13,12 +14,14 @@ from checkrein.gateway.tool_edits import plan_tool_edits
 from checkrein.guard.launches.blocks import ResultBlocks
 from checkrein.guard.limits import loops
 from checkrein.guard.limits.budgets import accounts_of
+from checkrein.guard.memory.shown import facts_to_show
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.clearing import results_to_clear
 from checkrein.runs.edits import Edit, LocatedResult, ToolEdits, decide_edit, locate_results
 from checkrein.runs.hidden_turns import HiddenTurns, place_hidden_turns, text_length
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import Run
+from checkrein.runs.summaries import Summary, summaries_of
 from checkrein.runs.turns import ReleasedCall
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.request import Request
@@ -37,11 +40,19 @@ class Edits:
     continues: str = ""  # The provider's id for the reply that the request continues, if it is not the agent's.
     tools: ToolEdits = field(default_factory=ToolEdits)
     note: str = ""  # Why nothing came of the call that a stored reply ends in, if that was written as text.
+    summaries: Sequence[Summary] = ()  # The oldest first. `gateway/summaries` applies them, after every other edit.
+
+    @property
+    def summary(self) -> Summary | None:
+        """The latest that has been written, which includes those before it."""
+        written = [each for each in self.summaries if not each.claimed_until]
+        return written[-1] if written else None
 
     @property
     def tokens_added(self) -> int:
         hidden = sum(len(jsontext.dumps(turns.hidden)) for _, turns in self.hidden_turns)
-        return (hidden - sum(edit.saves(result) for result, edit in self.results)) // CHARS_PER_TOKEN
+        summarised = summary.saved_chars if (summary := self.summary) else 0
+        return (hidden - summarised - sum(edit.saves(result) for result, edit in self.results)) // CHARS_PER_TOKEN
 
     def apply_to(self, request: Request, dialect: Dialect) -> None:
         for result, edit in self.results:
@@ -98,8 +109,9 @@ def plan_edits(
     if parent and prompt.continues and not parent.calls:
         edits.note = next((each.explanation for each in parent.turn.withheld if each.was_text), "")
     if located or prompt.continues or prompt.rounds[0].replied:
-        recorded, hidden_turns = tx.repo.edits(run.session)
-        _clear(tx, run, prompt, located, recorded)
+        recorded, hidden_turns, summaries = tx.repo.recorded_edits(run.session)
+        edits.summaries = summaries_of(prompt, context.head.dialect.name, summaries)
+        _clear(tx, run, prompt, located, recorded, edits.summary)
         edits.results = [(each.result, edit) for each in located if recorded and (edit := recorded.get(each.key))]
         if hidden_turns := [each for each in hidden_turns if each.dialect == context.head.dialect.name]:
             edits.hidden_turns = place_hidden_turns(prompt, hidden_turns)
@@ -156,10 +168,18 @@ def _nearly_spent(tx: Transaction, run: Run) -> tuple[str, str] | None:
     return next(filter(None, (account.warning(share) for account in accounts_of(tx, run))), None)
 
 
-def _clear(tx: Transaction, run: Run, prompt: Prompt, located: list[LocatedResult], recorded: dict[str, Edit]) -> None:
-    if not (clearing := results_to_clear(prompt, located, recorded, tx.policy.in_force.context)):
+def _clear(
+    tx: Transaction,
+    run: Run,
+    prompt: Prompt,
+    located: list[LocatedResult],
+    recorded: dict[str, Edit],
+    summary: Summary | None,
+) -> None:
+    if not (clearing := results_to_clear(prompt, located, recorded, tx.policy.in_force.context, summary)):
         return
     for place, _ in clearing:
-        recorded[place.key] = replace(recorded.get(place.key) or Edit(), cleared=True)
+        facts = facts_to_show(tx, run.session) if place is clearing[-1][0] else ""
+        recorded[place.key] = replace(recorded.get(place.key) or Edit(), cleared=True, facts=facts)
         tx.repo.save_edit(run.session, place.key, place.fingerprint, recorded[place.key])
     run.record(EventType.CONTEXT_CLEARED, tx.now, None, results=len(clearing), chars=sum(size for _, size in clearing))

@@ -40,6 +40,7 @@ class Edit:
     masks_documents: bool = False
     fence: str = ""  # Random, so that the content cannot know how to close it.
     cleared: bool = False
+    facts: str = ""  # The last result of each clearing is followed by the facts that the policy shows.
     withheld: str = ""  # A notice that takes the place of all of it.
 
     @classmethod
@@ -62,7 +63,7 @@ class Edit:
         """Roughly how many characters the edit removes from the result."""
         if self.withheld:
             return max(0, result.chars - len(self.withheld))
-        kept = _CLEARED_CHARS if self.cleared else self.max_chars
+        kept = _CLEARED_CHARS + len(self.facts) if self.cleared else self.max_chars
         return 0 if kept is None else max(0, result.chars - kept)
 
     def texts(self, result: Result, masker: Masker) -> list[str]:
@@ -71,7 +72,8 @@ class Edit:
         if self.cleared:
             lines = sum(text.count("\n") + 1 for text in result.texts)
             what = f"{printable(result.tool, 60) or 'the tool'} returned {lines:,} lines, {result.chars:,} characters"
-            return [f"[checkrein] Cleared to save space: {what}. Call it again if needed."]
+            line = f"[checkrein] Cleared to save space: {what}. Call it again if needed."
+            return [f"{line}\n\n{self.facts}" if self.facts else line]
         texts = self._masked(result, masker)
         texts = texts if self.max_chars is None else cut(texts, self.max_chars)
         if self.fence and texts:

@@ -29,7 +29,7 @@ from checkrein.wire.user_answers import (
 )
 
 _QUESTION = QUESTION.encode()
-_AUTO = TextCalls()
+_AUTO, _OFF = TextCalls(), TextCalls(mode="off")
 _TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
 _STOPS = frozenset(["stop", "stop_sequences", "stopSequences"])
 _LAST_TURN = "[checkrein] This is your last turn, and no tool can be called. Give your final answer now, in this form:"
@@ -115,6 +115,22 @@ class Request(ABC):
         if self._model:
             request.set_model(self._model)
         return request
+
+    def as_edited(self) -> Self:
+        """A copy whose prompt is what the provider would read now."""
+        return type(self)(self.encode(), self._path, self._text_calls if self.text_protocol else _OFF)
+
+    def with_body(self, body: Json) -> Self:
+        """A request of our own for the same address, whose reply is read as plain text."""
+        return type(self)(jsontext.dumps(body), self._path, _OFF)
+
+    @property
+    def entries(self) -> list[Json]:
+        return self._entries()
+
+    def replace_entries(self, entries: list[Json]) -> None:
+        self._mark_edited()
+        self.body[self._HISTORY] = entries
 
     def set_model(self, model: str) -> None:
         """Change the model in the body. If it is named in the path, the code that builds the URL changes it."""
