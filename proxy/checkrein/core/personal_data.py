@@ -66,8 +66,10 @@ _COUNTRIES_BY_IBAN_LENGTH = {
 }
 _SSN = rf"(?=[0-8]){_START}(?!000|666)[0-9]{{3}}([ -]?)(?!00)[0-9]{{2}}\1(?!0000)[0-9]{{4}}{_END}"
 _SSN_LABEL = r"(?i)(?:(?<![a-z])ssn|social[ _-]security)[^0-9]{0,24}\Z"
+_LATIN = "0-9A-Za-z_\u00c0-\u024f"  # Some scripts have no space before an address.
 _EMAIL = (
-    rf"(?:{_AFTER_AN_ESCAPE}|(?<![\w%+])(?!(?<=\\)[nrt]))\w(?:[\w.%+-]|'(?=\w)){{0,63}}+"
+    rf"(?:{_AFTER_AN_ESCAPE}|(?<![{_LATIN}%+])(?!(?<=\\)[nrt]))"
+    rf"[{_LATIN}](?:[{_LATIN}.%+-]|'(?=\w)){{0,63}}+"
     r"@(?:[\w-]{1,63}+\.){1,8}[A-Za-z]{2,24}(?![0-9A-Za-z_])"
 )
 _NO_MAILBOX = r"git@.*|.*@[0-9.]+x\.\w+|.*\.(?:png|jpe?g|gif|svg|webp|js|ts|css|json|patch|service)"
