@@ -12,15 +12,16 @@ from checkrein.gateway.edits import Edits, plan_edits
 from checkrein.gateway.errors import refusal_error, stop_error
 from checkrein.gateway.held_replies import Collected, cancel_superseded_holds, collect_held_reply, take_chat_answer
 from checkrein.gateway.results import take_results
-from checkrein.gateway.run_lookup import find_run, remember_refusal
+from checkrein.gateway.run_lookup import find_run, remember_refusal, same_run
+from checkrein.gateway.screening import UNAPPROVED, Screening, ScreeningState
 from checkrein.gateway.text_agents import recall_text_protocol
 from checkrein.guard.approvals.holds import cancel_hold, forget_deserted_holds
-from checkrein.guard.decisions import Stop
+from checkrein.guard.decisions import Stop, Wait
 from checkrein.guard.limits.loops import LoopState
 from checkrein.guard.memory.texts import keep_request
 from checkrein.guard.transactions import Transaction
-from checkrein.guard.turn_start import Refused, Started, TurnRequest, start_turn
-from checkrein.runs.approvals import POLLING
+from checkrein.guard.turn_start import Objection, Refused, Started, TurnRequest, start_turn
+from checkrein.runs.approvals import NO_TURN, POLLING
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import Run, RunIdentity
 from checkrein.runs.turns import Turn
@@ -48,18 +49,30 @@ class Admission(NamedTuple):
         self.adjustments.apply_to(request)
 
 
-def admit(tx: Transaction, context: RequestContext) -> tuple[str, Admission | Collected | ProxyError]:
-    """The run's id, and what comes next. An error is returned and not raised, so that the stop behind it commits."""
+def admit(
+    tx: Transaction, context: RequestContext, state: ScreeningState
+) -> tuple[str, Admission | Collected | ProxyError | Wait]:
+    """The run's id, and what comes next. An error is returned and not raised, so that the stop behind it commits.
+
+    Raises UnansweredError if a check has yet to be asked.
+    """
     _check_key(tx, context)
     _refuse_storage_if_translated(context)
     if context.request.prompt.continues:
         recall_text_protocol(tx, context)
-    if not context.is_retry and (collected := take_chat_answer(tx, context) or collect_held_reply(tx, context)):
+    is_new = not (context.is_retry or state.hold)
+    if is_new and (collected := take_chat_answer(tx, context) or collect_held_reply(tx, context)):
         return collected.run.id, collected
-    run, parent = find_run(tx, context)
+    waiting = tx.repo.run(state.hold.run) if state.hold else None
+    run, parent = same_run(tx, context, waiting) if waiting and waiting.can_be_joined else find_run(tx, context)
     forget_deserted_holds(tx, run)
     calls, loops = take_results(tx, run, parent, context.request.prompt)
-    if tx.policy.grounding and not context.is_retry:
+    objections: list[Objection] | Wait = []
+    if (tx.policy.checks or state.unrecorded) and not context.is_retry:
+        objections = Screening(tx, run, parent, context, state).screen(calls, loops)
+    if isinstance(objections, Wait):
+        return run.id, objections
+    if tx.policy.grounding and not (context.is_retry or any(each.enforced for each in objections)):
         keep_request(
             tx,
             run,
@@ -69,14 +82,22 @@ def admit(tx: Transaction, context: RequestContext) -> tuple[str, Admission | Co
             lambda result: classify(result, False).failed,
         )
     edits = plan_edits(tx, run, parent, context, calls, loops.warning_count)
-    match outcome := start_turn(tx, run, _turn_request(context, run, parent, edits, loops)):
+    match outcome := start_turn(tx, run, _turn_request(context, run, parent, edits, loops, objections)):
         case Started():
             return run.id, _admission(tx, context, run, parent, edits, outcome)
         case Refused():
+            if outcome.violation.limit == UNAPPROVED:
+                expect_again(tx, run, context)
             return run.id, refusal_error(outcome)
         case Stop():
             remember_refusal(tx, run, context)
             return run.id, stop_error(outcome)
+
+
+def expect_again(tx: Transaction, run: Run, context: RequestContext) -> None:
+    """An opening request with no name quotes nothing, and has to find its approval when it is sent again."""
+    if not (run.turns or run.conversation or run.name):
+        tx.repo.add_correlation_ids([context.correlation.request], run, NO_TURN, tx.now)
 
 
 def _check_key(tx: Transaction, context: RequestContext) -> None:
@@ -104,7 +125,12 @@ def _refuse_storage_if_translated(context: RequestContext) -> None:
 
 
 def _turn_request(
-    context: RequestContext, run: Run, parent: Parent | None, edits: Edits, loops: LoopState
+    context: RequestContext,
+    run: Run,
+    parent: Parent | None,
+    edits: Edits,
+    loops: LoopState,
+    objections: list[Objection],
 ) -> TurnRequest:
     request, prompt, attempts = context.request, context.request.prompt, context.attempts
     at_the_provider = parent.turn.context_tokens if parent and prompt.continues else 0
@@ -120,6 +146,7 @@ def _turn_request(
         hosted_tools=request.hosted_tools,
         tool_edits=edits.tools.key,
         upstream=context.head.target.name,
+        objections=objections,
         details={
             "attempt": 1 + attempts.count,
             "dialect": context.head.dialect.name,
@@ -162,5 +189,5 @@ def _admission(
         edits,
         withheld=[each for each in withheld if not each.was_text],
         adjustments=adjust(tx, run, context, started),
-        holds_answer=tx.policy.in_force.answer.is_checked and run.is_main_turn(turn, context.caller),
+        holds_answer=tx.policy.holds_answers and run.is_main_turn(turn, context.caller),
     )

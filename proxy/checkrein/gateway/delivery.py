@@ -81,7 +81,7 @@ class Delivery(Waiter):
         if context.is_retry:
             self._merger = StreamMerger(self._dialect)
             self._merger.break_off(self.gate, context.attempts.lines)
-        self.begin(self._request, held.status, held.headers)
+        self.begin(self._request, held.status, held.headers, context.guard.policy.holds_answers)
         await self.feed(held.body)
         self.gate.finish()
         return self.result(Outcome.REPLIED)

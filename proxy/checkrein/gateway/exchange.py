@@ -6,7 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from checkrein.core.errors import ProxyError
-from checkrein.gateway.admission import Admission, admit
+from checkrein.gateway.admission import Admission
+from checkrein.gateway.admitting import Admitting
 from checkrein.gateway.agent import Agent
 from checkrein.gateway.context import Gateway, RequestContext
 from checkrein.gateway.delivery import Delivery
@@ -32,15 +33,16 @@ class Exchange:
     async def ask_the_model(self) -> tuple[Settlement, Decision]:
         """Admit the request, stream the reply's text, and have the guard decide on the rest."""
         await self._waiting(wait_while_paused(self._agent, self._guard.signals))
-        run_id, admitted = await self._guard.commit(partial(admit, context=self._context))
-        self._agent.extra_headers["x-checkrein-run"] = run_id
+        admitting = Admitting(self._context, self._agent)
+        try:
+            admitted = await admitting.run()
+        finally:
+            self._seconds_waited += admitting.seconds_waited
         match admitted:
             case Admission():
                 return await self._relay(admitted)
             case Collected():
                 return await self._replay(admitted)
-            case ProxyError():
-                raise admitted
 
     async def wait_for_a_person(self, settlement: Settlement, hold: Hold) -> Decision:
         # A release is committed only in here, so an agent that has left cannot use it up.

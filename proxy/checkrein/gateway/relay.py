@@ -18,6 +18,7 @@ from checkrein.upstream.timeouts import Activity
 # How long a provider may keep its connection open after its last frame.
 CLOSING_GRACE = 1.0
 MAX_REFUSING_USAGE = 1000
+LONG_REPLY_BYTES = 32_000
 
 
 class Relay:
@@ -112,7 +113,10 @@ class Relay:
             await delivery.feed(chunk)
         # A stored stream that is resumed after its last event is rightly empty.
         if self._first_chunk_after is not None or self._head.method != "GET":
-            delivery.gate.finish()
+            if self._request.text_protocol and len(delivery.gate.whole()) > LONG_REPLY_BYTES:
+                await asyncio.to_thread(delivery.gate.finish)  # Reading it for calls can take seconds.
+            else:
+                delivery.gate.finish()
 
     async def _next_while_holding(self, read: Read) -> bytes:
         gate = self._delivery.gate

@@ -21,7 +21,7 @@ def find_run(tx: Transaction, context: RequestContext) -> tuple[Run, Parent | No
     """The request's run, which may be new or stopped, and the turn that the request follows."""
     caller, prompt = context.caller, context.request.prompt
     if context.is_retry:
-        return _same_run(tx, context, tx.repo.run(context.attempts.run))
+        return same_run(tx, context, tx.repo.run(context.attempts.run))
     run = _named_run(tx, caller) if caller.run_name else None
     conversation = caller.session_name or ("" if caller.run_name else caller.client_session)
     session = (
@@ -76,7 +76,8 @@ def _latest_id(tx: Transaction, caller: Caller, session: str) -> str:
     return max((run.id for run in latest if run), default="")
 
 
-def _same_run(tx: Transaction, context: RequestContext, run: Run) -> tuple[Run, Parent | None]:
+def same_run(tx: Transaction, context: RequestContext, run: Run) -> tuple[Run, Parent | None]:
+    """For a request that has found its run before."""
     if run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)

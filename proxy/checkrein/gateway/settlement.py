@@ -12,6 +12,7 @@ from checkrein.gateway.conversations import forget_refused_answers, note_unanswe
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.drift import compare_served_model
 from checkrein.gateway.run_lookup import remember_refusal
+from checkrein.gateway.side_requests import agent_key_of
 from checkrein.gateway.text_agents import note_text_reply
 from checkrein.guard.checks.running import Checked
 from checkrein.guard.decisions import Ask, Decision, Deny, Release, Retry, Stop, Undecided, Wait
@@ -92,6 +93,8 @@ class Settlement:
             retries=Retries(can_be_steered, attempts.retries, attempts.simulations, attempts.unanswered),
             can_wait=not result.provider_failed,  # An error is not kept waiting for the call that it echoes.
             can_ask_in_chat=can_be_steered and self._context.caller.may_be_main and not self._prompt.needs_structure,
+            caller=self._context.caller,
+            agent_key=agent_key_of(self._context.head),
         )
 
     def _earlier_parts(self) -> str:

@@ -27,10 +27,15 @@ LONGEST_QUESTION = 10_000  # A longer one waits for the console, since it is nev
 def decide_on_calls(tx: Transaction, checked: Checked, must_stop: bool = False) -> Decision:
     """With `must_stop`, the run has been stopped for some other reason, and the calls are only recorded."""
     proposal = checked.proposal
-    if proposal.hold and not tx.repo.find_hold(proposal.hold.run, proposal.hold.turn):
-        raise ProxyError(Cause.STOPPED, "The held reply was collected by another request.")
+    if proposal.hold:
+        refuse_if_collected(tx, proposal.hold)
     run = tx.repo.run(proposal.run.id)
     return _Decider(tx, run, checked).decide(must_stop)
+
+
+def refuse_if_collected(tx: Transaction, hold: Hold) -> None:
+    if not tx.repo.find_hold(hold.run, hold.turn):
+        raise ProxyError(Cause.STOPPED, "The held reply was collected by another request.")
 
 
 def may_retry(tx: Transaction, run: Run, proposal: Proposal, cause: RetryCause = RetryCause.DENIED) -> bool:

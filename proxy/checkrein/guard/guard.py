@@ -16,7 +16,9 @@ from checkrein.core.errors import Cause, ProxyError, SetupError, StoreError
 from checkrein.core.masking import Masker
 from checkrein.guard.approvals.holds import leave_hold
 from checkrein.guard.approvals.waiting import Waiter, wait_for_a_person
-from checkrein.guard.checks.base import CallCheck
+from checkrein.guard.checks.base import CallCheck, Worker
+from checkrein.guard.checks.judges import Judges
+from checkrein.guard.checks.replies import ReplyQuestions
 from checkrein.guard.checks.rules import RulesCheck
 from checkrein.guard.checks.running import Checked, Checks
 from checkrein.guard.deciding import decide_on_calls
@@ -91,16 +93,27 @@ class Guard:
     async def _try_to_decide(self, proposal: Proposal, conclude: Conclude) -> Decision | None:
         """Read the facts, run the checks with no lock held, and commit if the facts still hold."""
         policy = self.policy
+        judged = await self._ask_the_judges(policy, proposal) if policy.checks else None
         checks = Checks(policy, self.check, proposal, self._threads, self.saver)
         read = partial(read_facts, proposal=proposal, needs=checks.needs)
         facts = await self._look_up(read) if checks.needs else no_facts(proposal)
-        checked = await checks.run(facts)
+        checked = await checks.run(facts, judged)
 
         def conclude_if_unchanged(tx: Transaction) -> Decision | None:
             is_unchanged = tx.policy is policy and (not checks.needs or read(tx) == facts)
             return conclude(tx, checked) if is_unchanged else None
 
         return await self.commit(conclude_if_unchanged)
+
+    async def _ask_the_judges(self, policy: Policy, proposal: Proposal) -> ReplyQuestions | None:
+        """Their answers are stored and charged at once, so that deciding again does not ask again."""
+        if not ReplyQuestions.may_apply(policy, proposal):
+            return None
+        questions = await Worker(self._threads, is_heavy=True).run(ReplyQuestions, policy, proposal)
+        if unanswered := await self._look_up(questions.unanswered):
+            answers = await Judges(self.side_requests, policy.masker, proposal.agent_key).ask(unanswered)
+            await self.commit(partial(questions.record, answers=answers))
+        return questions
 
     async def wait(
         self, proposal: Proposal, hold: Hold, conclude: Conclude = decide_on_calls, waiter: Waiter | None = None

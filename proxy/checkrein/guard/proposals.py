@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from checkrein.core.calls import Call
+from checkrein.core.conversation import Caller
 from checkrein.core.jsontext import Json
+from checkrein.guard.side_requests import AgentKey
 from checkrein.guard.usage import TurnUsage
 from checkrein.runs.approvals import Hold
 from checkrein.runs.model import RunIdentity
@@ -35,6 +37,8 @@ class Proposal:
     retries: Retries = Retries()
     can_wait: bool = True
     can_ask_in_chat: bool = False  # A person may read what the agent gets, and reply to it.
+    caller: Caller = field(default_factory=Caller)
+    agent_key: AgentKey = field(default_factory=AgentKey)  # For a judge at the agent's own upstream.
     hold: Hold | None = None  # Set when a proposal that waits for a person is decided again.
 
     @property

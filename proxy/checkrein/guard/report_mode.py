@@ -20,7 +20,7 @@ def in_mode(policy: Policy, verdict: Verdict) -> Verdict:
 
 def is_enforced(policy: Policy, violation: LimitViolation) -> bool:
     """A key's budget is no part of a policy, so it holds in either mode."""
-    return policy.enforced or violation.is_of_a_key
+    return policy.enforced or violation.is_of_a_key or violation.is_of_a_check
 
 
 def enforce(tx: Transaction, run: Run, violation: LimitViolation) -> bool:
@@ -28,7 +28,11 @@ def enforce(tx: Transaction, run: Run, violation: LimitViolation) -> bool:
     if is_enforced(tx.policy, violation):
         stop_run(tx, run, violation)
         return True
+    report(tx, run, violation)
+    return False
+
+
+def report(tx: Transaction, run: Run, violation: LimitViolation) -> None:
     if run.is_first_mention(violation.limit):
         details = {"stop_reason": violation.reason, "limit": violation.limit} | violation.details
         run.record(EventType.LIMIT_REPORTED, tx.now, None, **details)
-    return False

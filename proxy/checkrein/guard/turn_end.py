@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from checkrein.core.conversation import Caller
 from checkrein.core.events import EventType
 from checkrein.core.notices import repair_request
+from checkrein.guard.answers import demand_of_check, follow_checks_of_answer
+from checkrein.guard.approvals.asking import withdraw_unused
+from checkrein.guard.approvals.holds import close_hold
 from checkrein.guard.checks.running import Checked
-from checkrein.guard.deciding import decide_on_calls, may_retry
+from checkrein.guard.deciding import decide_on_calls, may_retry, refuse_if_collected
 from checkrein.guard.decisions import Ask, Decision, Deny, Release, Retry, RetryCause, Wait
 from checkrein.guard.launches.tasks import follow_task
 from checkrein.guard.lifecycle import end_run
@@ -14,10 +17,11 @@ from checkrein.guard.limits.budgets import accounts_of
 from checkrein.guard.limits.provider_errors import check_provider_errors
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.memory.texts import keep_reply
-from checkrein.guard.report_mode import enforce
+from checkrein.guard.report_mode import enforce, is_enforced, report
 from checkrein.guard.transactions import Transaction
 from checkrein.guard.usage import Outcome, UpstreamResult
 from checkrein.policy.schema import OnDeny
+from checkrein.runs.approvals import Hold
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.runs.turns import Turn
@@ -34,7 +38,12 @@ class EndedTurn:
 def end_turn(tx: Transaction, ended: EndedTurn, checked: Checked) -> Decision:
     """For a turn that has been charged. It is called again for as long as the decision is to wait."""
     run, turn = tx.repo.run(ended.turn.run), ended.turn
-    decision = decide_on_calls(tx, checked) if checked.proposal.hold else _decide_on_reply(tx, run, ended, checked)
+    if not (hold := checked.proposal.hold):
+        decision = _decide_on_reply(tx, run, ended, checked)
+    elif checked.readings:
+        decision = decide_on_calls(tx, checked)
+    else:
+        decision = _decide_on_held_answer(tx, run, ended, checked, hold)
     if run.is_launched:
         follow_task(tx, run, decision, checked.proposal.answer, run.is_main_turn(turn, ended.caller))
     match decision:
@@ -50,7 +59,7 @@ def end_turn(tx: Transaction, ended: EndedTurn, checked: Checked) -> Decision:
 
 
 def _decide_on_reply(tx: Transaction, run: Run, ended: EndedTurn, checked: Checked) -> Decision:
-    result, violation = ended.result, None
+    result = ended.result
     run.touch(tx.now)
     if tx.policy.grounding:
         keep_reply(tx, run, result.reply.text, result.reply.calls)
@@ -58,17 +67,45 @@ def _decide_on_reply(tx: Transaction, run: Run, ended: EndedTurn, checked: Check
         run.count_provider_reply(failed=result.will_be_retried)
     if result.will_be_retried:
         violation = check_provider_errors(run.provider_errors, tx.settings.limits.provider_errors)
-    elif checked.rejected_answer and run.is_main_turn(ended.turn, ended.caller):
-        violation = checked.rejected_answer
-        if _repairs_answers(tx) and not ended.last_turn_of and may_retry(tx, run, checked.proposal):
-            message = repair_request(violation.details["fault"], tx.policy.answer_demand(violation.limit))
-            return Retry(RetryCause.ANSWER_REJECTED, message=message)
+        return _conclude(tx, run, ended, checked, violation)
+    return _decide_on_answer(tx, run, ended, checked)
 
+
+def _decide_on_held_answer(tx: Transaction, run: Run, ended: EndedTurn, checked: Checked, hold: Hold) -> Decision:
+    refuse_if_collected(tx, hold)
+    decision = _decide_on_answer(tx, run, ended, checked)
+    if not isinstance(decision, Wait):
+        close_hold(tx, run, hold)
+    return decision
+
+
+def _decide_on_answer(tx: Transaction, run: Run, ended: EndedTurn, checked: Checked) -> Decision:
+    """`answer` comes before `checks`, so that nobody is asked about an answer that it rejects."""
+    violation = (
+        checked.rejected_answer if checked.rejected_answer and run.is_main_turn(ended.turn, ended.caller) else None
+    )
+    if violation and not is_enforced(tx.policy, violation):
+        report(tx, run, violation)
+        violation = None
+    outcome = violation or follow_checks_of_answer(tx, run, checked)
+    if isinstance(outcome, Wait):
+        return outcome
+    if checked.proposal.hold or (outcome and outcome.is_of_a_check):
+        withdraw_unused(tx, ended.turn)
+    if outcome and _repairs_answers(tx) and not ended.last_turn_of and may_retry(tx, run, checked.proposal):
+        demand = demand_of_check(tx, outcome) if outcome.is_of_a_check else tx.policy.answer_demand(outcome.limit)
+        return Retry(RetryCause.ANSWER_REJECTED, message=repair_request(outcome.details["fault"], demand))
+    return _conclude(tx, run, ended, checked, outcome)
+
+
+def _conclude(
+    tx: Transaction, run: Run, ended: EndedTurn, checked: Checked, violation: LimitViolation | None
+) -> Decision:
     must_stop = (violation is not None and enforce(tx, run, violation)) or run.stop_reason is StopReason.CANCELLED
     if spent := _last_turn_spent(tx, run, ended):
         enforce(tx, run, spent)
         # The best-effort answer of a last turn is delivered, though its run has failed. Calls are not.
-        must_stop |= bool(result.reply.calls and run.refusal)
+        must_stop |= bool(ended.result.reply.calls and run.refusal)
     return decide_on_calls(tx, checked, must_stop)
 
 

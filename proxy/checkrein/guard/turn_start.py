@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from checkrein.core.conversation import Caller, Prompt
 from checkrein.core.events import EventType
@@ -25,6 +26,11 @@ from checkrein.runs.turns import Turn
 OUTPUT_GUESS = 500
 
 
+class Objection(NamedTuple):
+    violation: LimitViolation
+    enforced: bool
+
+
 @dataclass(frozen=True)
 class TurnRequest:
     caller: Caller
@@ -37,6 +43,7 @@ class TurnRequest:
     hosted_tools: Callable[[], list[str]] = list
     tool_edits: str = ""
     upstream: str = ""
+    objections: Sequence[Objection] = ()  # From the policy's `checks`.
     details: Json = field(default_factory=dict)  # For the turn's event.
 
 
@@ -64,11 +71,12 @@ def start_turn(tx: Transaction, run: Run, request: TurnRequest) -> Started | Ref
         return Stop.of(run, stops[0].message if stops else "")
 
     rules = check_request(tx.policy, prompt, request.other_models, request.hosted_tools, counters_of(run))
-    objections = [(_denial(active.id, reason), active.enforced) for active, reason in rules if active.rule.effect]
+    objections = [Objection(_denial(each.id, reason), each.enforced) for each, reason in rules if each.rule.effect]
+    objections += request.objections
     guess = Usage(request.input_tokens, min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS))
     cost = tx.cost(guess, prompt.model)
     if cost.priced is Priced.UNKNOWN and (violation := _unpriced(prompt.model, accounts)):
-        objections.append((violation, is_enforced(tx.policy, violation)))
+        objections.append(Objection(violation, is_enforced(tx.policy, violation)))
     for violation, enforced in objections:
         _record_refusal(tx, run, request, violation, enforced)
         if enforced:
@@ -76,6 +84,12 @@ def start_turn(tx: Transaction, run: Run, request: TurnRequest) -> Started | Ref
 
     last_turn_of = next((account.scope for account in accounts if account.is_at_last_turn), "")
     return Started(_open_turn(tx, run, request, guess.input + guess.output, cost.micro_usd), rules, last_turn_of)
+
+
+def is_sure_to_stop(tx: Transaction, run: Run, loops: LoopState) -> bool:
+    """True only if `start_turn` will stop the run, however small the request."""
+    violations = (*loops.violations, *(account.check_turn(0, 0) for account in accounts_of(tx, run)))
+    return bool(run.refusal) or any(each and is_enforced(tx.policy, each) for each in violations)
 
 
 def _open_turn(tx: Transaction, run: Run, request: TurnRequest, reserved_tokens: int, reserved_micro_usd: int) -> Turn:

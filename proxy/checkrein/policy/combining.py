@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from checkrein.core.calls import STRICTEST_FIRST, Effect
 from checkrein.core.yamlfile import FileError
+from checkrein.policy.checks import ActiveCheck
 from checkrein.policy.decider import Policy
 from checkrein.policy.includes import SourceFile
 from checkrein.policy.overrides import ActiveOverride, activate, final_effect, overrides_in
@@ -68,6 +69,7 @@ def combine(top: SourceFile, revision: str, site: Site, fallback: Effect | None 
         settings=settings.model_copy(update={"tools": top.written.tools}),
         site=site,
         included_tools=tuple(each for layer in layers[:-1] for each in layer.file.written.tools.items()),
+        checks=tuple(_checks(layers, deciding.mode)),
         layers=tuple(layers),
     )
 
@@ -80,7 +82,7 @@ def _layers(
     mode, on_doubt = mode or file.written.mode, on_doubt or file.written.on_doubt
     for_includes = (*overrides_in(file), *overrides)
     layers = [layer for include in file.includes for layer in _layers(include, mode, on_doubt, for_includes)]
-    ids = {*file.rule_ids("rules"), *file.rule_ids("requests")}
+    ids = {*file.rule_ids("rules"), *file.rule_ids("requests"), *file.rule_ids("checks")}
     own = tuple(each for each in overrides if each.written.rule in ids)
     return list(dict.fromkeys([*layers, Layer(file, mode or Mode.ENFORCE, on_doubt, own)]))
 
@@ -99,6 +101,14 @@ def _request_rules(layers: list[Layer]) -> Iterator[ActiveRequestRule]:
         for rule, id, enforced in _with_ids(layer, "requests", layer.file.written.requests):
             if final_effect(layer.overrides_of(id)) is not Effect.ALLOW:
                 yield ActiveRequestRule(rule, id, enforced)
+
+
+def _checks(layers: list[Layer], mode: Mode) -> Iterator[ActiveCheck]:
+    for layer in layers:
+        for check, id, enforced in _with_ids(layer, "checks", layer.file.written.checks):
+            if (effect := final_effect(layer.overrides_of(id)) or check.effect) is not Effect.ALLOW:
+                labels = tuple(check.label) if enforced or mode is Mode.REPORT else ()
+                yield ActiveCheck(check, id, effect, enforced, labels)
 
 
 def _with_ids(layer: Layer, key: str, written: list[RuleT]) -> list[tuple[RuleT, str, bool]]:

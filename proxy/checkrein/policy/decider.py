@@ -8,12 +8,15 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
-from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Source, Verdict
+from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Source, ToolName, Verdict
 from checkrein.core.masking import Masker
 from checkrein.core.policy_keys import Outputs
 from checkrein.core.text import printable
+from checkrein.core.text_formats import COMPUTED
 from checkrein.core.tool_patterns import MCP, server_and_tool
 from checkrein.policy.actions.model import Action, Kind
+from checkrein.policy.check_schema import Of
+from checkrein.policy.checks import ActiveCheck
 from checkrein.policy.conditions import FactLookup, RunFacts, Scope
 from checkrein.policy.connections import read_connection
 from checkrein.policy.inference import ANY_SHAPE
@@ -39,7 +42,8 @@ FACTS_RULE = "facts"
 
 _OWN_TEXT_REASON = (
     "This would write a checkrein marker into a file, in place of text that was cut, masked or cleared from a result "
-    "and that the file still needs. Read the file again in smaller parts, or edit around a masked secret."
+    "or a message and that the file still needs. Read the file again in smaller parts, edit around a masked secret, "
+    "or ask the user to put it in."
 )
 
 _LOOKING = (Kind.READ, Kind.FETCH)
@@ -76,6 +80,7 @@ class Policy:
     settings: PolicyFile  # Merged from every file. Its rules, default and mode are superseded by the above.
     site: Site
     included_tools: tuple[tuple[str, list[ToolShape]], ...] = ()
+    checks: tuple[ActiveCheck, ...] = ()
     warnings: tuple[str, ...] = ()  # `file:line: cause` for each pattern that can match nothing.
 
     def decide(self, policy_input: PolicyInput) -> Verdict:
@@ -130,6 +135,13 @@ class Policy:
     def read(self, policy_input: PolicyInput) -> list[Part]:
         """With actions, whether or not a rule asks about any."""
         return _read(self._full_reader, policy_input.call, self.site_for(policy_input))
+
+    def tools_in(self, policy_input: PolicyInput) -> list[ToolName]:
+        """The call's own tool, and those that its script calls."""
+        return [policy_input.call.tool, *(part.call.tool for part in self.read(policy_input))]
+
+    def checks_of(self, of: Of) -> list[ActiveCheck]:
+        return [each for each in self.checks if each.written.of is of]
 
     def may_write(self, policy_input: PolicyInput) -> bool:
         """False only for a call that is known just to read files or to fetch."""
@@ -226,6 +238,19 @@ class Policy:
     def checks_answers(self) -> bool:
         return self.settings.answer.is_checked
 
+    @cached_property
+    def holds_answers(self) -> bool:
+        """Whether a final answer's text has to wait, since it may be rejected."""
+        return self.in_force.answer.is_checked or any(
+            each.effect and each.enforced for each in self.checks_of(Of.ANSWER)
+        )
+
+    @cached_property
+    def refuses_messages(self) -> bool:
+        """Whether a request can be refused for what its user wrote."""
+        by_a_rule = any(each.enforced and each.rule.effect and each.rule.reads_message for each in self.request_rules)
+        return by_a_rule or any(each.effect and each.enforced for each in self.checks_of(Of.MESSAGE))
+
     def answer_demand(self, key: str) -> str:
         """What the check under this key asks for, in words for the model."""
         checks = self.settings.answer
@@ -238,6 +263,9 @@ class Policy:
     ) -> tuple[str, str] | None:
         """The key of the check that a final answer fails, and how."""
         checks = self.settings.answer
+        is_computed = COMPUTED.search(text) is not None  # Code works it out, after the reply has been released.
+        if is_computed and checks.json_schema:
+            return "answer.json_schema", "code computes it, so it cannot be checked; write it out in full"
         if checks.json_schema:
             try:
                 parsed = jsontext.loads_strictly(text)
@@ -248,7 +276,10 @@ class Policy:
                     return "answer.json_schema", fault
             except UncheckableError as error:
                 return "answer.json_schema", str(error)
-        if checks.accept and not (met := checks.accept.evaluate(self.answer_scope(text, run, called, succeeded, kept))):
+        known = None if is_computed else text
+        if checks.accept and not (
+            met := checks.accept.evaluate(self.answer_scope(known, run, called, succeeded, kept))
+        ):
             return "answer.accept", "the condition " + ("could not be evaluated" if met is None else "is not met")
         return None
 

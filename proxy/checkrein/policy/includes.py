@@ -33,8 +33,8 @@ class SourceFile:
         return [*(each for include in self.includes for each in include.with_includes()), self]
 
     def rule_ids(self, key: str) -> list[str]:
-        """Of the entries under `rules` or `requests`."""
-        stem = Path(self.document.name).stem
+        """Of the entries under `rules`, `requests` or `checks`."""
+        stem = Path(self.document.name).stem + ("-check" if key == "checks" else "")
         return [rule.id or f"{stem}-{number}" for number, rule in enumerate(getattr(self.written, key), start=1)]
 
 

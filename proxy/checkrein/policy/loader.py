@@ -80,10 +80,12 @@ def _load(reference: str, sources: Sources, site: Site, pinned: Collection[str] 
     files = list(dict.fromkeys(top.with_includes()))
     for file in files:
         check_overrides(file)
+        _check_stated_answers(file)
     site = site._replace(policy_files=(*site.policy_files, *(str(path.absolute()) for path in reader.used)))
     policy = combine(top, digest(*(raw.hex() for raw in reader.used.values()))[:12], site)
     _check_labels(files)
     _check_facts(files)
+    _check_upstreams(files, policy)
     return _Loaded(top, policy, [result for file in files if file.written.tests for result in _test(file, policy)])
 
 
@@ -129,6 +131,7 @@ def _outdated_warning(failure: str) -> str:
 
 def _check_labels(files: list[SourceFile]) -> None:
     given = {label for file in files for rule in file.written.rules for label in rule.label}
+    given |= {label for file in files for check in file.written.checks for label in check.label}
     for file in files:
         for position, rule in enumerate(file.written.rules):
             for label in set(rule.labelled) - given:
@@ -147,6 +150,24 @@ def _check_facts(files: list[SourceFile]) -> None:
                 if name not in kept:
                     cause = f'there is no fact "{name}". {suggestion(name, kept) if kept else "Define it under facts."}'
                     raise FileError([file.document.problem(place, cause)])
+
+
+def _check_upstreams(files: list[SourceFile], policy: CombinedPolicy) -> None:
+    """Only a proxy knows its upstreams. A check that an override has switched off needs none."""
+    known, active = policy.site.upstreams, [each.written for each in policy.checks]
+    for file in files if known else ():
+        for position, check in enumerate(file.written.checks):
+            if check.model and check in active and (name := check.model.partition("/")[0]).lower() not in known:
+                cause = f'no upstream is named "{name}". {suggestion(name, known)} Add one with --upstream NAME=URL.'
+                raise FileError([file.document.problem(("checks", position, "model"), cause)])
+
+
+def _check_stated_answers(file: SourceFile) -> None:
+    known = [id for each in file.with_includes() for id in each.rule_ids("checks")]
+    for position, test in enumerate(file.written.tests):
+        for id in (id for step in test.steps or [test] for id in step.checks if id not in known):
+            cause = f'there is no check "{id}". {suggestion(id, known) if known else "Define it under checks."}'
+            raise FileError([file.document.problem(("tests", position), cause)])
 
 
 def _warnings(top: SourceFile, policy: CombinedPolicy) -> Iterator[str]:

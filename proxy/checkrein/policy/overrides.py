@@ -99,13 +99,17 @@ def check_overrides(file: SourceFile) -> None:
     included = file.with_includes()[:-1]
     rules = dict.fromkeys(id for each in included for id in each.rule_ids("rules"))
     requests = dict.fromkeys(id for each in included for id in each.rule_ids("requests"))
+    checks = dict.fromkeys(id for each in included for id in each.rule_ids("checks"))
     problems = []
     effects: dict[str, Effect] = {}
     for override in overrides_in(file):
         id, effect = override.written.rule, override.written.effect
-        if id not in rules and id not in requests:
-            problems.append(override.location.problem(_why_unknown(id, file, [*rules, *requests]), "rule"))
-        elif id not in rules and effect is not Effect.ALLOW:
+        if id not in rules and id not in requests and id not in checks:
+            problems.append(override.location.problem(_why_unknown(id, file, [*rules, *requests, *checks]), "rule"))
+        elif id in checks and id not in rules and override.written.exceptions:
+            cause = f'"{id}" is a check, which takes no "except". Give it another effect, or "effect: allow" for none.'
+            problems.append(override.location.problem(cause))
+        elif id in requests and id not in rules and effect is not Effect.ALLOW:
             cause = f'"{id}" is a rule on requests, which an override can only switch off. Write "effect: allow".'
             problems.append(override.location.problem(cause))
         elif effect and effects.setdefault(id, effect) is not effect:
@@ -120,7 +124,7 @@ def _why_unknown(id: str, file: SourceFile, known: list[str]) -> str:
         return f'"{id}" is a setting and not a rule. Set "{id}" at the top level of this file.'
     if id in (OWN_TEXT_RULE, UNREADABLE_RULE, FACTS_RULE, SANDBOX_RULE):
         return f'"{id}" is built in, and cannot be overridden.'
-    if id in (*file.rule_ids("rules"), *file.rule_ids("requests")):
+    if id in (*file.rule_ids("rules"), *file.rule_ids("requests"), *file.rule_ids("checks")):
         return f'"{id}" is this file\'s own rule, and overrides are for included ones. Edit the rule itself.'
     way_out = suggestion(id, known) if known else "Include the rule's file here, or move the override to one that does."
     return f'no file that this one includes has a rule "{id}". {way_out}'

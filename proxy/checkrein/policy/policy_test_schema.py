@@ -44,6 +44,12 @@ class Step(Section):
     """The system prompt, for grounded."""
     result: Annotated[str, BeforeValidator(_as_result), WithJsonSchema({})] = "ok"
     """How the call turns out, for the steps after it: ok, error, or what it returns, as text or as YAML data."""
+    checks: dict[str, bool] = Field(default_factory=dict)
+    """What each check answers in this step, by its id: yes or no. One that is not named answers no."""
+
+    @property
+    def has_a_call(self) -> bool:
+        return bool(self.tool or self.command)
 
     @property
     def call(self) -> Call:
@@ -51,7 +57,7 @@ class Step(Section):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if not (self.tool or self.command):
+        if not (self.has_a_call or self.checks):
             raise ValueError('give it "tool" or "command".')
         return self
 
@@ -65,7 +71,7 @@ class Test(Step):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if bool(self.steps) == bool(self.model_fields_set - {"id", "steps"}) or not (
-            self.steps or self.tool or self.command
+            self.steps or self.has_a_call or self.checks
         ):
             raise ValueError('give a test either "tool" or "command", or else "steps".')
         if not any(step.expect for step in self.steps or [self]):

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from checkrein.core.calls import Effect, Verdict
+from checkrein.policy.check_schema import Of
+from checkrein.policy.checks import strictest
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.decider import DEFAULT_RULE, DOUBT_RULE, Policy
-from checkrein.policy.inputs import SessionHistory
+from checkrein.policy.inputs import PolicyInput, SessionHistory
 from checkrein.policy.memory.grounding import Speaker
 from checkrein.policy.memory.imagined import ImaginedMemory
 from checkrein.policy.policy_test_schema import Step, Test
@@ -35,11 +37,18 @@ def run_test(policy: Policy, test: Test) -> Iterator[Failure]:
         call = step.call
         memory.hear(Speaker.SYSTEM, [step.system])
         memory.hear(Speaker.USER, [step.user])
+        verdict = _stated_verdict(policy, step, Of.MESSAGE)
+        history.labels.update(verdict.labels)
         policy_input = memory.given_to(history.input_for(call, run, step.args_schema))
-        verdict = policy.decide(policy_input)
+        if step.has_a_call:
+            verdict = strictest(policy.decide(policy_input), verdict, _stated_verdict(policy, step, Of.CALL))
+        goes_on = verdict.effect in (Effect.ALLOW, Effect.ASK)
+        if goes_on:
+            verdict = strictest(verdict, *(_stated_verdict(policy, step, of) for of in (Of.RESULT, Of.ANSWER)))
+            history.labels.update(verdict.labels)
         if cause := _mismatch(step, verdict):
             yield Failure(number if test.steps else None, cause, _expected_a_doubt(policy, step, verdict))
-        if verdict.effect in (Effect.ALLOW, Effect.ASK):
+        if goes_on and step.has_a_call:
             calls += 1
             history.release(call, run.id, verdict)
             history.answer(call, run.id, failed=step.result == "error")
@@ -48,13 +57,23 @@ def run_test(policy: Policy, test: Test) -> Iterator[Failure]:
                 memory.succeed(call, "" if step.result == "ok" else step.result)
 
 
+def _stated_verdict(policy: Policy, step: Step, of: Of) -> Verdict:
+    """No judge is asked. A check of a call or a result counts only if it covers the step's tool."""
+    fired = [each for each in policy.checks_of(of) if step.checks.get(each.id)]
+    if fired and of in (Of.CALL, Of.RESULT) and step.has_a_call:
+        tools = policy.tools_in(PolicyInput(step.call)) if of is Of.CALL else [step.call.tool]
+        fired = [each for each in fired if each.covers(tools)]
+    return strictest(Verdict(Effect.ALLOW, (), "", policy.revision), *(each.verdict(policy.revision) for each in fired))
+
+
 def _mismatch(step: Step, verdict: Verdict) -> str:
     """Empty if the verdict is the expected one."""
     if step.expect in (None, verdict.effect) and step.rule in (None, *verdict.rules):
         return ""
     expected = (step.expect or "a verdict") + (f' by "{step.rule}"' if step.rule else "")
     rules = ", ".join(f'"{rule}"' for rule in verdict.rules)
-    return f"expected {expected} for {step.command or step.tool}, and got {verdict.effect} by {rules}. {verdict.reason}"
+    subject, behind = step.command or step.tool or "these answers", f" by {rules}" if rules else ""
+    return f"expected {expected} for {subject}, and got {verdict.effect}{behind}. {verdict.reason}"
 
 
 def _expected_a_doubt(policy: Policy, step: Step, verdict: Verdict) -> bool:

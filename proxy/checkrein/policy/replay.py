@@ -9,6 +9,8 @@ from checkrein.core import jsontext
 from checkrein.core.calls import Call, Effect, Source, Verdict
 from checkrein.core.conversation import ResultStatus
 from checkrein.core.events import Event, EventType
+from checkrein.policy.check_schema import Of
+from checkrein.policy.checks import strictest
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.decider import SANDBOX_RULE, UNREADABLE_RULE, Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
@@ -60,7 +62,9 @@ def _follow(
     match event.type:
         case EventType.TURN_STARTED:
             progress.facts = facts._replace(turns=data["turn"])
-        case EventType.TURN_COMPLETED:
+        case EventType.SESSION_LABELLED if "of" in data and _is_given_by_a_check(policy, data["label"]):
+            history.labels.add(data["label"])
+        case EventType.TURN_COMPLETED | EventType.CHECK_COMPLETED:
             tokens = facts.tokens + data["input_tokens"] + data["output_tokens"]
             progress.facts = facts._replace(tokens=tokens, usd=facts.usd + (data["usd"] or 0))
         case EventType.CALL_PROPOSED:
@@ -86,6 +90,7 @@ def _follow(
             )
             before = Verdict(Effect(data["verdict"]), tuple(data["rules"]), data["reason"], "", data["enforced"])
             after = policy.decide(policy_input) if "args" in proposal and memory.can_judge(call) else None
+            after = after and _with_recorded_checks(policy, after, before)
             memory.add(policy_input)
             history.release(call, facts.id, after or before)
             return progress.judged.setdefault(key, Replayed(policy_input, before, after))
@@ -97,6 +102,16 @@ def _follow(
         case EventType.CALL_RESULT_SEEN if earlier and data["status"] != ResultStatus.TIMEOUT:
             history.answer(earlier.policy_input.call, facts.id, failed=data["status"] == ResultStatus.ERROR)
     return None
+
+
+def _is_given_by_a_check(policy: Policy, label: str) -> bool:
+    return any(label in each.labels for each in policy.checks)
+
+
+def _with_recorded_checks(policy: Policy, of_the_rules: Verdict, before: Verdict) -> Verdict:
+    """No judge is asked again. A check that was behind the old verdict is taken to fire again."""
+    fired = (each for each in policy.checks_of(Of.CALL) if each.id in before.rules)
+    return strictest(of_the_rules, *(each.verdict(policy.revision) for each in fired))
 
 
 def _remember(event: Event, memory: ImaginedMemory, progress: _Progress) -> None:

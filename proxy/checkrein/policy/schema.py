@@ -16,6 +16,7 @@ from checkrein.core.sections import (
     listed,
 )
 from checkrein.core.text_formats import TextCalls, TextCallsKey
+from checkrein.policy.check_schema import Check
 from checkrein.policy.conditions import AnswerCondition
 from checkrein.policy.json_schemas import Schema
 from checkrein.policy.memory.schema import Fact, FactName
@@ -122,6 +123,8 @@ class PolicyFile(Section, title="checkrein policy"):
     """Read an undescribed tool's path, url, command and sql arguments by their names, for deny and ask rules."""
     facts: Annotated[dict[FactName, Fact], BeforeValidator(lambda written: written or {})] = Field(default_factory=dict)
     """Values to keep from calls and results, by name. A condition reads one with fact(NAME, KEY)."""
+    checks: Annotated[list[Check], BeforeValidator(listed)] = Field(default_factory=list)
+    """Questions about a message, a result, a call or an answer, which a model or a classifier answers."""
     tests: Annotated[list[Test], BeforeValidator(listed)] = Field(default_factory=list)
     """Calls with the verdicts that they must get. A policy whose tests fail does not load."""
     limits: Limits = Field(default_factory=Limits)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from enum import StrEnum, auto
 
 from checkrein.core.events import Event, EventType
+from checkrein.core.jsontext import Json
 from checkrein.core.text import BoundedNames
 from checkrein.runs.model import Run
 
@@ -41,19 +42,25 @@ class Rollups:
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
                 sums[minute, Topic.OUTCOME, data["stop_reason"]] += 1
             case EventType.TURN_COMPLETED:
-                sums[minute, Topic.TOKENS, "input"] += data["input_tokens"]
-                sums[minute, Topic.TOKENS, "output"] += data["output_tokens"]
-                sums[minute, Topic.MICRO_USD, "all"] += round((data["usd"] or 0) * 1e6)
-                if data["input_tokens"]:
-                    sums[minute, Topic.PRICED, data["priced"]] += 1
+                self._add_usage(run, data, minute)
                 sums[minute, Topic.LATENCY, _latency_band(event.at - data["started_at"])] += 1
-                self._tags.add((tag("model", data.get("model", run.model)), run.id))
+            case EventType.CHECK_COMPLETED if data["input_tokens"]:
+                self._add_usage(run, data, minute)
             case EventType.CALL_DECIDED:
                 is_only_reported = not data["enforced"] and data["verdict"] != "allow"
                 sums[minute, Topic.VERDICT, "reported" if is_only_reported else data["verdict"]] += 1
                 for topic, name in ((Topic.TOOL, data["tool"]), *((Topic.RULE, rule) for rule in data["rules"])):
                     sums[minute, topic, self._bounded[topic](name)] += 1
                     self._tags.add((tag(topic, name), run.id))
+
+    def _add_usage(self, run: Run, data: Json, minute: int) -> None:
+        sums = self._sums
+        sums[minute, Topic.TOKENS, "input"] += data["input_tokens"]
+        sums[minute, Topic.TOKENS, "output"] += data["output_tokens"]
+        sums[minute, Topic.MICRO_USD, "all"] += round((data["usd"] or 0) * 1e6)
+        if data["input_tokens"]:
+            sums[minute, Topic.PRICED, data["priced"]] += 1
+        self._tags.add((tag("model", data.get("model", run.model)), run.id))
 
     def take(self) -> "Batch":
         batch, self._sums, self._tags = (self._sums, self._tags), Counter(), set()

@@ -3,6 +3,7 @@
 from checkrein.store.approvals import ApprovalQueries
 from checkrein.store.background import BackgroundQueries
 from checkrein.store.baselines import BaselineQueries
+from checkrein.store.check_answers import CheckAnswerQueries
 from checkrein.store.correlation import CorrelationQueries
 from checkrein.store.edits import EditQueries
 from checkrein.store.keys import KeyQueries
@@ -28,6 +29,7 @@ class Repository(
     SwitchQueries,
     SessionQueries,
     MemoryQueries,
+    CheckAnswerQueries,
     RollupQueries,
     BaselineQueries,
     KeyQueries,

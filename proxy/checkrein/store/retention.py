@@ -20,6 +20,7 @@ _SESSION_TABLES = (
     "labels",
     "facts",
     "seen_texts",
+    "check_answers",
     "session_notes",
     "session_versions",
     "removed_runs",

@@ -25,7 +25,7 @@ _SECONDS = [0.01 * 2**power for power in range(16)]
 _MINUTES = [1.0, 5, 15, 30, 60, 120, 240, 600, 1800, 3600]
 _MILLISECONDS = [0.00025 * 2**power for power in range(12)]
 _DIALECTS = ("chat", "responses", "messages", "gemini", "invoke", "converse", "interactions", "ollama")
-_OUTCOMES = ("replied", "provider_error", "broken", "hung_up", "cancelled", "lost", "not_sent")
+_OUTCOMES = ("replied", "provider_error", "broken", "hung_up", "cancelled", "lost", "unfetched", "not_sent")
 
 
 class Metrics:
@@ -69,6 +69,7 @@ class Metrics:
         self._unguarded = counter("runs_unguarded", "Runs that seemed to act in a way that could not be read.")
         self._blocked = counter("sandbox_blocks", "Reads, writes and connections that a sandbox was seen to block.")
         self._snapshots = counter("snapshots", "Snapshots of a workspace.", "outcome")
+        self._checks = counter("checks", "Texts that a check was asked about.", "check", "of", "outcome")
         self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
         self._pending = gauge("approvals_pending", "Approvals that wait for a person, on any replica.")
         self._oldest = gauge("approval_oldest_pending_seconds", "How long the oldest of them has waited.")
@@ -76,6 +77,7 @@ class Metrics:
         self._duration = histogram("turn_duration", "From admission to verdict.", _SECONDS, "dialect")
         self._first_chunk = histogram("provider_first_chunk", "Until the provider's first byte.", _SECONDS, "dialect")
         self._approval_wait = histogram("approval_wait", "Until it was decided or lapsed.", _MINUTES, "state")
+        self._check_duration = histogram("check_duration", "Until a check's judge had answered.", _SECONDS, "check")
         self.overhead = histogram("overhead", "The proxy's own time before and after the provider's.", _MILLISECONDS)
         self._policy_current.set(1)
         self._start_known_series()
@@ -114,13 +116,17 @@ class Metrics:
                 model, dialect = self._model(data.get("model", run.model)), data.get("dialect", "")
                 self._turns.labels(dialect, data["outcome"]).inc()
                 self._duration.labels(dialect).observe(event.at - data["started_at"])
-                self._tokens.labels(model, "input").inc(data["input_tokens"])
-                self._tokens.labels(model, "output").inc(data["output_tokens"])
-                self._observe_cost(model, data)
+                self._observe_usage(model, data)
                 if data["failed"]:
                     self._provider_errors.labels(dialect, self._status(str(data["status"]))).inc()
                 elif data["first_chunk_after"] is not None:
                     self._first_chunk.labels(dialect).observe(data["first_chunk_after"])
+            case EventType.CHECK_COMPLETED:
+                check = self._rule(data["check"])
+                self._checks.labels(check, data["of"], data["outcome"]).inc()
+                self._check_duration.labels(check).observe(data["ended_at"] - data["started_at"])
+                if data["input_tokens"]:
+                    self._observe_usage(self._model(data["model"]), data)
             case EventType.CALL_DECIDED:
                 rule, tool = self._rule(data["rules"][0]), self._tool(data["tool"])
                 self._verdicts.labels(data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
@@ -157,8 +163,10 @@ class Metrics:
             case EventType.SNAPSHOT_TAKEN | EventType.SNAPSHOT_FAILED:
                 self._snapshots.labels(event.type.removeprefix("snapshot.")).inc()
 
-    def _observe_cost(self, model: str, turn: Json) -> None:
+    def _observe_usage(self, model: str, turn: Json) -> None:
         """A model with no price gets no cost series, which would read as $0."""
+        self._tokens.labels(model, "input").inc(turn["input_tokens"])
+        self._tokens.labels(model, "output").inc(turn["output_tokens"])
         if turn["input_tokens"] or turn["output_tokens"]:
             self._priced.labels(model, turn["priced"]).inc()
         if turn["priced"] is not Priced.UNKNOWN:

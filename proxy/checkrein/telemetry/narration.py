@@ -17,8 +17,9 @@ log = logging.getLogger("checkrein")
 def log_event(run: Run, event: Event) -> None:
     if line := narrate(event.type, event.data):
         is_routine = event.type is EventType.RUN_COMPLETED or event.data.get("verdict") == "allow"
+        is_routine |= event.type is EventType.CHECK_COMPLETED and event.data["outcome"] == "passed"
         log.log(logging.INFO if is_routine else logging.WARNING, "%s %s", run.id, line)
-    if event.type is EventType.TURN_COMPLETED and event.data["priced"] is not Priced.EXACT:
+    if event.type in (EventType.TURN_COMPLETED, EventType.CHECK_COMPLETED) and event.data["priced"] is not Priced.EXACT:
         _warn_once_of_price(event.data.get("model", run.model), event.data["priced"], event.data.get("priced_like"))
 
 
@@ -60,6 +61,10 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"ask the model again: {data['cause']}"
         case EventType.OUTPUT_REDACTED:
             line = f"{would}mask secrets in the result of {data['tool']}: {data['secrets']}"
+        case EventType.OUTPUT_WITHHELD:
+            line = f"withhold the result of {data['tool']} (rule {', '.join(data['rules'])}) {data['reason']}".rstrip()
+        case EventType.CHECK_COMPLETED:
+            line = _check_in_words(data)
         case EventType.CONTEXT_CLEARED:
             line = f"clear {data['results']} used results: {data['chars']:,} characters"
         case EventType.TOOLS_CROWDED:
@@ -91,6 +96,15 @@ def narrate(type: EventType, data: Json) -> str:
         case _:
             line = ""
     return printable(line, 500)
+
+
+def _check_in_words(data: Json) -> str:
+    subject = f"the {data['of']} of {data['tool']}" if data["tool"] else f"the {data['of']}"
+    line = f"check {data['check']} on {subject}: {data['outcome']}"
+    if data["failure"]:
+        line += f", which counts as a yes ({data['failure']})"
+    is_only_reported = data["effect"] and data["outcome"] != "passed" and not data["enforced"]
+    return f"{line}, and would {data['effect']}" if is_only_reported else line
 
 
 def _provider_failure(status: int) -> str:

@@ -89,6 +89,8 @@ class Traces:
                 self._tool_span(run, event, mask, error="no_result")
             case EventType.APPROVAL_DECIDED | EventType.APPROVAL_CLOSED if event.data["requested_at"]:
                 self._approval_span(run, event)
+            case EventType.CHECK_COMPLETED:
+                self._check_span(run, event)
             case EventType.TURN_STEERED:
                 attributes = {"checkrein.turn": event.data["turn"], "checkrein.steer.cause": event.data["cause"]}
                 _end(self._start(run, "steer", event.at, attributes, _parent_of(run, event)), event.at, "")
@@ -146,6 +148,25 @@ class Traces:
             run, f"await_approval {data['tool']}", data["requested_at"], attributes, _parent_of(run, event)
         )
         _end(span, event.at, "" if data["state"] == "approved" else str(data["state"]))
+
+    def _check_span(self, run: Run, event: Event) -> None:
+        data = event.data
+        attributes = {f"checkrein.check.{key}": str(data[key]) for key in ("of", "outcome", "failure")} | {
+            "checkrein.check.id": data["check"],
+            "checkrein.enforced": data["enforced"],
+            names.TOOL_ATTRIBUTES["tool"]: data["tool"],
+        }
+        if "model" in data:
+            attributes |= {
+                names.REQUEST_MODEL: data["model"],
+                names.INPUT_TOKENS: data["input_tokens"],
+                names.OUTPUT_TOKENS: data["output_tokens"],
+                "checkrein.usd": data["usd"],
+                "checkrein.priced": str(data["priced"]),
+            }
+        name, parent = f"check {data['check']}", _parent_of(run, event)
+        span = self._start(run, name, data["started_at"], attributes, parent, kind=SpanKind.CLIENT)
+        _end(span, data["ended_at"], "check_failed" if data["failure"] else "")
 
     def _turn_span(self, run: Run, event: Event, mask: _Mask) -> None:
         data = event.data

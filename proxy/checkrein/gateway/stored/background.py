@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import Json
-from checkrein.gateway.admission import Admission, admit
+from checkrein.gateway.admission import Admission
+from checkrein.gateway.admitting import Admitting
 from checkrein.gateway.agent import Agent, AgentGoneError, ForwardingAgent
 from checkrein.gateway.context import Gateway, RequestContext
 from checkrein.gateway.conversations import note_unanswered, point_conversation_at
@@ -70,10 +70,7 @@ class _Start(ForwardingAgent):
 
     async def _admit(self) -> Admission:
         await wait_while_paused(self, self._guard.signals)
-        run_id, admitted = await self._guard.commit(partial(admit, context=self._context))
-        self.extra_headers["x-checkrein-run"] = run_id
-        if isinstance(admitted, ProxyError):
-            raise admitted
+        admitted = await Admitting(self._context, self).run()
         assert isinstance(admitted, Admission)  # No held reply has the form of a background one.
         self._admission = admitted
         self._outline = outline_of(self._context, self._stored, admitted.adjustments.final_turn or "")

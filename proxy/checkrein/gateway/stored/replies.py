@@ -72,7 +72,7 @@ def _holds_answer(context: RequestContext, record: ReplyRecord | None) -> bool:
     """Whether the text has to wait: it is still to be checked, has failed its check, or has a withheld call in it."""
     if not record or not record.awaits_decision:
         return bool(record and (record.refusal or record.has_withheld_text))
-    return context.guard.policy.in_force.answer.is_checked and record.run.is_main_turn(record.turn, context.caller)
+    return context.guard.policy.holds_answers and record.run.is_main_turn(record.turn, context.caller)
 
 
 def _without_parameter(head: RequestHead, name: str) -> tuple[RequestHead, str]:

@@ -16,6 +16,8 @@ from checkrein.runs.approvals import NO_TURN, Approval, ApprovalScope, ApprovalS
 from checkrein.runs.model import Run, new_id
 from checkrein.runs.turns import Turn
 
+CHECKED_TEXT = "checked text"  # The kind of a call that stands for a message, a result or an answer.
+
 
 class TurnApprovals:
     """The approvals that the calls of one reply can use. Each kind is read once, however many calls there are."""
@@ -42,13 +44,17 @@ class TurnApprovals:
 
     def for_connection(self, position: int, checked: CheckedCall, target: str) -> Approval:
         """Connections to one `host:port` share an approval. No call has its digest, so no chat can answer it."""
-        tx, rules, key = self._tx, set(checked.verdict.rules), digest("connection", target)
+        return self.shared(position, checked, digest("connection", target), {"host": target})
+
+    def shared(self, position: int, checked: CheckedCall, key: str, content: Json | None = None) -> Approval:
+        """For what belongs to no turn. All in the session that have the same key share one approval."""
+        tx, rules = self._tx, set(checked.verdict.rules)
         for each in tx.repo.open_approvals(self._run.session):
             if each.digest == key and each.is_open(tx.now) and rules <= set(each.rules):
                 is_moved = each.run != self._run.id
                 return self._request(each, position, again=True) if is_moved else each
         approval = replace(self._new(checked, checked.verdict), digest=key)
-        return self._request(approval, position, again=False, content={"host": target})
+        return self._request(approval, position, again=False, content=content)
 
     def _request(self, approval: Approval, position: int, again: bool, content: Json | None = None) -> Approval:
         tx, run, turn = self._tx, self._run, self._turn
@@ -72,7 +78,7 @@ class TurnApprovals:
         return None
 
     def _new(self, checked: CheckedCall, verdict: Verdict) -> Approval:
-        tx, call = self._tx, checked.policy_input.call
+        tx, call, record = self._tx, checked.policy_input.call, self._tx.settings.record
         return Approval(
             new_id("apr", tx.now),
             self._run.session,
@@ -87,7 +93,7 @@ class TurnApprovals:
             reason=verdict.reason,
             requested_at=tx.now,
             expires_at=tx.now + tx.settings.approvals.expires,
-            is_recorded=tx.settings.record is not Record.NONE,
+            is_recorded=record is Record.FULL if call.kind == CHECKED_TEXT else record is not Record.NONE,
             likeness=self._likeness_of(call),
         )
 

@@ -11,6 +11,7 @@ from checkrein.core.jsontext import Json
 from checkrein.guard.approvals.showing import show_call
 from checkrein.guard.checks import answer
 from checkrein.guard.checks.base import CallCheck, NoVerdictError, Worker
+from checkrein.guard.checks.replies import ReplyQuestions
 from checkrein.guard.facts import Facts, Needs, what_to_read
 from checkrein.guard.launches.snapshots import SavedWorkspace, WorkspaceSaver
 from checkrein.guard.limits.violations import LimitViolation
@@ -42,6 +43,7 @@ class Checked:
     readings: list[CheckedCall] = field(default_factory=list)  # Its calls, and then their alternative readings.
     failure: NoVerdictError | None = None
     rejected_answer: LimitViolation | None = None
+    answer_verdict: Verdict | None = None  # From the policy's `checks`, if it has any that apply.
     saved: SavedWorkspace | None = None  # As it was before these calls, if they may change it.
 
 
@@ -53,6 +55,7 @@ class Checks:
     ) -> None:
         self._policy, self._check, self._proposal, self._threads = policy, check, proposal, threads
         self._checked = Checked(proposal)
+        self._judged: ReplyQuestions | None = None
         self._saver = saver if proposal.run.is_launched and policy.settings.snapshots else None
         self._has_answer = proposal.answer is not None and policy.checks_answers
         self._wanted = check.needs(policy) if proposal.readings else Needs.NOTHING
@@ -62,7 +65,10 @@ class Checks:
             self._wanted |= answer.needs(policy)
         self.needs = what_to_read(self._wanted, bool(proposal.run.conversation), proposal.uses_stored_schemas)
 
-    async def run(self, facts: Facts) -> Checked:
+    async def run(self, facts: Facts, judged: ReplyQuestions | None) -> Checked:
+        """`judged` has the answers of the policy's `checks`, if any apply."""
+        if judged:
+            self._judged, self._checked.answer_verdict = judged, judged.verdict_on_answer()
         if self._proposal.readings:
             await self._check_calls(facts)
         if self._has_answer:
@@ -119,6 +125,8 @@ class Checks:
     async def _check_one(self, policy_input: PolicyInput, worker: Worker) -> CheckedCall:
         policy = self._policy
         checked = CheckedCall(policy_input, await self._verdict(policy_input, worker))
+        if self._judged:
+            checked.verdict = self._judged.with_verdict_on(policy_input.call, checked.verdict)
         if policy.settings.repeats.ignore_commands:
             checked.may_repeat = await worker.run(policy.lets_repeat, policy_input)
         if policy.settings.facts:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from checkrein.core.jsontext import Json
 from checkrein.runs.states import StopReason
 
+CHECKS = "checks."  # With a check's id after it, in place of the key of a limit.
+
 
 @dataclass(frozen=True)
 class LimitViolation:
@@ -17,3 +19,8 @@ class LimitViolation:
     def is_of_a_key(self) -> bool:
         """Such a budget is no part of a policy, and comes back with its next period."""
         return self.limit.startswith("limits.key.")
+
+    @property
+    def is_of_a_check(self) -> bool:
+        """A check has a mode of its own, and makes a violation only if that is to enforce."""
+        return self.limit.startswith(CHECKS)
