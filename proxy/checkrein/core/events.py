@@ -55,6 +55,8 @@ class EventType(StrEnum):
     TASK_JUDGED = "task.judged"
 
 
+# Beside turns, these carry tokens and cost.
+SIDE_REQUESTS = (EventType.CHECK_COMPLETED, EventType.CONTEXT_SUMMARIZED, EventType.SUMMARY_FAILED)
 # The events whose content is a call's arguments, or a path or host that it named.
 _ABOUT_ARGUMENTS = (EventType.CALL_PROPOSED, EventType.SANDBOX_BLOCKED)
 

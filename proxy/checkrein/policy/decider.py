@@ -189,7 +189,8 @@ class Policy:
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker(self.settings.outputs.secrets, self.site.secrets)
+        outputs = self.settings.outputs
+        return Masker(outputs.secrets, self.site.secrets, outputs.redact.kinds)
 
     @cached_property
     def reads_actions(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checkrein.core.text import digest
-from checkrein.core.yamlfile import FileError, suggestion
+from checkrein.core.yamlfile import FileError, Place, suggestion
 from checkrein.policy import policy_tests
 from checkrein.policy.combining import CombinedPolicy, combine
 from checkrein.policy.conditions import Condition
@@ -156,10 +156,14 @@ def _check_upstreams(files: list[SourceFile], policy: CombinedPolicy) -> None:
     """Only a proxy knows its upstreams. A check that an override has switched off needs none."""
     known, active = policy.site.upstreams, [each.written for each in policy.checks]
     for file in files if known else ():
-        for position, check in enumerate(file.written.checks):
-            if check.model and check in active and (name := check.model.partition("/")[0]).lower() not in known:
+        checks, summary_model = enumerate(file.written.checks), file.written.context.summary_model
+        models: dict[Place, str | None] = {("checks", at, "model"): each.model for at, each in checks if each in active}
+        if summary_model == policy.settings.context.summary_model:
+            models["context", "summary_model"] = summary_model
+        for place, model in models.items():
+            if model and (name := model.partition("/")[0]).lower() not in known:
                 cause = f'no upstream is named "{name}". {suggestion(name, known)} Add one with --upstream NAME=URL.'
-                raise FileError([file.document.problem(("checks", position, "model"), cause)])
+                raise FileError([file.document.problem(place, cause)])
 
 
 def _check_stated_answers(file: SourceFile) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from enum import StrEnum, auto
 
-from checkrein.core.events import Event, EventType
+from checkrein.core.events import SIDE_REQUESTS, Event, EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import BoundedNames
 from checkrein.runs.model import Run
@@ -44,7 +44,7 @@ class Rollups:
             case EventType.TURN_COMPLETED:
                 self._add_usage(run, data, minute)
                 sums[minute, Topic.LATENCY, _latency_band(event.at - data["started_at"])] += 1
-            case EventType.CHECK_COMPLETED if data["input_tokens"]:
+            case type if type in SIDE_REQUESTS and data["input_tokens"]:
                 self._add_usage(run, data, minute)
             case EventType.CALL_DECIDED:
                 is_only_reported = not data["enforced"] and data["verdict"] != "allow"

@@ -8,6 +8,7 @@ from checkrein.store.correlation import CorrelationQueries
 from checkrein.store.edits import EditQueries
 from checkrein.store.keys import KeyQueries
 from checkrein.store.memory import MemoryQueries
+from checkrein.store.refusals import RefusalQueries
 from checkrein.store.replicas import ReplicaQueries
 from checkrein.store.replies import ReplyQueries
 from checkrein.store.retention import RetentionQueries
@@ -35,5 +36,6 @@ class Repository(
     KeyQueries,
     ReplicaQueries,
     RetentionQueries,
+    RefusalQueries,
 ):
     pass

@@ -2,7 +2,7 @@
 
 from checkrein.runs.keys import DAY
 from checkrein.runs.model import new_id
-from checkrein.store.queries import Queries
+from checkrein.store.refusals import RefusalQueries
 
 _RUN_TABLES = (
     "events",
@@ -41,7 +41,7 @@ _KEEP_CALLS = (
 )
 
 
-class RetentionQueries(Queries):
+class RetentionQueries(RefusalQueries):
     def remove_runs(self, before: float, session_idle_since: float, limit: int) -> int:
         """A session's last run is how its next request finds it, so that stays for as long as the session is live."""
         old = self._rows(
@@ -64,6 +64,7 @@ class RetentionQueries(Queries):
 
     def remove_sums(self, before: float) -> None:
         """Sums are small and serve a month's charts and budgets, so they are kept a month longer than runs."""
+        self.remove_refusals(before)
         before -= _MONTH
         self._db.execute("DELETE FROM tallies WHERE since < ?", (int(before),))
         self._db.execute("DELETE FROM baselines WHERE at < ?", (before,))

@@ -12,7 +12,7 @@ from prometheus_client import (
     generate_latest,
 )
 
-from checkrein.core.events import Event, EventType
+from checkrein.core.events import SIDE_REQUESTS, Event, EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import BoundedNames
 from checkrein.core.usage import Priced
@@ -70,6 +70,7 @@ class Metrics:
         self._blocked = counter("sandbox_blocks", "Reads, writes and connections that a sandbox was seen to block.")
         self._snapshots = counter("snapshots", "Snapshots of a workspace.", "outcome")
         self._checks = counter("checks", "Texts that a check was asked about.", "check", "of", "outcome")
+        self._summaries = counter("summaries", "Summaries of old turns, made or not.", "outcome")
         self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
         self._pending = gauge("approvals_pending", "Approvals that wait for a person, on any replica.")
         self._oldest = gauge("approval_oldest_pending_seconds", "How long the oldest of them has waited.")
@@ -105,6 +106,8 @@ class Metrics:
 
     def observe(self, run: Run, event: Event) -> None:
         data = event.data
+        if event.type in SIDE_REQUESTS and data["input_tokens"]:
+            self._observe_usage(self._model(data["model"]), data)
         match event.type:
             case EventType.RUN_STARTED:
                 self._runs_started.inc()
@@ -125,8 +128,10 @@ class Metrics:
                 check = self._rule(data["check"])
                 self._checks.labels(check, data["of"], data["outcome"]).inc()
                 self._check_duration.labels(check).observe(data["ended_at"] - data["started_at"])
-                if data["input_tokens"]:
-                    self._observe_usage(self._model(data["model"]), data)
+            case EventType.CONTEXT_SUMMARIZED:
+                self._summaries.labels("made").inc()
+            case EventType.SUMMARY_FAILED | EventType.SUMMARY_SKIPPED:
+                self._summaries.labels(event.type.removeprefix("summary.")).inc()
             case EventType.CALL_DECIDED:
                 rule, tool = self._rule(data["rules"][0]), self._tool(data["tool"])
                 self._verdicts.labels(data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()

@@ -3,13 +3,15 @@
 import logging
 from functools import lru_cache
 
-from checkrein.core.events import Event, EventType
+from checkrein.core.events import SIDE_REQUESTS, Event, EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run
 
 UNGUARDED_ADVICE = 'Describe its format under "text_calls" in the policy, or confine it with exec --sandbox.'
+
+_WITH_A_COST = (EventType.TURN_COMPLETED, *SIDE_REQUESTS)
 
 log = logging.getLogger("checkrein")
 
@@ -19,7 +21,7 @@ def log_event(run: Run, event: Event) -> None:
         is_routine = event.type is EventType.RUN_COMPLETED or event.data.get("verdict") == "allow"
         is_routine |= event.type is EventType.CHECK_COMPLETED and event.data["outcome"] == "passed"
         log.log(logging.INFO if is_routine else logging.WARNING, "%s %s", run.id, line)
-    if event.type in (EventType.TURN_COMPLETED, EventType.CHECK_COMPLETED) and event.data["priced"] is not Priced.EXACT:
+    if event.type in _WITH_A_COST and event.data["priced"] is not Priced.EXACT:
         _warn_once_of_price(event.data.get("model", run.model), event.data["priced"], event.data.get("priced_like"))
 
 
@@ -67,6 +69,10 @@ def narrate(type: EventType, data: Json) -> str:
             line = _check_in_words(data)
         case EventType.CONTEXT_CLEARED:
             line = f"clear {data['results']} used results: {data['chars']:,} characters"
+        case EventType.CONTEXT_SUMMARIZED:
+            line = f"summarise {data['turns']} turns: {data['chars']:,} characters to {data['summary_chars']:,}"
+        case EventType.SUMMARY_FAILED | EventType.SUMMARY_SKIPPED:
+            line = f"no summary: {data['reason']}"
         case EventType.TOOLS_CROWDED:
             line = f"the request offers {data['count']} tools, and models choose worse among so many"
         case EventType.DRIFT_DETECTED if data["what"] == "tools":

@@ -91,6 +91,8 @@ class Traces:
                 self._approval_span(run, event)
             case EventType.CHECK_COMPLETED:
                 self._check_span(run, event)
+            case EventType.CONTEXT_SUMMARIZED | EventType.SUMMARY_FAILED:
+                self._summary_span(run, event)
             case EventType.TURN_STEERED:
                 attributes = {"checkrein.turn": event.data["turn"], "checkrein.steer.cause": event.data["cause"]}
                 _end(self._start(run, "steer", event.at, attributes, _parent_of(run, event)), event.at, "")
@@ -157,16 +159,18 @@ class Traces:
             names.TOOL_ATTRIBUTES["tool"]: data["tool"],
         }
         if "model" in data:
-            attributes |= {
-                names.REQUEST_MODEL: data["model"],
-                names.INPUT_TOKENS: data["input_tokens"],
-                names.OUTPUT_TOKENS: data["output_tokens"],
-                "checkrein.usd": data["usd"],
-                "checkrein.priced": str(data["priced"]),
-            }
+            attributes |= _usage_attributes(data)
         name, parent = f"check {data['check']}", _parent_of(run, event)
         span = self._start(run, name, data["started_at"], attributes, parent, kind=SpanKind.CLIENT)
         _end(span, data["ended_at"], "check_failed" if data["failure"] else "")
+
+    def _summary_span(self, run: Run, event: Event) -> None:
+        data, parent = event.data, _parent_of(run, event)
+        attributes = _usage_attributes(data) | {"checkrein.turn": data["turn"]}
+        span = self._start(
+            run, f"summarize {data['model']}", data["started_at"], attributes, parent, kind=SpanKind.CLIENT
+        )
+        _end(span, event.at, "summary_failed" if event.type is EventType.SUMMARY_FAILED else "")
 
     def _turn_span(self, run: Run, event: Event, mask: _Mask) -> None:
         data = event.data
@@ -253,6 +257,16 @@ def _end(span: trace.Span, at: float, error: str) -> None:
         span.set_attribute(names.ERROR_TYPE, error)
         span.set_status(StatusCode.ERROR, error)
     span.end(int(at * 1e9))
+
+
+def _usage_attributes(side_request: Json) -> Json:
+    return {
+        names.REQUEST_MODEL: side_request["model"],
+        names.INPUT_TOKENS: side_request["input_tokens"],
+        names.OUTPUT_TOKENS: side_request["output_tokens"],
+        "checkrein.usd": side_request["usd"],
+        "checkrein.priced": str(side_request["priced"]),
+    }
 
 
 def _turn_error(turn: Json) -> str:
