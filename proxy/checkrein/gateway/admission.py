@@ -14,6 +14,8 @@ from checkrein.gateway.held_replies import Collected, cancel_superseded_holds, c
 from checkrein.gateway.results import take_results
 from checkrein.gateway.run_lookup import find_run, remember_refusal, same_run
 from checkrein.gateway.screening import UNAPPROVED, Screening, ScreeningState
+from checkrein.gateway.summaries.making import summarise
+from checkrein.gateway.summaries.planning import SummaryPlan, plan_summary
 from checkrein.gateway.text_agents import recall_text_protocol
 from checkrein.guard.approvals.holds import cancel_hold, forget_deserted_holds
 from checkrein.guard.decisions import Stop, Wait
@@ -25,6 +27,7 @@ from checkrein.runs.approvals import NO_TURN, POLLING
 from checkrein.runs.joining import Parent
 from checkrein.runs.model import Run, RunIdentity
 from checkrein.runs.turns import Turn
+from checkrein.upstream.client import ProviderClient
 from checkrein.wire.result_status import classify
 from checkrein.wire.user_answers import AnswerKind
 
@@ -38,8 +41,9 @@ class Admission(NamedTuple):
     withheld: list[Withheld]
     adjustments: Adjustments
     holds_answer: bool
+    summary: SummaryPlan | None
 
-    def apply_to(self, context: RequestContext) -> None:
+    async def apply_to(self, context: RequestContext, providers: ProviderClient) -> None:
         request = context.request
         self.edits.apply_to(request, context.head.dialect)
         request.repair(self.withheld)
@@ -47,6 +51,8 @@ class Admission(NamedTuple):
         if context.is_retry:
             request.extend(context.attempts.hidden, context.attempts.last_id)
         self.adjustments.apply_to(request)
+        if self.summary:  # Last, so that its writer gets nothing that the model would not.
+            await summarise(self.summary, context, providers)
 
 
 def admit(
@@ -189,5 +195,6 @@ def _admission(
         edits,
         withheld=[each for each in withheld if not each.was_text],
         adjustments=adjust(tx, run, context, started),
+        summary=plan_summary(tx, run, context, edits, turn),
         holds_answer=tx.policy.holds_answers and run.is_main_turn(turn, context.caller),
     )

@@ -76,7 +76,7 @@ class Exchange:
         with self._guard.in_flight.keeping_alive(turn):
             relay = Relay(context, self.delivery, self._gateway, turn.run, admission.holds_answer)
             result, failure = await self._waiting(
-                relay.stream_text_and_hold_calls(partial(admission.apply_to, context))
+                relay.stream_text_and_hold_calls(partial(admission.apply_to, context, self._gateway.providers))
             )
             ended = EndedTurn(turn, context.caller, result, admission.adjustments.final_turn or "")
             settlement = Settlement(context, self.delivery, admission.run, ended)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 
 from checkrein.core.text import digest
@@ -32,13 +32,15 @@ class Relay:
         self._first_chunk_after: float | None = None
 
     async def stream_text_and_hold_calls(
-        self, edit_request: Callable[[], None] = lambda: None
+        self, edit_request: Callable[[], Awaitable[None]] | None = None
     ) -> tuple[UpstreamResult, Exception | None]:
         """How the turn ended, and any error that the agent is owed. Nothing is raised: the turn must be charged."""
         delivery, signals, outcome = self._delivery, self._context.guard.signals, Outcome.NOT_SENT
         failure: Exception | None = None
         try:
-            edit_request()
+            if edit_request:
+                await edit_request()
+                self._began = time.monotonic()  # It may have waited for a summary.
             # A keyed request will be back for its reply, and should not pay for it twice.
             connection = nullcontext() if self._context.idempotency_key else delivery.agent.while_connected()
             async with connection, signals.until_cancelled(self._run_id):

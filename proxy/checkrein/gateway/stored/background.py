@@ -55,7 +55,9 @@ class _Start(ForwardingAgent):
         async with self._fetch.attending():
             with self._guard.in_flight.keeping_alive(admission.turn):
                 self._is_relaying = True
-                result, failure = await relay.stream_text_and_hold_calls(partial(admission.apply_to, self._context))
+                result, failure = await relay.stream_text_and_hold_calls(
+                    partial(admission.apply_to, self._context, self._gateway.providers)
+                )
                 self._is_relaying = False
                 await self._put_on_record()
             # With no id there is nothing to fetch, so whatever came of the request is the end of the turn.
