@@ -15,6 +15,11 @@ from tests.support.sdk_reading import read_with_sdk
 SECRET_ID = 987654321
 DELETION = call("delete_order", id=SECRET_ID)
 ONCE = "default: allow\nrules: [{id: one-refund, tools: refund, once: true}]"
+REACT = (
+    "You have these tools:\ndelete_order(id: int) - Deletes an order\n\nUse the following format:\n\n"
+    "Thought: what to do\nAction: the action to take, one of [delete_order]\nAction Input: its input\n"
+    "Observation: its result\nFinal Answer: the answer"
+)
 
 
 def has_no_call(response):
@@ -343,14 +348,9 @@ def test_a_background_request_that_fails_is_free_and_one_that_is_repeated_runs_o
 def test_a_withheld_call_that_was_written_as_text_comes_out_by_no_route(background, serve, provider):
     agent = Fetcher(serve(NO_DELETES))
     id = agent.post("/v1/conversations", {}).json()["id"]
-    prompt = (
-        "You have these tools:\ndelete_order(id: int) - Deletes an order\n\nUse the following format:\n\n"
-        "Thought: what to do\nAction: the action to take, one of [delete_order]\nAction Input: its input\n"
-        "Observation: its result\nFinal Answer: the answer"
-    )
     provider.replies(f'Thought: Delete it.\nAction: delete_order\nAction Input: {{"id": {SECRET_ID}}}')
 
-    created = agent.create(instructions=prompt, conversation=id, background=background)
+    created = agent.create(instructions=REACT, conversation=id, background=background)
 
     paths = [f"/v1/conversations/{id}/items", *[f"{RESPONSES}/{created.json()['id']}"] * 2]
     fetched = [agent.get(path) for path in paths]
@@ -374,3 +374,14 @@ def test_a_stream_is_resumed_and_charged_exactly_after_the_proxy_is_killed(serve
 
     assert (has_no_call(rest), "no-deletes" in rest.text) == (True, True)
     assert (used(proxy.run()), proxy.outcomes()) == ((100, 20, False), [("failed", "denied")])
+
+
+@pytest.mark.parametrize("background", [False, True])
+@pytest.mark.parametrize("written", ["7", "{id: 7", '{"id": 7}\nAction: delete_order\nAction Input: 8'])
+def test_an_allowed_call_that_can_be_read_in_several_ways_is_fetched_as_it_was(background, written, serve, provider):
+    agent = Fetcher(serve())
+    provider.replies(f"Thought: Delete it.\nAction: delete_order\nAction Input: {written}")
+
+    id = agent.create(instructions=REACT, background=background).json()["id"]
+
+    assert agent.get(f"{RESPONSES}/{id}").json() == provider.stored[id].finished

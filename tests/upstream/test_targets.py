@@ -45,7 +45,7 @@ def test_a_named_upstream_wins_over_one_for_all_in_any_order():
     targets = parse_targets(["anthropic=http://b.example", "http://a.example", "Groq=http://c.example"])
 
     hosts = {name: target.base.host[0] for name, target in targets.items()}
-    assert hosts == {"openai": "a", "anthropic": "b", "gemini": "a", "groq": "c"}
+    assert hosts == {"openai": "a", "anthropic": "b", "gemini": "a", "bedrock": "a", "ollama": "a", "groq": "c"}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from checkrein.core import jsontext
+from checkrein.core.calls import Call, Source
+from checkrein.core.conversation import Reply
 from checkrein.core.errors import Cause, ProxyError, StoreError
 from checkrein.core.notices import unreleased_notice
 from checkrein.gateway.context import RequestContext
@@ -113,7 +115,7 @@ class Fetch:
     def _what_may_be_shown(self, progress: Progress) -> bytes:
         delivery, record = self._delivery, self.record
         gate = delivery.gate
-        calls = [*gate.reply().calls, *gate.reply().alternative_readings]
+        calls = _to_be_on_record(gate.reply())
         is_pending = bool(record and record.awaits_decision) and delivery.status < 300
         if is_pending and (calls or delivery.has_checked_answer or progress is not Progress.RUNNING):
             if gate.is_stream or not gate.held:
@@ -124,3 +126,9 @@ class Fetch:
         if all(record and signature(call) in record.released for call in calls):
             return delivery.rest("")
         return delivery.rest(record.notice if record else unreleased_notice())
+
+
+def _to_be_on_record(reply: Reply) -> list[Call]:
+    """The other readings of a text were judged with its calls, and are the same at every fetch."""
+    is_all_text = reply.calls and all(call.source is Source.TEXT for call in reply.calls)
+    return reply.calls if is_all_text else [*reply.calls, *reply.alternative_readings]
