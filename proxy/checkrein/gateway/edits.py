@@ -11,6 +11,7 @@ from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
 from checkrein.gateway.tool_edits import plan_tool_edits
+from checkrein.gateway.typed.edits import TypedEdits, edits_messages, plan_typed_edits
 from checkrein.guard.launches.blocks import ResultBlocks
 from checkrein.guard.limits import loops
 from checkrein.guard.limits.budgets import accounts_of
@@ -39,6 +40,7 @@ class Edits:
     hidden_turns: list[tuple[Round, HiddenTurns]] = field(default_factory=list)
     continues: str = ""  # The provider's id for the reply that the request continues, if it is not the agent's.
     tools: ToolEdits = field(default_factory=ToolEdits)
+    typed: TypedEdits = field(default_factory=TypedEdits)
     note: str = ""  # Why nothing came of the call that a stored reply ends in, if that was written as text.
     summaries: Sequence[Summary] = ()  # The oldest first. `gateway/summaries` applies them, after every other edit.
 
@@ -55,6 +57,7 @@ class Edits:
         return (hidden - summarised - sum(edit.saves(result) for result, edit in self.results)) // CHARS_PER_TOKEN
 
     def apply_to(self, request: Request, dialect: Dialect) -> None:
+        self.typed.write(request, after_results=False)
         for result, edit in self.results:
             if edit.withheld:
                 request.withhold(result, edit.withheld)
@@ -62,6 +65,7 @@ class Edits:
             for document in result.documents if edit.masks_documents else ():
                 document |= self.masker.mask(document)
             request.rewrite(result, edit.texts(result, self.masker), "" if edit.cleared else edit.note)
+        self.typed.write(request, after_results=True)
         swaps = []
         for quoted, turns in self.hidden_turns:
             # What a client has added to the reply must not be lost, though the thinking no longer fits it.
@@ -98,7 +102,7 @@ def plan_edits(
     sharing = [each.tool_name for each in released] if len(calls) < len(released) else []
     for place, call in zip(located[old:], calls, strict=True):
         _decide(tx, run, place, call, prompt, repeats, is_last=place is located[-1], sharing=sharing)
-    if tx.settings.outputs.redact and (parent or not prompt.binds_thinking):
+    if tx.settings.outputs.redact.results and (parent or not prompt.binds_thinking):
         # Results since the last reply that we know have not reached the provider through us, so they are masked too.
         known = sum(len(each.results) for each in prompt.rounds[: -1 - parent.replies_since]) if parent else 0
         for place in located[known:old]:
@@ -108,7 +112,8 @@ def plan_edits(
     edits = Edits(tx.policy.masker, tools=plan_tool_edits(tx, run, parent, context))
     if parent and prompt.continues and not parent.calls:
         edits.note = next((each.explanation for each in parent.turn.withheld if each.was_text), "")
-    if located or prompt.continues or prompt.rounds[0].replied:
+    recorded: dict[str, Edit] = {}
+    if located or edits_messages(tx.policy) or prompt.continues or prompt.rounds[0].replied:
         recorded, hidden_turns, summaries = tx.repo.recorded_edits(run.session)
         edits.summaries = summaries_of(prompt, context.head.dialect.name, summaries)
         _clear(tx, run, prompt, located, recorded, edits.summary)
@@ -118,6 +123,7 @@ def plan_edits(
             edits.continues = next(
                 (each.last_id for each in hidden_turns if each.shown_id == prompt.continues != ""), ""
             )
+    edits.typed = plan_typed_edits(tx, run, parent, context, recorded)
     return edits
 
 

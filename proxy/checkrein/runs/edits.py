@@ -150,7 +150,7 @@ def decide_edit(
     other_tools: Sequence[ToolName] = (),
 ) -> Edit | None:
     """A result that also answers calls of `other_tools` gets the strictest of their settings."""
-    edit = Edit.masking(result, masker) if settings.redact else Edit()
+    edit = Edit.masking(result, masker) if settings.redact.results else Edit()
     if status is ResultStatus.EMPTY and settings.say_empty:
         note = _NOTES["empty"] + note
     elif status.failed and settings.say_failed:

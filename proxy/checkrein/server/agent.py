@@ -7,7 +7,6 @@ from urllib.parse import unquote
 from starlette.types import Receive, Scope, Send
 
 from checkrein.core.errors import Cause, ProxyError
-from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.gateway.agent import AgentGoneError
 from checkrein.gateway.context import Gateway
@@ -20,8 +19,11 @@ from checkrein.gateway.stored.background import take_background_turn
 from checkrein.gateway.stored.histories import relay_history
 from checkrein.gateway.stored.replies import fetch_reply
 from checkrein.gateway.turn import take_turn
+from checkrein.gateway.typed.counts import edit_typed_texts
+from checkrein.gateway.typed.refusals import refusals_for
 from checkrein.guard.guard import Guard
 from checkrein.runs.keys import PREFIX as KEY_PREFIX
+from checkrein.runs.refused_messages import Refusals
 from checkrein.server.agent_socket import AgentSocket, SocketServices
 from checkrein.server.auth import AgentAuth
 from checkrein.server.bodies import BodyReader
@@ -31,8 +33,10 @@ from checkrein.server.memory import MemoryPool, MemoryReservation
 from checkrein.server.settings import Settings
 from checkrein.server.socket_connection import SocketConnection
 from checkrein.upstream.credentials import without_keys
-from checkrein.upstream.targets import RequestHead, Target
+from checkrein.upstream.targets import RequestHead, Target, default_upstream
 from checkrein.wire.added_routes import AddedRoutes
+from checkrein.wire.chat.request import ChatRequest
+from checkrein.wire.clients import identify
 from checkrein.wire.counts import References, TokenCount
 from checkrein.wire.dialect import NotATurnError
 from checkrein.wire.responses.socket import is_socket_route
@@ -47,6 +51,7 @@ class AgentApp:
         self, guard: Guard, gateway: Gateway, auth: AgentAuth, targets: Mapping[str, Target], settings: Settings
     ) -> None:
         self._guard, self._gateway, self._auth = guard, gateway, auth
+        self._targets = targets
         self._upstreams, self._added_routes = Upstreams(targets, settings.routes), AddedRoutes(settings.relay)
         self._bodies, self._memory = BodyReader(), MemoryPool(settings.body_memory * 10**6)
 
@@ -62,7 +67,8 @@ class AgentApp:
                 authenticate = partial(self._auth.authenticate, pairs, query)
                 if key := await authenticate():
                     pairs, query = without_keys(pairs, query, holding=KEY_PREFIX)
-                target = self._upstreams.named(prefixes.get("to", route.dialect.default_provider))
+                default = default_upstream(route, headers.get("user-agent", ""), self._targets)
+                target = self._upstreams.named(prefixes.get("to", default))
                 head = RequestHead(
                     route.dialect, target, method, raw_path, query, pairs, self._auth.signing_for(key, headers)
                 )
@@ -144,10 +150,11 @@ class AgentApp:
         """`body` is given if it has been read already."""
         head, guard, policy = incoming.head, incoming.guard, incoming.guard.policy
         is_token_count = purpose is Purpose.COUNT
-        masker = policy.masker if policy.in_force.outputs.redact else None
-        may_be_edited = masker or self._upstreams.routes or head.target.model or policy.settings.approvals.in_chat
+        refusals = await _refusals_for(incoming) if is_token_count and policy.refuses_messages else Refusals({})
+        is_routed = self._upstreams.routes or head.target.model
+        may_be_edited = policy.in_force.outputs.redact or refusals or is_routed or policy.settings.approvals.in_chat
         if is_token_count and (may_be_edited or (incoming.key and head.target.key)):
-            parse = partial(_parse_token_count, incoming, masker)
+            parse = partial(_parse_token_count, incoming, refusals)
             head, references, body = await self._bodies.read(agent.body_chunks(), incoming.headers, reservation, parse)
             if incoming.key and head.target.key:
                 await check_references(references, incoming.key.name, guard.store)
@@ -160,12 +167,27 @@ class AgentApp:
         await pass_through(head, agent, self._gateway.providers, body)
 
 
+async def _refusals_for(incoming: IncomingRequest) -> Refusals:
+    """A token count has its session's name in its address or headers, if anywhere."""
+    named = incoming.prefixes.get("session") or incoming.headers.get("x-checkrein-session", "")
+    caller = identify(incoming.headers, ChatRequest(b'{"messages": []}', ""))
+    caller = caller._replace(session_name=named.strip(), key=incoming.key.name if incoming.key else "")
+    return await incoming.guard.store.read(partial(refusals_for, caller=caller))
+
+
 def _parse_token_count(
-    incoming: IncomingRequest, masker: Masker | None, body: bytes
+    incoming: IncomingRequest, refusals: Refusals, body: bytes
 ) -> tuple[RequestHead, References, bytes]:
     """A token count sends the provider the whole history, so it is routed and edited as a turn is."""
     count = TokenCount(body, unquote(incoming.head.raw_path))
-    count.remove_questions(incoming.head.dialect.request)
+    policy, read_request = incoming.guard.policy, incoming.head.dialect.request
+    redact = policy.in_force.outputs.redact
+    if count.has_question:
+        count.edit(read_request, lambda request: request.remove_questions())
+    if refusals or redact.messages:
+        masker = policy.masker if redact.messages else None
+        count.edit(read_request, partial(edit_typed_texts, refusals=refusals, masker=masker))
+    masker = policy.masker if redact.results else None
     head = incoming.routed_by_model(count.model)
     return head, count.references(), count.encode(head.target.model and head.target.model.name, masker)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.errors import ProxyError
@@ -16,6 +16,7 @@ from checkrein.wire.body import parse_body, parts_of
 from checkrein.wire.gemini.fields import get
 from checkrein.wire.request import Request
 
+_AROUND_THINKING = ("input", "invokeModel", "converse", "body", "messages", "content")
 _STORED_BY_THE_ACCOUNT = ("conversation", "cachedContent", "container", "file_id", "vector_store_ids")
 
 
@@ -39,20 +40,25 @@ class TokenCount:
         if not (model or masker):
             return self._raw
         body = self._body | {"model": model} if model and "model" in self._body else self._body
-        return jsontext.dumps(bedrock.packed(masker.mask(body) if masker else body))
+        return jsontext.dumps(bedrock.packed(_masked(body, masker) if masker else body))
 
-    def remove_questions(self, read_request: Callable[[bytes, str], Request]) -> None:
-        """Take out the questions that we put in the chat, and each "yes", as a turn does."""
+    @property
+    def has_question(self) -> bool:
+        """Whether it quotes a question that we put in the chat."""
+        invocation = bedrock.invoke_body(self._body)
+        return QUESTION.encode() in (jsontext.dumps(invocation) if invocation else self._raw)
+
+    def edit(self, read_request: Callable[[bytes, str], Request], change: Callable[[Request], None]) -> None:
+        """Change its history as that of a turn."""
         holder = self._wrapped_turn() or self._body
-        if QUESTION.encode() not in (jsontext.dumps(holder) if bedrock.invoke_body(self._body) else self._raw):
-            return
         if bedrock.converse_body(self._body):
             read_request = ConverseRequest
         with suppress(ProxyError):  # It has no history that we can read, which is for the provider to judge.
             request = read_request(jsontext.dumps(holder), self._path)
-            request.remove_questions()
-            holder.update(request.body)
-            self._raw = jsontext.dumps(bedrock.packed(self._body))
+            change(request)
+            if request.body != holder:
+                holder.update(request.body)
+                self._raw = jsontext.dumps(bedrock.packed(self._body))
 
     def references(self) -> References:
         body = self._body
@@ -72,6 +78,20 @@ class TokenCount:
             yield request
             for part in parts_of(request):
                 yield from (part, as_object(part.get("source")))
+
+
+def _masked(value: Any, masker: Masker) -> Any:
+    """The model's signed thinking is its own words, and would be refused if they were changed."""
+    if isinstance(value, list):
+        return [_masked(each, masker) for each in value]
+    if not isinstance(value, dict):
+        return masker.mask(value)
+    if value.get("type") == "thinking" or "reasoningContent" in value:
+        return value
+    on_the_way = {
+        key: _masked(value[key], masker) for key in _AROUND_THINKING if isinstance(value.get(key), list | dict)
+    }
+    return masker.mask(value | dict.fromkeys(on_the_way)) | on_the_way
 
 
 def _is_a_reference(item: Json) -> bool:

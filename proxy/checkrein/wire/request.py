@@ -20,6 +20,7 @@ from checkrein.wire.text_agents.messages import MessageFinder, texts_of, write_s
 from checkrein.wire.text_agents.reply import TextCallReader
 from checkrein.wire.text_calls import Span, TextProtocol, recognise, seems_to_act
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
+from checkrein.wire.typed import TypedText, typed_texts
 from checkrein.wire.user_answers import (
     ChatAnswer,
     approvals_confirmed_in_place,
@@ -86,6 +87,13 @@ class Request(ABC):
             return ""
         texts = () if prompt.has_tools else self._user_texts()
         return seems_to_act(prompt.instructions, texts, prompt.stops, prompt.has_tools, reply.text)
+
+    def typed_texts(self) -> list[TypedText]:
+        return typed_texts(self.prompt, self.body, self._HISTORY, self._entries())
+
+    def replace_typed(self, typed: TypedText, span: Span, new: str) -> None:
+        self._mark_edited()
+        typed.written.replace(span, new)
 
     def add_note(self, note: str) -> None:
         """Add a paragraph for the model to the last text of the history."""

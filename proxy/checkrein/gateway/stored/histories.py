@@ -3,7 +3,7 @@
 from functools import partial
 
 from checkrein.core import jsontext
-from checkrein.core.jsontext import as_text
+from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.gateway.agent import Agent
 from checkrein.gateway.context import Gateway
 from checkrein.gateway.sources import HttpSource, refuse_if_redirected
@@ -11,6 +11,7 @@ from checkrein.gateway.stored.access import StoredRequest
 from checkrein.gateway.stored.items import HistoryFilter
 from checkrein.gateway.stored.records import find_record, signature
 from checkrein.guard.transactions import Transaction
+from checkrein.policy.decider import Policy
 from checkrein.runs.background import Conversation
 from checkrein.runs.correlation import correlation_id_of_reply
 from checkrein.upstream.client import NETWORK_ERRORS, provider_failure
@@ -20,6 +21,7 @@ from checkrein.wire.body import parse_body
 from checkrein.wire.frames import Frame, unreadable
 from checkrein.wire.gate import MAX_HELD_BYTES
 from checkrein.wire.stored import Access
+from checkrein.wire.typed import is_the_users
 
 WRITTEN_CALLS_REMEMBERED = 1000
 
@@ -30,7 +32,7 @@ async def relay_history(asked: StoredRequest, body: bytes, agent: Agent, gateway
     head, record = asked.address(record, is_own_conversation=conversation is not None)
     sent = parse_body(body) if body.strip() else {}
     asked.stored.refuse_if_uncheckable(sent)
-    if guard.policy.in_force.outputs.redact and (masked := guard.policy.masker.mask(sent)) != sent:
+    if (masked := _masked(sent, guard.policy)) != sent:
         sent, body = masked, jsontext.dumps(masked)
     async with agent.while_connected():
         status, headers, answer = await _exchange(head, body, gateway)
@@ -46,6 +48,16 @@ async def relay_history(asked: StoredRequest, body: bytes, agent: Agent, gateway
             answer = jsontext.dumps(document)
     await agent.start(status, [*headers, ("content-length", str(len(answer)))])
     await agent.send(answer, last=True)
+
+
+def _masked(sent: Json, policy: Policy) -> Json:
+    redact = policy.in_force.outputs.redact
+    if redact.results:
+        masked: Json = policy.masker.mask(sent)
+        return masked
+    if redact.messages and isinstance(items := sent.get("items"), list):
+        return sent | {"items": [policy.masker.mask(each) if is_the_users(as_object(each)) else each for each in items]}
+    return sent
 
 
 async def _exchange(head: RequestHead, body: bytes, gateway: Gateway) -> tuple[int, Headers, bytes]:
