@@ -83,6 +83,9 @@ def test_each_kind_of_text_is_checked_once_for_each_sdk(guard, provider, judge):
     with pytest.raises(Exception, match="The message was refused by rule"):
         agent.run("Something BAD.")
     assert len(provider.requests) == asked
+    assert agent.run("Something else.") == "Done."
+    assert "Something BAD" not in sent_to(provider)
+    assert (len(judge.requests), provider.rejections) == (len(fired) + 3, [])
 
 
 @pytest.mark.parametrize("name", ["chat-stream", "responses", "messages-stream", "gemini-stream"])
@@ -295,6 +298,17 @@ def test_the_strictest_of_a_sidecar_and_a_check_wins(serve, provider):
             assert ("tool_calls" in Conversation(proxy).send().json()["choices"][0]["message"]) == is_released
 
 
+def test_a_refused_opening_message_is_not_judged_again_or_sent(serve, provider, judge):
+    conversation = Conversation(serve(policy(check("message"))), "BAD")
+
+    assert not conversation.send().is_success
+    assert conversation.say("Sorry.").send().is_success
+    assert conversation.say("Go on.").send().is_success
+
+    assert "BAD" not in sent_to(provider)
+    assert len(judge.requests) == 3
+
+
 def test_a_history_that_began_elsewhere_is_checked_too(serve, provider):
     proxy = serve(policy(check("message"), check("result", id="d")))
     conversation = Conversation(proxy)
@@ -305,7 +319,7 @@ def test_a_history_that_began_elsewhere_is_checked_too(serve, provider):
     assert conversation.say("Go on.").send().is_success
     conversation = Conversation(proxy, "BAD")
     conversation.messages.append({"role": "assistant", "content": "I see."})
-    conversation.say("Go on.").send()
+    assert conversation.say("Go on.").send().is_success
 
     assert "BAD" not in sent_to(provider)
 

@@ -11,6 +11,7 @@ from checkrein.gateway.drift import compare_request
 from checkrein.gateway.edits import Edits, plan_edits
 from checkrein.gateway.errors import refusal_error, stop_error
 from checkrein.gateway.held_replies import Collected, cancel_superseded_holds, collect_held_reply, take_chat_answer
+from checkrein.gateway.new_texts import new_texts
 from checkrein.gateway.results import take_results
 from checkrein.gateway.run_lookup import find_run, remember_refusal, same_run
 from checkrein.gateway.screening import UNAPPROVED, Screening, ScreeningState
@@ -75,7 +76,7 @@ def admit(
     calls, loops = take_results(tx, run, parent, context.request.prompt)
     objections: list[Objection] | Wait = []
     if (tx.policy.checks or state.unrecorded) and not context.is_retry:
-        objections = Screening(tx, run, parent, context, state).screen(calls, loops)
+        objections = Screening(tx, run, context, state).screen(new_texts(tx, context, parent, calls), loops)
     if isinstance(objections, Wait):
         return run.id, objections
     if tx.policy.grounding and not (context.is_retry or any(each.enforced for each in objections)):

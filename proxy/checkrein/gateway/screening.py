@@ -4,21 +4,20 @@ A judge is never asked inside a transaction. Admission works out what has no ans
 asked, and the request is admitted again with their answers.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
-from checkrein.core import jsontext
 from checkrein.core.calls import Effect, Verdict
-from checkrein.core.conversation import Prompt
 from checkrein.core.events import EventType
 from checkrein.core.notices import by_rules
 from checkrein.core.policy_keys import OnTimeout
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
-from checkrein.guard.approvals.texts import review_incoming
-from checkrein.guard.checks.judges import CheckAnswer, CheckedText, CheckQuestion
+from checkrein.gateway.new_texts import NewText
+from checkrein.gateway.typed.refusals import keep_out
+from checkrein.guard.approvals.texts import Reviewed, review_incoming
+from checkrein.guard.checks.judges import CheckAnswer, CheckQuestion
 from checkrein.guard.checks.outcomes import Outcomes, outcomes_of, record_answer, stored_outcomes, verdict_on
 from checkrein.guard.decisions import Wait
 from checkrein.guard.labels import label_session
@@ -28,11 +27,9 @@ from checkrein.guard.transactions import Transaction
 from checkrein.guard.turn_start import Objection, is_sure_to_stop
 from checkrein.policy.check_schema import Of
 from checkrein.runs.approvals import NO_TURN, Hold
-from checkrein.runs.edits import Edit, LocatedResult, locate_results
-from checkrein.runs.joining import Parent
+from checkrein.runs.edits import Edit, LocatedResult
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
-from checkrein.runs.turns import ReleasedCall
 
 UNAPPROVED = "approvals.wait"  # The limit behind a refusal that an approval will lift.
 
@@ -58,89 +55,39 @@ class ScreeningState:
         )
 
 
-class _Item(NamedTuple):
-    questions: list[CheckQuestion]  # All about one text.
-    place: LocatedResult | None = None  # For a result.
-    parts: Sequence[str] = ()  # For a message.
-    is_newest: bool = True  # The model has not replied to it, and no later message follows it.
-
-    @property
-    def text(self) -> CheckedText:
-        return self.questions[0].text
-
-
 class Screening:
-    def __init__(
-        self, tx: Transaction, run: Run, parent: Parent | None, context: RequestContext, state: ScreeningState
-    ) -> None:
-        self._tx, self._run, self._parent, self._context, self._state = tx, run, parent, context, state
-        self._prompt = context.request.prompt
-        # What came before the last reply that we know has been through here already.
-        self._first_new_round = max(0, len(self._prompt.rounds) - 1 - parent.replies_since) if parent else 0
+    def __init__(self, tx: Transaction, run: Run, context: RequestContext, state: ScreeningState) -> None:
+        self._tx, self._run, self._caller, self._state = tx, run, context.caller, state
 
-    def screen(self, calls: Sequence[ReleasedCall | None], loops: LoopState) -> list[Objection] | Wait:
-        """`calls` has the call that each new result answers. Raises UnansweredError."""
+    def screen(self, texts: Sequence[NewText], loops: LoopState) -> list[Objection] | Wait:
+        """Raises UnansweredError."""
         tx, run = self._tx, self._run
         for answer in self._state.unrecorded:
             record_answer(tx, run, answer)
-        items = [each for each in (*self._messages(), *self._results(calls)) if each.questions]
-        if not items or is_sure_to_stop(tx, run, loops):
+        if not texts or is_sure_to_stop(tx, run, loops):
             return []
-        outcomes = self._outcomes([question for each in items for question in each.questions])
-        judged = [(each, verdict_on(each.questions, outcomes, tx.policy.revision)) for each in items]
-        for item, verdict in judged:
-            label_session(tx, run, verdict.labels, of=item.text.of)
-        judged = [(item, verdict) for item, verdict in judged if item.is_newest or self._may_edit_the_past]
+        outcomes = self._outcomes([question for each in texts for question in each.questions])
+        judged = [(each, verdict_on(each.questions, outcomes, tx.policy.revision)) for each in texts]
+        for each, verdict in judged:
+            label_session(tx, run, verdict.labels, of=each.text.of)
+        judged = [(each, verdict) for each, verdict in judged if not each.is_signed]
         # Nobody is asked about a request that is refused anyway.
-        if not any(verdict.denies and self._refuses(item) for item, verdict in judged):
-            reviews = [review_incoming(tx, run, item.text, v) if v.asks else (v, False) for item, v in judged]
-            if any(may_be_decided for _, may_be_decided in reviews) and (wait := self._wait()):
+        if not any(verdict.denies and each.is_newest_message for each, verdict in judged):
+            reviews = [(each, self._review(each, verdict)) for each, verdict in judged]
+            if any(review.may_be_decided for _, review in reviews) and (wait := self._wait()):
                 return wait
-            judged = [(item, verdict) for (item, _), (verdict, _) in zip(judged, reviews, strict=True)]
+            judged = [(each, review.verdict) for each, review in reviews]
+        # The newest message comes first, so that its objection is the one that the agent hears.
         return [objection for each in judged if (objection := self._follow(*each))]
 
-    @property
-    def _may_edit_the_past(self) -> bool:
-        """In a history that began elsewhere, signed thinking holds only after exactly what the model has read."""
-        return bool(self._parent) or not self._prompt.binds_thinking
-
-    @cached_property
-    def _recorded_edits(self) -> dict[str, Edit]:
-        return self._tx.repo.edits(self._run.session)[0]
-
-    def _refuses(self, item: _Item) -> bool:
-        return item.place is None
-
-    def _messages(self) -> Iterator[_Item]:
-        checks = self._tx.policy.checks_of(Of.MESSAGE)
-        for parts, is_newest in _messages_in(self._prompt, self._first_new_round) if checks else ():
-            text = CheckedText(Of.MESSAGE, "\n".join(parts))
-            if text.content.strip():
-                yield _Item([CheckQuestion(check, text) for check in checks], parts=parts, is_newest=is_newest)
-
-    def _results(self, calls: Sequence[ReleasedCall | None]) -> Iterator[_Item]:
-        prompt, parent = self._prompt, self._parent
-        if not ((checks := self._tx.policy.checks_of(Of.RESULT)) and (located := locate_results(prompt))):
-            return
-        first_fresh = len(located) - len(calls)
-        first = min(first_fresh, sum(len(each.results) for each in prompt.rounds[: self._first_new_round]))
-        # One result of a text agent answers all the calls in a piece of code.
-        sharing = [each.tool_name for each in parent.calls] if parent and prompt.is_text_agent else []
-        for at, place in enumerate(located[first:], start=first):
-            call, result = calls[at - first_fresh] if at >= first_fresh else None, place.result
-            tool = call.tool_name if call else result.tool_name
-            documents = [jsontext.dumps(each).decode() for each in result.documents]
-            text = CheckedText(Of.RESULT, "\n".join([*result.texts, *documents]), str(tool))
-            if text.content.strip():
-                questions = [CheckQuestion(check, text) for check in checks if check.covers([tool, *sharing])]
-                yield _Item(questions, place, is_newest=at >= first_fresh)
-
     def _outcomes(self, questions: list[CheckQuestion]) -> Outcomes:
-        tx, session = self._tx, self._run.session
-        outcomes = {**stored_outcomes(tx, session, questions), **self._state.outcomes}
+        outcomes = {**stored_outcomes(self._tx, self._run.session, questions), **self._state.outcomes}
         if unanswered := [each for each in questions if each.key not in outcomes]:
             raise UnansweredError(unanswered)
         return outcomes
+
+    def _review(self, new: NewText, verdict: Verdict) -> Reviewed:
+        return review_incoming(self._tx, self._run, new.text, verdict) if verdict.asks else Reviewed(verdict)
 
     def _wait(self) -> Wait | None:
         """None if there is no time left to wait."""
@@ -149,22 +96,18 @@ class Screening:
         hold = self._state.hold or Hold(self._run.id, NO_TURN, 0, deadline, expires_at)
         return Wait(hold, notice="") if tx.now < hold.deadline else None
 
-    def _follow(self, item: _Item, verdict: Verdict) -> Objection | None:
-        if verdict.effect is Effect.ALLOW or (item.place and not verdict.enforced):
+    def _follow(self, new: NewText, verdict: Verdict) -> Objection | None:
+        if verdict.effect is Effect.ALLOW:
             return None
-        goes_on_unanswered = self._tx.settings.approvals.on_timeout is OnTimeout.STEER
-        if item.place and (verdict.denies or goes_on_unanswered):
-            self._withhold(item.place, item.text.tool, verdict)
-            return None
-        if verdict.effect is Effect.DENY:
-            message = f"The message was refused {by_rules(verdict)}"
-        else:
-            message = f"The {item.text.of} needs a person's approval {by_rules(verdict)}"
-            message += " Once a person approves, the same request will go through."
-        limit = UNAPPROVED if verdict.asks else f"{CHECKS}{verdict.rules[0]}"
-        return Objection(
-            LimitViolation(StopReason.DENIED, limit, message, {"rules": list(verdict.rules)}), verdict.enforced
-        )
+        if new.place is None:
+            if verdict.enforced:
+                keep_out(self._tx, self._caller, new.parts)
+            return _objection(Of.MESSAGE, verdict) if new.is_newest_message else None
+        if verdict.denies or (verdict.asks and self._tx.settings.approvals.on_timeout is OnTimeout.STEER):
+            self._withhold(new.place, new.text.tool, verdict)
+        elif verdict.asks:
+            return _objection(Of.RESULT, verdict)
+        return None
 
     def _withhold(self, place: LocatedResult, tool: str, verdict: Verdict) -> None:
         tx, run = self._tx, self._run
@@ -172,17 +115,20 @@ class Screening:
         notice = f"[checkrein] The tool ran, but its result is withheld. {why} {by_rules(verdict)}"
         earlier = self._recorded_edits.get(place.key, Edit()).withheld
         tx.repo.save_edit(run.session, place.key, place.fingerprint, Edit(withheld=earlier or notice))
-        if earlier:
-            return
-        details = {"tool": tool, "call_id": printable(place.result.call_id), "rules": list(verdict.rules)}
-        run.record(EventType.OUTPUT_WITHHELD, tx.now, None, **details, reason=verdict.reason)
+        if not earlier:
+            details = {"tool": tool, "call_id": printable(place.result.call_id), "rules": list(verdict.rules)}
+            run.record(EventType.OUTPUT_WITHHELD, tx.now, None, **details, reason=verdict.reason)
+
+    @cached_property
+    def _recorded_edits(self) -> dict[str, Edit]:
+        return self._tx.repo.edits(self._run.session)[0]
 
 
-def _messages_in(prompt: Prompt, first_round: int) -> Iterator[tuple[list[str], bool]]:
-    """The newest message whole, and then each earlier text alone, since a round does not say where its messages end."""
-    rounds = [each for each in prompt.rounds[first_round:] if each.user_text]
-    earlier, newest = [text for each in rounds for text in each.user_text], prompt.newest_message
-    if rounds:
-        newest = newest if newest and earlier[-len(newest) :] == newest else rounds[-1].user_text
-        yield newest, rounds[-1] is prompt.newest
-        yield from (([text], False) for text in earlier[: -len(newest)])
+def _objection(of: Of, verdict: Verdict) -> Objection:
+    if verdict.effect is Effect.DENY:
+        limit, message = f"{CHECKS}{verdict.rules[0]}", f"The {of} was refused {by_rules(verdict)}"
+    else:
+        limit, message = UNAPPROVED, f"The {of} needs a person's approval {by_rules(verdict)}"
+        message += " Once a person approves, the same request will go through."
+    violation = LimitViolation(StopReason.DENIED, limit, message, {"rules": list(verdict.rules)})
+    return Objection(violation, verdict.enforced)
