@@ -22,7 +22,7 @@ from checkrein.upstream.prices import Prices
 
 SESSION = "exec-1"
 PROMPT = Prompt("gpt-4o", [], [Round(["Go"])], ["Go"], "", False, True, False, 10, 0)
-UPSTREAMS = [("api.provider.test", 443), ("127.0.0.1", 9000)]
+UPSTREAMS = [("api.provider.test", 443), ("127.0.0.1", 9000), ("bedrock-runtime.amazonaws.com", 443)]
 NAMES = {
     "api.provider.test": ["203.0.113.9"],
     "neighbour.test": ["203.0.113.9"],

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.bodies import CHAT, Conversation
 from tests.support.provider import Pause, Provider, Raw, call
-from tests.support.proxy import eventually
+from tests.support.proxy import eventually, run_command
 
 SESSION = {"x-checkrein-session": "one"}
 PRICES = "prices: {small: {input: 1000, output: 1000}, gpt-4o: {input: 0, output: 0}}\n"
@@ -247,6 +247,8 @@ def test_the_run_and_its_key_pay_until_the_run_is_stopped(serve, provider, judge
     run = proxy.run()
     assert (len(judge.requests), run["turns"], run["usd"], run["input_tokens"]) == (2, 1, 0.24, 300)
     assert proxy.sql("SELECT turns, tokens, micro_usd FROM key_usage") == [(1, 360, 240_000)]
+    report = json.loads(run_command(proxy.folder, "report", "--by", "model", "--json", "--store", proxy.store).stdout)
+    assert {each["name"]: each["usd"] for each in report["items"]} == {"small": 0.24, "gpt-4o": 0}
 
 
 def test_the_agents_key_goes_only_to_its_own_upstream(serve, provider, judge, monkeypatch):

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from checkrein.core.calls import Call
-from checkrein.guard.decisions import Release, Wait
+from checkrein.guard.decisions import Deny, Release, Wait
 from checkrein.guard.launches.sessions import end_session
 from checkrein.guard.lifecycle import end_run
 from checkrein.runs.states import StopReason
@@ -118,3 +118,12 @@ def test_it_is_saved_before_calls_that_may_write_and_at_the_end(tmp_path, shop, 
 
     assert [each["turn"] for each in taken] == [3, None]
     assert (run.workspace, run.files_changed) == (str(shop), 2)
+
+
+def test_a_denied_call_costs_no_snapshot(tmp_path, shop):
+    async def scenario(session):
+        await session.decide(shell("touch a"))
+        session.guard.saver.save = None  # Taking one would now fail.
+        return type(await session.decide(shell("rm -r src ~/.aws")))
+
+    assert in_a_session(tmp_path, PACK, scenario, sandboxed=False) is Deny

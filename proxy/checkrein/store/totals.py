@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from checkrein.core import jsontext
-from checkrein.core.events import EventType, timestamp
+from checkrein.core.events import SIDE_REQUESTS, EventType, timestamp
 from checkrein.core.jsontext import Json
 from checkrein.core.usage import Priced
 from checkrein.runs.costs import least_known
@@ -49,11 +49,13 @@ class TotalQueries(Queries):
                 yield model, totals
         for placeholders, batch in batches(sorted(mixed)):
             charged: defaultdict[str, defaultdict[str, Totals]] = defaultdict(lambda: defaultdict(Totals))
-            sql = f"SELECT run, data FROM events WHERE type = ? AND run IN {placeholders}"
-            for run, data in self._rows(sql, EventType.TURN_COMPLETED, *batch):
-                turn = jsontext.loads(data)
-                # A turn that was lost with its proxy names no model, and was charged at the price of the run's.
-                _add_turn(charged[run][turn.get("model", mixed[run][0])], turn)
+            types = (EventType.TURN_COMPLETED, *SIDE_REQUESTS)
+            sql = f"SELECT run, type, data FROM events WHERE type IN ({', '.join('?' for _ in types)}) AND run IN "
+            for run, type, data in self._rows(sql + placeholders, *types, *batch):
+                used, is_turn = jsontext.loads(data), type == EventType.TURN_COMPLETED
+                if is_turn or used["input_tokens"]:
+                    # A turn that was lost with its proxy names no model, and was charged at the price of the run's.
+                    _add_usage(charged[run][used.get("model", mixed[run][0])], used, is_turn)
             for run in batch:
                 first_model, totals = mixed[run]
                 yield from split_by_model(totals, first_model, charged[run])
@@ -96,8 +98,10 @@ def _count(condition: str) -> str:
     return f"count(CASE WHEN {condition} THEN 1 END)"
 
 
-def _add_turn(totals: Totals, turn: Json) -> None:
-    totals.turns += 1
+def _add_usage(totals: Totals, turn: Json, is_turn: bool) -> None:
+    """A check or a summary has the same fields as a turn."""
+    if is_turn:
+        totals.turns += 1
     totals.input_tokens += turn["input_tokens"]
     totals.output_tokens += turn["output_tokens"]
     totals.micro_usd += round((turn["usd"] or 0) * 1e6)

@@ -12,6 +12,7 @@ from checkrein.guard.approvals.showing import show_call
 from checkrein.guard.checks import answer
 from checkrein.guard.checks.base import CallCheck, NoVerdictError, Worker
 from checkrein.guard.checks.replies import ReplyQuestions
+from checkrein.guard.checks.rules import RulesCheck
 from checkrein.guard.facts import Facts, Needs, what_to_read
 from checkrein.guard.launches.snapshots import SavedWorkspace, WorkspaceSaver
 from checkrein.guard.limits.violations import LimitViolation
@@ -86,7 +87,7 @@ class Checks:
             worker = Worker(self._threads, is_heavy=True)
             calls, alternatives = await worker.run(self._with_memory, calls, alternatives, facts)
         may_write = self._saver is not None and await worker.run(self._may_write, [*calls, *alternatives])
-        if self._saver and may_write:
+        if self._saver and may_write and not await worker.run(self._is_denied_anyway, calls):
             saved = await self._saver.save(proposal.run.workspace, boundary=not facts.has_unsaved_calls)
             self._checked.saved = saved
             calls = [policy_input._replace(is_saved=saved.holds) for policy_input in calls]
@@ -116,6 +117,12 @@ class Checks:
 
     def _may_write(self, inputs: list[PolicyInput]) -> bool:
         return any(map(self._policy.may_write, inputs))
+
+    def _is_denied_anyway(self, calls: list[PolicyInput]) -> bool:
+        """Even with a snapshot. Only the first call is tried, since a later one's verdict depends on those before."""
+        if not (calls and isinstance(self._check, RulesCheck)):
+            return False
+        return self._policy.decide(calls[0]._replace(is_saved=lambda discard: True)).denies
 
     async def _check_together(self, batch: list[PolicyInput], worker: Worker) -> list[CheckedCall]:
         if len(batch) == 1:

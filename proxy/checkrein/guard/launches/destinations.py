@@ -1,5 +1,6 @@
 """The places that a sandboxed program may reach only if the policy names them, whatever its default says."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput
 
 _BY_NAME = 'To allow it, name it under "hosts" in an allow rule.'
+# Bedrock's default upstream stands for its host in every region.
+_AWS_REGION = re.compile(r"(-fips)?\.[a-z]+(-[a-z]+)+-\d+\.(amazonaws\.(com|eu)|api\.aws)$")
 
 
 class Endpoint(NamedTuple):
@@ -57,7 +60,8 @@ class Destinations:
         """On this machine only the upstream's own port counts, since the others are other services."""
         if is_this_machine(host):
             return any(is_this_machine(each.host) and each.port == port for each in self.upstreams)
-        return any(each.host == host for each in self.upstreams)
+        spellings = (host, _AWS_REGION.sub(".amazonaws.com", host))
+        return any(each.host in spellings for each in self.upstreams)
 
     def _is_named(self, host: str, port: int) -> bool:
         """Whether an allow rule covers it by a pattern that does not cover every host."""
