@@ -89,7 +89,9 @@ def admit(
             lambda result: classify(result, False).failed,
         )
     edits = plan_edits(tx, run, parent, context, calls, loops.warning_count)
-    match outcome := start_turn(tx, run, _turn_request(context, run, parent, edits, loops, objections)):
+    outcome = start_turn(tx, run, _turn_request(context, run, parent, edits, loops, objections))
+    edits.typed.note_outcome(tx, run, context, has_started=isinstance(outcome, Started))
+    match outcome:
         case Started():
             return run.id, _admission(tx, context, run, parent, edits, outcome)
         case Refused():
@@ -144,7 +146,7 @@ def _turn_request(
     parents_thread = parent.turn.thread if parent and parent.run is run else None
     return TurnRequest(
         context.caller,
-        prompt,
+        edits.typed.to_judge(prompt),
         input_tokens=max(prompt.estimated_tokens + edits.tokens_added + at_the_provider, attempts.context_tokens),
         thread=attempts.thread if context.is_retry else parents_thread,
         is_retry=context.is_retry,
