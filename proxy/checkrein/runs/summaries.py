@@ -6,12 +6,12 @@ A *turn* here is one reply with the results of its calls. Turn 0 is the first re
 import hashlib
 import secrets
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from checkrein.core import jsontext
 from checkrein.core.calls import Call
-from checkrein.core.conversation import Prompt, Round
+from checkrein.core.conversation import Prompt, Result, Round
 from checkrein.runs.correlation import is_strong, plain_id
 
 MAX_SUMMARY_CHARS = 16_000
@@ -55,6 +55,22 @@ class Summary:
     @property
     def turns(self) -> set[int]:
         return set(range(self.end)).difference(self.kept)
+
+    def written(
+        self, text: str, facts: str, prompt: Prompt, new_turns: list[int], earlier: "Summary | None"
+    ) -> "Summary":
+        """The claim, fulfilled. It takes over the turns of the summary before it."""
+        earlier, message = earlier or Summary("", 0), _as_message(text, facts)
+        turns, end = earlier.turns.union(new_turns), max(new_turns) + 1
+        return replace(
+            self,
+            claimed_until=0,
+            summary=text,
+            message=message,
+            end=end,
+            kept=tuple(at for at in range(end) if at not in turns),
+            saved_chars=earlier.saved_chars + len(earlier.message) + chars_in(prompt, new_turns) - len(message),
+        )
 
 
 @dataclass(frozen=True)
@@ -109,13 +125,15 @@ def summaries_of(prompt: Prompt, dialect: str, recorded: Sequence[Summary]) -> l
     return sorted((each for each in recorded if each.history_key in keys), key=lambda each: each.replies)
 
 
-def turns_of(prompt: Prompt) -> Iterator[tuple[Round, Round]]:
-    """For each turn, the round with its reply and the round with its results."""
-    return pairwise(prompt.rounds)
+def chars_in(prompt: Prompt, turns: Collection[int]) -> int:
+    replies = [prompt.rounds[at] for at in turns]
+    said = sum(len(text) for each in replies for text in each.reply_text)
+    called = sum(len(_as_text(call.arguments)) for each in replies for call in each.calls)
+    return said + called + sum(result.chars for result in results_in(prompt, turns))
 
 
-def reply_chars(reply: Round) -> int:
-    return sum(map(len, reply.reply_text)) + sum(len(_as_text(call.arguments)) for call in reply.calls)
+def results_in(prompt: Prompt, turns: Collection[int]) -> list[Result]:
+    return [result for at in turns for result in prompt.rounds[at + 1].results]
 
 
 def is_worth_it(turns: int, chars: int, all_chars: int, step: float, is_first: bool) -> bool:
@@ -126,9 +144,8 @@ def is_worth_it(turns: int, chars: int, all_chars: int, step: float, is_first: b
 def request_for(prompt: Prompt, turns: Collection[int], earlier: Summary | None) -> tuple[str, str]:
     """The instructions and the message for the writer. It gets the user's words too, to know what matters."""
     parts = [f"## Earlier summary\n{earlier.summary}"] if earlier else []
-    for at, (reply, answers) in enumerate(turns_of(prompt)):
-        if at <= max(turns):
-            parts += [f"## User\n{text}" for text in reply.user_text]
+    for at, (reply, answers) in enumerate(pairwise(prompt.rounds[: max(turns) + 2])):
+        parts += [f"## User\n{text}" for text in reply.user_text]
         if at in turns:
             parts += _transcribe(reply, answers)
     tag = f"transcript-{secrets.token_hex(8)}"
@@ -151,7 +168,7 @@ def _as_text(written: object) -> str:
     return written if isinstance(written, str) else jsontext.dumps(written).decode()
 
 
-def as_message(summary: str, facts: str) -> str:
+def _as_message(summary: str, facts: str) -> str:
     """It is always fenced, since any result may have swayed its writer."""
     heading = "[checkrein] Earlier turns were replaced by this summary, to save space. The user did not write it."
     return "\n\n".join(filter(None, [f"{heading} {as_untrusted(summary)}", facts]))

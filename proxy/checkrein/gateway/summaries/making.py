@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from dataclasses import replace
 from functools import partial
 
 from checkrein.core.conversation import CHARS_PER_TOKEN
@@ -19,15 +18,7 @@ from checkrein.guard.signals import CancelledRunError
 from checkrein.guard.transactions import Transaction
 from checkrein.guard.usage import TurnUsage
 from checkrein.runs.caps import cut
-from checkrein.runs.summaries import (
-    MAX_SUMMARY_CHARS,
-    Summary,
-    as_message,
-    reply_chars,
-    reply_count,
-    request_for,
-    turns_of,
-)
+from checkrein.runs.summaries import MAX_SUMMARY_CHARS, Summary, chars_in, reply_count, request_for
 from checkrein.runs.turns import Turn
 from checkrein.upstream.client import ProviderClient
 from checkrein.wire.request import Request
@@ -78,6 +69,7 @@ class _Writing:
         self._model = writer_of(settings, edited.prompt)
         start, end = plan.standing.end if plan.standing else 0, reply_count(edited.prompt) - settings.keep_turns
         self._new_turns = removable_turns(edited.prompt, start, end, settings.keep_tools)
+        self._new_chars = chars_in(edited.prompt, self._new_turns)
 
     async def write(self, providers: ProviderClient) -> Summary | None:
         guard = self._context.guard
@@ -102,7 +94,7 @@ class _Writing:
             return "the model failed: its reply was cut off"
         if reply.failure:
             return f"the model failed: {reply.failure}"
-        replaced = self._new_chars() + (len(self._earlier.summary) if self._earlier else 0)
+        replaced = self._new_chars + (len(self._earlier.summary) if self._earlier else 0)
         is_shorter = min(len(reply.text), MAX_SUMMARY_CHARS) < replaced
         return "" if is_shorter else "it was no shorter than the turns that it would replace"
 
@@ -118,26 +110,10 @@ class _Writing:
             run.record(EventType.SUMMARY_FAILED, tx.now, None, **fields, reason=failure)
             return None
         text = "".join(cut([tx.policy.masker.mask(reply.text.strip())], MAX_SUMMARY_CHARS))
-        summary = self._finished(text, as_message(text, facts_to_show(tx, run.session)))
+        summary = self._claim.written(
+            text, facts_to_show(tx, run.session), self._prompt, self._new_turns, self._earlier
+        )
         tx.repo.save_summary(run.session, summary)
-        sizes = {"turns": len(self._new_turns), "chars": self._new_chars(), "summary_chars": len(text)}
+        sizes = {"turns": len(self._new_turns), "chars": self._new_chars, "summary_chars": len(text)}
         run.record(EventType.CONTEXT_SUMMARIZED, tx.now, {"summary": text}, **fields, **sizes)
         return summary
-
-    def _finished(self, text: str, message: str) -> Summary:
-        earlier = self._earlier or Summary("", 0)
-        turns, end = earlier.turns.union(self._new_turns), self._new_turns[-1] + 1
-        return replace(
-            self._claim,
-            claimed_until=0,
-            summary=text,
-            message=message,
-            end=end,
-            kept=tuple(at for at in range(end) if at not in turns),
-            saved_chars=earlier.saved_chars + len(earlier.message) + self._new_chars() - len(message),
-        )
-
-    def _new_chars(self) -> int:
-        turns = list(turns_of(self._prompt))
-        new = (turns[at] for at in self._new_turns)
-        return sum(reply_chars(reply) + sum(result.chars for result in answers.results) for reply, answers in new)

@@ -12,7 +12,7 @@ from checkrein.gateway.edits import Edits
 from checkrein.guard.limits.budgets import accounts_of
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
-from checkrein.runs.summaries import Backoff, Summary, history_keys, is_worth_it, reply_chars, reply_count, turns_of
+from checkrein.runs.summaries import Backoff, Summary, chars_in, history_keys, is_worth_it, reply_count, results_in
 from checkrein.runs.turns import Turn
 from checkrein.wire.summaries.history import removable_turns
 
@@ -53,7 +53,7 @@ def _claim_if_due(
     if obstacle := _obstacle(prompt):
         _say_why_not(tx, run, turn, obstacle)
         return None
-    if not (chars := _chars_to_summarise(prompt, edits, settings, turn.estimated_input * CHARS_PER_TOKEN)):
+    if not (chars := chars_to_summarise(prompt, edits, settings, turn.estimated_input * CHARS_PER_TOKEN)):
         return None
     backoff = tx.repo.summary_backoff(run.session)
     if backoff.requests_to_skip:
@@ -89,16 +89,12 @@ def _obstacle(prompt: Prompt) -> str:
     return ""
 
 
-def _chars_to_summarise(prompt: Prompt, edits: Edits, settings: Context, all_chars: int) -> int:
+def chars_to_summarise(prompt: Prompt, edits: Edits, settings: Context, all_chars: int) -> int:
     """0 unless a summary is worth making."""
     start, end = edits.summary.agents_end if edits.summary else 0, reply_count(prompt) - settings.keep_turns
-    removable = set(removable_turns(prompt, start, end, settings.keep_tools))
-    saved = {id(result): edit.saves(result) for result, edit in edits.results}
-    chars = sum(
-        reply_chars(reply) + sum(result.chars - saved.get(id(result), 0) for result in answers.results)
-        for at, (reply, answers) in enumerate(turns_of(prompt))
-        if at in removable
-    )
+    removable = removable_turns(prompt, start, end, settings.keep_tools)
+    results = set(map(id, results_in(prompt, removable)))
+    chars = chars_in(prompt, removable) - sum(edit.saves(each) for each, edit in edits.results if id(each) in results)
     return chars if is_worth_it(len(removable), chars, all_chars, settings.step, not edits.summary) else 0
 
 
