@@ -118,7 +118,8 @@ def test_uncommitted_work_that_git_restore_destroyed_comes_back(project):
     assert ("restore  src/app.py" in plan, "--yes" in refusal, files()) == (True, True, after)
     project.checkrein("undo", "--turn", 3, "--yes")
     assert files() == after | {"README": before["README"]}
-    project.checkrein("undo", "--yes", "--store", project.home / "data/checkrein/checkrein.db")
+    store = project.home / "data/checkrein/checkrein.db"
+    assert f"`checkrein undo --redo --store {store}`" in project.checkrein("undo", "--yes", "--store", store)[0]
     assert (files(), state_of(project.path / ".git")) == (before, repository)
     assert "already undone" in project.checkrein("undo", "--yes")[0]
     project.checkrein("undo", "--redo", "--yes")

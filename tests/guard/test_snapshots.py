@@ -1,14 +1,21 @@
 """When the guard saves a workspace, and which questions that spares."""
 
+import asyncio
 import subprocess
+import threading
 
 import pytest
 
 from checkrein.core.calls import Call
 from checkrein.guard.decisions import Deny, Release, Wait
 from checkrein.guard.launches.sessions import end_session
+
+
+from checkrein.guard.launches.model import Launch, find_launch, save_launch
+from checkrein.guard.launches.sessions import end_session, start_session
 from checkrein.guard.lifecycle import end_run
 from checkrein.runs.states import StopReason
+from checkrein.sandbox.snapshots import GitSnapshots
 from tests.guard.launching import SESSION, in_a_session
 
 PACK = "include: pack:coding-agent\n"
@@ -127,3 +134,28 @@ def test_a_denied_call_costs_no_snapshot(tmp_path, shop):
         return type(await session.decide(shell("rm -r src ~/.aws")))
 
     assert in_a_session(tmp_path, PACK, scenario, sandboxed=False) is Deny
+
+
+@pytest.mark.parametrize("policy", [PACK, "default: allow"])
+def test_old_snapshots_are_pruned_when_a_session_starts(tmp_path, monkeypatch, policy):
+    pruned = threading.Event()
+    monkeypatch.setattr(GitSnapshots, "prune", lambda self: pruned.set())
+
+    assert in_a_session(tmp_path, policy, lambda session: asyncio.to_thread(pruned.wait, 30))
+
+
+def test_a_session_that_is_announced_again_keeps_the_key_that_its_agent_used(tmp_path):
+    async def scenario(session):
+        await session.guard.commit(lambda tx: save_launch(tx.repo, SESSION, Launch("/shop", "bot", key="ci")))
+        await start_session(session.guard, SESSION, Launch("/shop", "bot"))
+        return await session.guard.commit(lambda tx: find_launch(tx.repo, SESSION).key)
+
+    assert in_a_session(tmp_path, "default: allow", scenario) == "ci"
+
+
+def test_nobody_is_asked_about_sudo_in_a_sandbox(tmp_path):
+    async def scenario(session):
+        commands = ("sudo apt-get install jq", "/usr/bin/su -c id", "kubectl exec api -- sudo ls")
+        return [type(await session.decide(shell(each))) for each in commands]
+
+    assert in_a_session(tmp_path, PACK, scenario) == [Deny, Deny, Wait]

@@ -44,6 +44,9 @@ SANDBOX = Confinement(
         (r'{"id":"a","output":"cat: /home/me/.aws/x: Permission denied\n"}', "~/.aws", "sandbox.readable"),
         ('{"output":"cat: /home/me/.aws/x: Permission denied","code":1}', "~/.aws", "sandbox.readable"),
         ("Error: connect ECONNREFUSED 127.0.0.1:5432", "5432", "sandbox.ports"),
+        ("Error: connect ECONNREFUSED 127.0.0.1:4101", "4101", "no policy key"),
+        ("sh: cannot create .git/hooks/a/b: Read-only file system", "hooks/a/b", "add ./.git/hooks to"),
+        ("cat: /home/me/.aws/sso/a: Permission denied", "~/.aws", "add ~/.aws to"),
         ("OSError: [Errno 101] Network is unreachable", "no network", "HTTPS_PROXY"),
     ],
 )

@@ -85,7 +85,7 @@ def test_a_connection_waits_for_a_person_who_is_told_at_once(machine, serve, sit
     proxy = machine.use(serve(f"default: allow\nrules: {rules}"))
 
     with machine.started(f"curl -s --noproxy '' http://localhost:{site.port}/") as process:
-        assert "waits for you" in process.stderr.readline()
+        assert any("waits for you" in line for line in process.stderr)
         assert site.requests == []
         proxy.decide("approve")
 
@@ -104,3 +104,27 @@ def test_the_agent_carries_on_when_the_proxy_restarts(machine, serve):
 
         assert process.communicate("\n", timeout=30)[0] == "200 \n"
     assert {run["sandboxed"] for run in proxy.runs()} == {True}
+
+
+def test_a_keys_own_policy_holds_from_the_start_and_after_a_restart(machine, serve, site):
+    proxy = machine.use(serve("default: allow", environment={}))
+    rules = f"[{{effect: deny, reads: ~/secret}}, {{effect: allow, hosts: 'localhost:{site.port}'}}]"
+    policy = machine.write("key.yaml", f"{{version: 1, default: allow, rules: {rules}}}")
+    machine.write("secret")
+    machine.environment["OPENAI_API_KEY"] = proxy.new_key("bot", policy=str(policy))
+    attempt = f"{PROXIED} http://localhost:{site.port}/; cat ~/secret || echo hidden"
+
+    with machine.started(f"{attempt}; read _; {attempt}") as process:
+        assert process.stdout.readline() == "200 hidden\n"
+        proxy.process.terminate()
+        proxy.process.wait(20)
+        proxy.start()
+
+        assert process.communicate("\n", timeout=30)[0] == "200 hidden\n"
+    assert [run["session"].partition("/")[0] for run in proxy.runs()] == ["bot"]
+
+
+def test_the_person_is_told_if_the_policy_neither_hides_nor_saves(machine, serve):
+    machine.use(serve("default: allow"))
+
+    assert "hides no credentials and takes no snapshots" in machine.confined("true").stderr

@@ -1,5 +1,7 @@
 """The keys in the store, kept in memory so that a request can be authenticated before its body is read."""
 
+from collections.abc import Iterable
+
 from checkrein.runs.keys import Key, hash_of
 from checkrein.store.repository import Repository
 
@@ -21,6 +23,11 @@ class Keyring:
 
     def find(self, secret: str) -> Key | None:
         return self._by_hash.get(hash_of(secret))
+
+    def only_agent_key(self, hashes: Iterable[str]) -> Key | None:
+        """None unless exactly one of them is of an agent's key."""
+        keys = [key for each in set(hashes) if (key := self._by_hash.get(each)) and not key.is_approver]
+        return keys[0] if len(keys) == 1 else None
 
     def is_approver(self, name: str) -> bool:
         return any(key.is_approver and key.name == name for key in self._by_hash.values())

@@ -7,6 +7,7 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.records import open_records
+from checkrein.cli.wording import store_flag
 from checkrein.core.text import printable
 
 _STAT = ("--stat=1000", "--stat-graph-width=30")
@@ -39,7 +40,7 @@ def diff(run: str | None, turn: int | None, stat: bool, **source: Any) -> None:
     subject = f"Turn {turn} of run {chosen.id}" if turn else f"Run {chosen.id}"
     if not timeline.spans:
         note(f"{subject} has no snapshot, so there are no changes to show.")
-        note_other_runs(chosen, "diff")
+        note_other_runs(chosen, "diff", store_flag(source["store"]))
         return
 
     on_terminal = sys.stdout.isatty()
@@ -62,7 +63,7 @@ def diff(run: str | None, turn: int | None, stat: bool, **source: Any) -> None:
     if turn and (later := [each for span in timeline.spans for each in span.failed_turns if each != turn]):
         note(f"This includes the changes up to turn {max(later)}, whose own snapshot failed.")
     note_omissions(changes)
-    note_other_runs(chosen, "diff")
+    note_other_runs(chosen, "diff", store_flag(source["store"]))
 
 
 def _print_as_text(output: bytes) -> None:

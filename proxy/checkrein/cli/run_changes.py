@@ -109,9 +109,11 @@ def open_history(workspace: str, config: Path | None, **given: Any) -> Iterator[
         raise SetupError(str(error)) from None
 
 
-def note_other_runs(run: ChosenRun, command: str) -> None:
+def note_other_runs(run: ChosenRun, command: str, flags: str) -> None:
     if run.others:
-        commands = ", ".join(abridged([f"`checkrein {command} {other}`" for other in run.others], _NAMES_IN_A_LINE))
+        commands = ", ".join(
+            abridged([f"`checkrein {command} {other}{flags}`" for other in run.others], _NAMES_IN_A_LINE)
+        )
         note(f"Other runs changed files here: {commands}.")
 
 

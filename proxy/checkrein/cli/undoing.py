@@ -10,7 +10,7 @@ import click
 
 from checkrein.cli.records import open_records
 from checkrein.cli.run_changes import choose_run, note, note_omissions, note_other_runs, open_history, runs_here
-from checkrein.cli.wording import count
+from checkrein.cli.wording import count, store_flag
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
 from checkrein.sandbox.snapshots.changes import FileChange
@@ -31,6 +31,7 @@ class UndoCommand:
     def undo(self, reference: str | None, turn: int | None) -> None:
         with open_records(**self.source) as records:
             run = choose_run(records, reference)
+        flags = store_flag(self.source["store"])
         if run.is_working and not self.force:
             raise SetupError(
                 f"Run {run.id} is still working, and may change these files again. Stop the agent, or run "
@@ -40,7 +41,7 @@ class UndoCommand:
         subject = f"{run.id} from turn {turn} on" if turn else run.id
         if not timeline.spans:
             click.echo(f"Nothing to undo: run {subject} has no snapshot.")
-            note_other_runs(run, "undo")
+            note_other_runs(run, "undo", flags)
             return
         if timeline.is_unclosed:
             note(f"Run {run.id} has no snapshot of its end, so its last changes cannot be told from later ones.")
@@ -53,14 +54,14 @@ class UndoCommand:
                 click.echo(f"Undo run {subject}, in {printable(run.workspace, 1000)}:")
                 _show_plan(undo.plan)
             elif undo.was_done_before:
-                click.echo(f"Run {subject} is already undone. `checkrein undo --redo` takes back the last undo.")
+                click.echo(f"Run {subject} is already undone. `checkrein undo --redo{flags}` takes back the last undo.")
             else:
                 click.echo(f"Nothing to undo: the saved files are as they were before run {subject}.")
             note_omissions(undo.changes)
 
         if done := self._ask_and_carry_out(run.workspace, prepare, show):
-            click.echo(f"Undid the changes to {_extent(done.plan)}. `checkrein undo --redo` takes that back.")
-        note_other_runs(run, "undo")
+            click.echo(f"Undid the changes to {_extent(done.plan)}. `checkrein undo --redo{flags}` takes that back.")
+        note_other_runs(run, "undo", flags)
 
     def redo(self, reference: str | None) -> None:
         with open_records(**self.source) as records:

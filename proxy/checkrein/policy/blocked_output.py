@@ -76,6 +76,8 @@ def _paths_in(line: str) -> Iterator[str]:
 def _about_a_port(line: str, confinement: Confinement) -> str:
     if not (local := _LOCAL_PORT.search(line)) or int(local[1]) in confinement.ports:
         return ""
+    if int(local[1]) == confinement.admin_port:
+        return f"Port {local[1]} is checkrein's own, and no policy key opens it."
     return (
         f"Nothing in the sandbox listens on port {local[1]}. If that is a service of the host, add the port to "
         '"sandbox.ports" in the policy, and start the agent again.'

@@ -54,6 +54,7 @@ class Confinement(BaseModel, frozen=True, extra="forbid", defer_build=True):
     data: tuple[str, ...] = ()
     policy_files: tuple[str, ...] = ()
     agent_port: int = 4100
+    admin_port: int = 4101
 
     def blocks(self, action: Action) -> str:
         """Why the kernel is sure to refuse the whole of a read, write or delete. Otherwise empty."""
@@ -100,7 +101,14 @@ class Confinement(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
     @cached_property
     def site(self) -> Site:
-        return Site(self.workspace, self.home, self.data, self.policy_files, agent_port=self.agent_port)
+        return Site(
+            self.workspace,
+            self.home,
+            self.data,
+            self.policy_files,
+            agent_port=self.agent_port,
+            admin_port=self.admin_port,
+        )
 
     def mount_at(self, path: str) -> Mount:
         found = (self._by_path.get(each) for each in (path, *parents(path)))
@@ -136,7 +144,10 @@ class Confinement(BaseModel, frozen=True, extra="forbid", defer_build=True):
         if mount.is_fixed:
             return f"{cause} It is checkrein's own, and no policy key opens it."
         key = "sandbox.readable" if kind is Kind.READ else "sandbox.writable"
-        return f'{cause} To allow this, add it or its folder to "{key}" in the policy, and start the agent again.'
+        is_protected = is_hidden or self.mount_at(posixpath.dirname(mount.path)).access is Access.WRITABLE
+        # Opening a folder does not open what is protected inside it.
+        what = self.shorten(mount.path) if is_protected else "it or its folder"
+        return f'{cause} To allow this, add {what} to "{key}" in the policy, and start the agent again.'
 
     def _enforces_path(self, key: str, pattern: str, excepted: list[str]) -> bool:
         if pattern.startswith(CONTAINER):  # The container may be on another machine.

@@ -273,6 +273,7 @@ class _Planner:
             data=tuple(terms.data),
             policy_files=tuple(terms.policy_files),
             agent_port=terms.agent_port,
+            admin_port=terms.admin_port,
         )
         users_ignore_file = self._defaults.absolute("$XDG_CONFIG_HOME/git/ignore")
         warnings = list(dict.fromkeys(self._warnings))

@@ -25,6 +25,8 @@ class PathRule(BaseModel, frozen=True, defer_build=True):
 class Terms(BaseModel, frozen=True, defer_build=True):
     is_required: bool = False  # The policy has a `sandbox` key.
     revision: str = ""
+    key: str = ""  # The name of the agent's checkrein key, if it has one.
+    takes_snapshots: bool = False
     workspace: str = ""  # If the policy names one.
     rules: list[PathRule] = []
     writable: list[str] = []
@@ -42,6 +44,7 @@ class Terms(BaseModel, frozen=True, defer_build=True):
         return cls(
             is_required=policy.settings.sandbox is not None,
             revision=policy.revision,
+            takes_snapshots=policy.settings.snapshots,
             workspace=policy.settings.workspace or "",
             rules=[_path_rule(each) for each in policy.rules if _always_denies_paths(each)],
             writable=opened.writable,
@@ -52,6 +55,11 @@ class Terms(BaseModel, frozen=True, defer_build=True):
             agent_port=site.agent_port,
             admin_port=site.admin_port,
         )
+
+    def for_key(self, name: str, policy: Policy) -> Self:
+        """A key's policy takes the place of the proxy's, but cannot do without a sandbox that the proxy's asks for."""
+        terms = self.of(policy).with_own_files(self.data, self.policy_files)
+        return terms.model_copy(update={"key": name, "is_required": self.is_required or terms.is_required})
 
     def with_own_files(self, data: Iterable[str] = (), policy_files: Iterable[str] = ()) -> Self:
         more = {"data": [*self.data, *data], "policy_files": [*self.policy_files, *policy_files]}

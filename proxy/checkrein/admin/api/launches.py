@@ -34,6 +34,7 @@ class _LaunchRequest(OperatorRequest):
     workspace: str = Field(pattern="^[^\0]+$", max_length=4096)
     agent: str = Field(pattern="^[^\0]*$", max_length=200)
     confinement: Confinement | None = None
+    key: str = Field("", pattern="^[^\0/]*$", max_length=200)
 
 
 class _OpenSession(Response):
@@ -97,6 +98,13 @@ def launch_routes(services: AdminServices, temporary: bool) -> list[Route]:
 
     async def sandbox_terms(request: Request) -> Response:
         terms = Terms.of(guard.policy)
+        await guard.store.read(services.keyring.refresh)
+        if agents_key := services.keyring.only_agent_key(request.query_params.getlist("key_hash")):
+            try:
+                terms = terms.for_key(agents_key.name, (await guard.for_key(agents_key)).policy)
+            except ProxyError:
+                message = f'The policy of the key "{agents_key.name}" does not load. The proxy\'s log has the cause.'
+                raise HTTPException(503, message) from None
         for key in await guard.store.read(lambda repo: repo.all_keys()):
             if key.policy and not key.policy.startswith("pack:"):
                 terms = terms.with_own_files(policy_files=[str(Path.cwd() / key.policy)])
@@ -108,7 +116,7 @@ def launch_routes(services: AdminServices, temporary: bool) -> list[Route]:
         body, name = await parse_body(request, _LaunchRequest), request.path_params["session"]
         if body.confinement and sys.platform != "linux":
             raise HTTPException(400, "Only a proxy on Linux can serve a sandbox.")
-        started = Launch(normalise(body.workspace, "/"), body.agent or "agent", body.confinement)
+        started = Launch(normalise(body.workspace, "/"), body.agent or "agent", body.confinement, body.key)
         if earlier := open_sessions.get(name):
             earlier.close()
         await start_session(guard, name, started)

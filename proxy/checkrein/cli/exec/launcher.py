@@ -38,7 +38,7 @@ class Launcher(NamedTuple):
         """
         proxy, settings = self.proxy, self.settings
         session = Session(proxy.admin, name, tell)
-        terms = session.sandbox_terms(self.sandbox)
+        terms = session.sandbox_terms(self.sandbox, os.environ)
         url = http_url("127.0.0.1", terms.agent_port) if terms else proxy.url
         urls = base_urls(f"{url}/session/{name}", proxy.users_openai_url)
         # The agent must not see the keys that the proxy holds, but its SDK will not start if the variable is missing.

@@ -81,6 +81,8 @@ def start_confined(
     plan = plan_sandbox(terms, agent)
     for warning in plan.warnings:
         tell(warning)
+    if not (terms.takes_snapshots or any("reads" in rule.denied for rule in terms.rules)):
+        tell("this policy hides no credentials and takes no snapshots for undo. --policy pack:coding-agent does both.")
     if any(os.environ.get(name) for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy")):
         tell("connections from the sandbox are made directly, and not through your HTTP_PROXY or HTTPS_PROXY.")
     with ConfinedProcess(plan, agent, tell, output) as process:

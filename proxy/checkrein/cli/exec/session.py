@@ -2,14 +2,16 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
+from urllib.parse import urlencode
 
 from checkrein.cli.admin_client import AdminClient
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
+from checkrein.runs.keys import PREFIX, hash_of
 from checkrein.sandbox.handover import Address, hand_over
 from checkrein.sandbox.probe import NoSandboxError
 from checkrein.sandbox.terms import Terms
@@ -31,11 +33,13 @@ class Session:
         self._admin, self._name, self._tell = admin, name, tell
         self._is_ending = threading.Event()
         self._listener: threading.Thread | None = None
+        self._key = ""
 
-    def sandbox_terms(self, is_asked_for: bool) -> Terms | None:
-        """None if neither the user nor the proxy's policy asks for a sandbox."""
+    def sandbox_terms(self, is_asked_for: bool, environment: Mapping[str, str]) -> Terms | None:
+        """None if neither the user nor a policy asks for a sandbox. A key in `environment` may have its own policy."""
+        query = urlencode([("key_hash", hash_of(each)) for each in environment.values() if each.startswith(PREFIX)])
         try:
-            with closing(self._request("GET", "/api/sandbox")) as response:
+            with closing(self._request("GET", f"/api/sandbox?{query}")) as response:
                 terms = Terms.model_validate_json(response.read())
         except OlderProxyError:
             if is_asked_for:
@@ -43,10 +47,13 @@ class Session:
             return None
         except (OSError, HTTPException, ValueError):
             raise SetupError(_NO_ANSWER) from None
+        self._key = terms.key
         return terms if is_asked_for or terms.is_required else None
 
     def start(self, launch: dict[str, Any], listeners: Sequence[int] = ()) -> None:
         """When this returns, the proxy knows the session and serves the listeners of its sandbox."""
+        if self._key:
+            launch = launch | {"key": self._key}
         try:
             lines = self._open(launch, listeners)
         except OlderProxyError:

@@ -14,9 +14,9 @@ from checkrein.guard.checks.running import Checked
 from checkrein.guard.decisions import Decision, Deny, Release, Wait
 from checkrein.guard.launches.blocks import tell_of_later
 from checkrein.guard.launches.decided_hosts import is_approved_for_now, remember_hosts
-from checkrein.guard.launches.destinations import Destinations, Endpoint
+from checkrein.guard.launches.destinations import ALLOW_BY_NAME, Destinations, Endpoint
 from checkrein.guard.transactions import Transaction
-from checkrein.policy.decider import SANDBOX_RULE
+from checkrein.policy.decider import DEFAULT_RULE, SANDBOX_RULE
 from checkrein.runs.approvals import NO_TURN, Approval, ApprovalState, Hold
 from checkrein.runs.states import State
 from checkrein.store.switches import cancellation_of
@@ -58,7 +58,7 @@ class _ConnectionDecider:
         if self._run.state is State.CANCELLED or tx.repo.is_on(cancellation_of(self._run.session)):
             return self._refuse("The run was cancelled.", SANDBOX_RULE)
         if record.verdict.denies or record.verdict.simulates:
-            remedy = 'To allow it, change that rule or the "hosts" that the policy allows.'
+            remedy = ALLOW_BY_NAME if record.verdict.rules == (DEFAULT_RULE,) else "To allow it, change that rule."
             return self._refuse(f"It was denied {by_rules(record.verdict)} {remedy}")
         destinations = Destinations(tx.policy, record.checked.policy_input, state.upstreams)
         permitted, objection = destinations.sift(state.target, state.addresses or ())

@@ -11,9 +11,11 @@ from checkrein.policy.connections import LOOPBACK, connection_call, is_link_loca
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput
 
-_BY_NAME = 'To allow it, name it under "hosts" in an allow rule.'
 # Bedrock's default upstream stands for its host in every region.
 _AWS_REGION = re.compile(r"(-fips)?\.[a-z]+(-[a-z]+)+-\d+\.(amazonaws\.(com|eu)|api\.aws)$")
+
+
+ALLOW_BY_NAME = 'To allow it, name it under "hosts" in an allow rule.'
 
 
 class Endpoint(NamedTuple):
@@ -33,7 +35,7 @@ class Destinations:
     def sift(self, target: Endpoint, addresses: Sequence[str]) -> tuple[list[str], str]:
         """The addresses that may be dialled, and why the connection is refused, if it is."""
         if self._is_upstream(target.host, target.port) and not self._is_named(target.host, target.port):
-            return [], f"It is the model's provider, which would go around the proxy. {_BY_NAME}"
+            return [], f"It is the model's provider, which would go around the proxy. {ALLOW_BY_NAME}"
         objections = {address: self._objection(target, address) for address in addresses}
         permitted = [address for address, objection in objections.items() if not objection]
         return permitted, "" if permitted else next(iter(objections.values()), "")
@@ -51,9 +53,9 @@ class Destinations:
             ):
                 return f'It is on the host\'s loopback. To allow it, add {port} to "sandbox.ports" in the policy.'
         elif is_link_local(address) and not self._is_named(address, port):
-            return f"{address} is link-local or a cloud's metadata service. {_BY_NAME}"
+            return f"{address} is link-local or a cloud's metadata service. {ALLOW_BY_NAME}"
         elif self._is_upstream(address, port) and not (self._is_named(address, port) or self._is_named(*target)):
-            return f"{address} is the model's provider, which would go around the proxy. {_BY_NAME}"
+            return f"{address} is the model's provider, which would go around the proxy. {ALLOW_BY_NAME}"
         return ""
 
     def _is_upstream(self, host: str, port: int) -> bool:

@@ -1,6 +1,6 @@
 """What `exec` says of the agent that it starts, and how the session's runs come to know it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from checkrein.core.conversation import Caller
@@ -16,7 +16,7 @@ class Launch:
     workspace: str
     agent: str  # The program's name.
     confinement: Confinement | None = None
-    key: str = ""  # The name of the checkrein key that its agent turned out to use.
+    key: str = ""  # The name of the checkrein key that its agent last began a run with, or else was given.
 
 
 def save_launch(repo: Repository, session: str, launch: Launch | None) -> None:
@@ -42,8 +42,8 @@ def set_origin(tx: Transaction, run: Run, caller: Caller, model: str) -> None:
     workspace = tx.repo.note(run.conversation, SessionNote.WORKSPACE) if run.conversation else None
     if launch := find_launch(tx.repo, run.conversation) if workspace else None:
         run.set_origin(tx.settings.workspace or launch.workspace, launch.agent, sandboxed=bool(launch.confinement))
-        if run.key and not launch.key:
-            save_launch(tx.repo, run.conversation, Launch(launch.workspace, launch.agent, launch.confinement, run.key))
+        if run.key and run.key != launch.key:
+            save_launch(tx.repo, run.conversation, replace(launch, key=run.key))
     elif folder := tx.settings.workspace or workspace:
         run.set_origin(folder)
 

@@ -73,8 +73,12 @@ class WorkspaceSaver:
         async def save_once() -> None:
             if failure := (await self.save(workspace, boundary=False)).failure:
                 on_failure(failure)
+            self.prune_soon()
 
         self._on_the_side(save_once())
+
+    def prune_soon(self) -> None:
+        self._on_the_side(self._prune())
 
     def on_commit(self, run: Run) -> None:
         """The snapshot at a run's end is taken on the side, so that its last reply does not wait."""
@@ -113,7 +117,7 @@ class WorkspaceSaver:
             await self._commit(record)
         except StoreError as error:
             log.warning("The snapshot at the end of %s was not recorded: %s", run.id, error)
-        self._on_the_side(self._prune())
+        self.prune_soon()
 
     async def _prune(self) -> None:
         try:
