@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from checkrein.cli.exec.aws import for_a_sandbox
 from checkrein.cli.exec.commands import program_name, program_position, resolve_program
 from checkrein.cli.exec.session import Session
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
+from checkrein.policy.confinement import Access
 from checkrein.sandbox.probe import find_bubblewrap
 from checkrein.sandbox.terms import Terms
 
@@ -79,6 +81,11 @@ def start_confined(
         gc.freeze()  # Planning makes many objects, and each collection would go through all that was imported.
     agent = Agent(command, _agent_name(command), str(Path.cwd()), environment)
     plan = plan_sandbox(terms, agent)
+
+    def is_hidden(path: Path) -> bool:
+        return plan.confinement.mount_at(str(path.resolve())).access in (Access.HIDDEN, Access.PRIVATE)
+
+    agent = agent._replace(environment=for_a_sandbox(environment, agent.name, is_hidden))
     for warning in plan.warnings:
         tell(warning)
     if not (terms.takes_snapshots or any("reads" in rule.denied for rule in terms.rules)):
