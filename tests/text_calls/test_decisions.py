@@ -1,5 +1,6 @@
 """Approvals, simulations, last turns, answer checks and report mode, for calls that are text."""
 
+import openai
 import pytest
 
 from tests.support.proxy import ALLOW_ALL, ASK_ABOUT_REFUNDS, NO_DELETES, eventually
@@ -168,4 +169,48 @@ def test_a_call_beside_an_answer_does_not_spare_it_its_check(text_agent, provide
     provider.replies(code("get_order(7)\nfinal_answer('Shipped.')"), code("final_answer('{}')"))
 
     assert agent.run("Where is it?") == "{}"
+    assert agent.ran == []
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        "final_answer(found)",
+        "final_answer(f'It is {found}.')",
+        "if found:\n    final_answer('secret')\nelse:\n    final_answer('No.')",
+        "if found:\n    final_answer('secret')\nfinal_answer('No.')",
+    ],
+)
+def test_an_answer_that_code_computes_does_not_pass_a_check_of_its_text(text_agent, provider, unseen):
+    agent, _ = text_agent(f"{ALLOW_ALL}\nanswer: {{accept: '!answer.contains(\"secret\")', repair: true}}", CodeAgent)
+    provider.replies(code(unseen), code("final_answer('Shipped.')"))
+
+    assert agent.run("Where is it?") == "Shipped."
+
+
+def test_an_object_that_code_answers_with_is_checked_as_json(text_agent, provider):
+    agent, _ = text_agent(f"{ALLOW_ALL}\nanswer: {{json_schema: {{type: object, required: [paid]}}}}", CodeAgent)
+    provider.replies(code("final_answer({'paid': True})"))
+
+    assert agent.run("Is it paid?") == {"paid": True}
+
+
+@pytest.mark.parametrize(
+    ("policy", "reason"),
+    [
+        ("facts: {deleted: {tools: [delete_order], add: '1'}}", "any number of times"),
+        ("limits: {run: {tool_calls: 1}}", "tool_calls"),
+    ],
+    ids=["sum", "limit"],
+)
+def test_a_loop_of_unknown_length_does_not_count_as_one_call(text_agent, provider, policy, reason):
+    agent, _ = text_agent(f"{ALLOW_ALL}\n{policy}", CodeAgent)
+    provider.replies(code("for id in found:\n    delete_order(id)"))
+
+    try:
+        said = agent.run("Cancel them all.")
+    except openai.APIError as error:
+        said = str(error)
+
+    assert reason in said
     assert agent.ran == []

@@ -10,6 +10,7 @@ from checkrein.core.events import EventType
 from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
+from checkrein.gateway.gathered_steps import edits_of_text_results
 from checkrein.gateway.tool_edits import plan_tool_edits
 from checkrein.gateway.typed.edits import TypedEdits, edits_messages, plan_typed_edits
 from checkrein.guard.launches.blocks import ResultBlocks
@@ -118,6 +119,8 @@ def plan_edits(
         edits.summaries = summaries_of(prompt, context.head.dialect.name, summaries)
         _clear(tx, run, prompt, located, recorded, edits.summary)
         edits.results = [(each.result, edit) for each in located if recorded and (edit := recorded.get(each.key))]
+        if prompt.is_text_agent:
+            edits.results = list(edits_of_text_results(located, recorded, tx.policy.in_force.outputs, edits.masker))
         if hidden_turns := [each for each in hidden_turns if each.dialect == context.head.dialect.name]:
             edits.hidden_turns = place_hidden_turns(prompt, hidden_turns)
             edits.continues = next(

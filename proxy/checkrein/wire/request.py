@@ -285,7 +285,9 @@ class Request(ABC):
             written = settings[key] if isinstance(settings[key], list) else [settings[key]]
             prompt.stops = [stop for stop in written if stop and isinstance(stop, str)]
         texts = self._user_texts() if own_formats or not prompt.has_tools else ()
-        self.text_protocol = recognise(prompt.instructions, texts, prompt.stops, prompt.has_tools, own_formats)
+        self.text_protocol = recognise(
+            prompt.instructions, texts, prompt.stops, prompt.has_tools, own_formats, prompt.rounds
+        )
         if self.text_protocol:
             self._read_as_text()
 

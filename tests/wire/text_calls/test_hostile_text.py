@@ -57,6 +57,7 @@ def test_any_prompt_is_read(name):
         ("a tag for each of other tools", "<refund><args>" + "<a>" * 5000),
         ("a shell", "```sh\n" * 5000),
         ("python", "<code>" + "get_order(1)\n" * 5000),
+        ("python", "<code>" + "a=1\n" * 30_000),
         ("python", "<code>get_order(" + "-" * 20_000 + "1)"),
         ("python", "<code>" + "".join(f"a = [a] * 2\nif a:\n  get_order({n})\n" for n in range(300))),
     ],

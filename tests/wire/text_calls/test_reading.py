@@ -180,7 +180,7 @@ def test_an_edit_block_writes_the_last_file_named_and_commands_run_by_the_line()
         ("a = [1]\nb = a\nb[0] = 2\nget_order(a[0])", [order(UNKNOWN)]),
         ("a = 1\ndef later():\n    get_order(a)\na = 2\nlater()", [order(UNKNOWN)]),
         ("def change():\n    global a\n    a = 2\na = 1\nchange()\nget_order(a)", [order(UNKNOWN)]),
-        ("a = 1\nfor _ in other:\n    get_order(a)\n    a = 2", [order(UNKNOWN)]),
+        ("a = 1\nfor _ in other:\n    get_order(a)\n    a = 2", [order(UNKNOWN)] * 2),
         ("look = get_order\nlook(1)", [order(UNKNOWN)]),
         ("list(map(get_order, [1]))", [order(UNKNOWN)]),
         ("get_order(1) but this does not parse", [order(UNKNOWN)]),

@@ -27,16 +27,22 @@ _IS_RUN = re.compile(
     | \b(?:get|see|receive)\ (?:the\ |its\ )?stdout | \b(?:they|it)\ runs?\ (?:on|in)\ (?:the\ user|a\ sandbox|my\ )
     | \b(?:output|results?)\ (?:will\ be\ |is\ |are\ )?(?:returned|sent|shown|given|comes?)\ (?:back|to\ you)
     | \binteract\w*+\ (?:\w++\ ){{0,2}}with\ (?:a|the)\ (?:\w++\ )?(?:computer|shell|terminal)
+    | \b(?:i|we)(?:'ll|\ will)\ (?:then\ )?(?:send|give|show)\ you\ (?:back\ )?(?:the|its)\ (?:output|result)
+    | \byou\ (?:work\ with|have|control|operate)\ (?:access\ to\ )?an?\ (?:\w++\ ){{0,2}}interpreter\b
+    | (?<!ne\ )\b(?:sera|seront)\ exécuté | (?<!no\ )\b(?:se\ ejecutará|serán?\ ejecutad|(?:será|serão)\ executad)
+    | \b(?:wird|werden)\ (?:dann\ |automatisch\ )?ausgeführt | (?<!non\ )\b(?:verrà|sarà)\ eseguit
+    | (?<!не\ )\bбуд[еу]т\ выполнен | (?<!不)[将会]被?(?:自动)?执行 | 実行されます
     | \bresponse\ from\ the\ shell | \bdirectly\ in\ the\ (?:command\ line|shell|terminal)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _DENIED_OR_ADVICE = re.compile(r"(?i)(?:\b(?:not|never|no|nothing|none|cannot|unable|how)\b|n't)[^.,\n]{0,30}\Z")
+_IS_ONLY_TESTED = re.compile(r"(?i) against (?:[\w-]++ ){0,3}tests?\b")  # The code is the answer, as in a contest.
 _ASKS_FOR_BLOCKS = re.compile(
     r"(?i)```|\b(?:code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(?:block|fence)s?\b"
 )
 _SHELL_WORDS = r"bash|shell|(?<![a-z])sh(?![a-z])|command|cmd|terminal"
 _CODE_TAG = re.compile(rf"<([\w-]{{0,20}}(?:{_SHELL_WORDS}|python|code|execute|run)[\w-]{{0,20}})>")
-_OWN_FENCE = re.compile(rf"```(\w{{0,20}}(?:{_SHELL_WORDS}|_code|repl|exec|run)\w{{0,20}})[ \t]*\n")
+_OWN_FENCE = re.compile(rf"```([\w-]{{0,20}}(?:{_SHELL_WORDS}|_code|repl|exec|run)[\w-]{{0,20}})(?:[ \t]*\n|```)")
 _LABELLED_COMMAND = re.compile(
     r"(?P<label>\b[A-Z]\w{1,20}+:) *+[<\[{](?:\w++[ _]){0,2}(?i:command|cmd)\b"
     r'|"(?P<key>command|cmd|bash|shell)":\s*+"'
@@ -76,7 +82,8 @@ def blocks_that_run(prompt: AgentPrompt) -> Iterator[TextFormat]:
     has_fences = FENCE in text or (not tags and _ASKS_FOR_BLOCKS.search(text))
     is_awaited = prompt.waits and (tags or re.search(r"```(?:py|sh|bash)", text))
     is_shown = prompt.offers_tools and _has_an_example_call(prompt)
-    if not ((tags or has_fences) and (is_awaited or is_shown or _says_that_code_runs(prompt))):
+    is_for_tools = f"{FENCE}tool_code" in text and prompt.gives_tools  # Nobody shows a person such a block.
+    if not ((tags or has_fences) and (is_awaited or is_shown or is_for_tools or _says_that_code_runs(prompt))):
         return
     last_word = _LAST_WORD.search(text)
     answer = f"{ANSWER}\n\n{last_word[1] or last_word[2]}" if last_word else ANSWER
@@ -117,6 +124,8 @@ def _says_that_code_runs(prompt: AgentPrompt) -> bool:
         is_of_code = len(text) < _LONG_PROMPT or any(
             each.search(nearby) for each in (_ASKS_FOR_BLOCKS, _CODE_TAG, _LABELLED_COMMAND)
         )
+        if _IS_ONLY_TESTED.match(text, claim.end()):
+            continue
         if is_of_code and not _DENIED_OR_ADVICE.search(text[max(0, claim.start() - 40) : claim.start()]):
             return True
     return False

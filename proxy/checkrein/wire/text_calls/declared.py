@@ -22,7 +22,8 @@ _STUB = re.compile(rf"^[ ]{{0,4}}(?:async )?def (?P<name>\w{{1,100}}){_PARAMETER
 _SIGNATURE = re.compile(rf"{_BULLET}(?P<name>{_NAME}){_PARAMETERS}[*`]*+ *+(?:[-:#\u2013\u2014]|$)", re.MULTILINE)
 _ENTRY = re.compile(rf"{_BULLET}(?P<name>{_NAME})[*`]*+(?:\[[^\]\n]*+\]|:| [-\u2013\u2014] |$)", re.MULTILINE)
 _HEADED = re.compile(
-    r"(?:Tool Name: |BEGIN FUNCTION #\d+: "
+    r"Tool Name: (?P<spaced>\w[\w.-]{0,99}+(?: [\w.-]{1,99}+){1,9}+)(?=\nTool )"
+    r"|(?:Tool Name: |BEGIN FUNCTION #\d+: "
     rf"|^#{{2,4}} (?=\S++\n(?:[^#\n].*\n){{0,9}}?(?:Description|Parameters):)"
     r"|<tool_name>(?=[^<]*+</tool_name>\s*+<desc))"
     rf"(?P<name>{_NAME})|(?P<described>\b{_NAME}), whose description",
@@ -74,7 +75,8 @@ def _headed(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
     headings = list(islice(_HEADED.finditer(prompt), _MOST_TOOLS))
     ends = [each.start() for each in headings[1:]]
     for heading, end in zip(headings, [*ends, len(prompt)], strict=False):
-        yield _described(heading["name"] or heading["described"], prompt[heading.end() : end][:20_000], work)
+        name = heading["spaced"] or heading["name"] or heading["described"]
+        yield _described(name, prompt[heading.end() : end][:20_000], work)
 
 
 def _described(name: str, description: str, work: WorkLeft) -> TextTool:

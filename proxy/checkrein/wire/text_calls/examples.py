@@ -6,8 +6,10 @@ from itertools import islice
 from typing import Any
 
 from checkrein.core.text_formats import ANSWER, ARGUMENTS, NAME, Family, TextFormat
+from checkrein.wire.text_calls.markers import WIDE_COLON
 from checkrein.wire.text_calls.objects import INPUT_KEYS, NAME_KEYS
 from checkrein.wire.text_calls.prompts import AgentPrompt
+from checkrein.wire.text_calls.signs import FOREIGN_TOOL
 
 _CALL_WORDS = (
     r"(?:(?:next|use|call|run|invoke)[ _]?)?(?:action|tool|function|command|call|use|run|invoke|act)"
@@ -18,12 +20,16 @@ _RESULT_WORDS = (
     r"(?:(?:tool|function|action|command)[ _]?)?(?:observation|results?|output)|(?:tool|function)[ _]response"
 )
 _ANSWER_WORDS = (r"final[ _]?(?:answer|response)", "final", "answer", "finish|done", "AI", "response|reply")
+_FOREIGN_ANSWER = re.compile(
+    r"(?im)^((?:(?:\w++ )?antwort|(?:respuesta|resposta|réponse|risposta)(?: finale?)?|(?:\w++ )?ответ"
+    rf"|\w{{0,2}}(?:答案|回答)) ?[:{WIDE_COLON}])"
+)
 _THOUGHT_WORDS = re.compile(r"(?i)thought|think|reason|question|plan")
 
 _LABELLED_LINE = re.compile(r"^[ \t>*-]{0,8}(?P<label>[^\s:\"'{<][^\n:\"'*]{0,30}+)\**:\**(?P<value>.*)", re.MULTILINE)
 _CALL_LABEL = re.compile(
     rf"(?<![\w\"'])[\"']?(?P<label>[@✿\[]?(?i:{_CALL_WORDS})✿?)"
-    r"(?P<colon>[ \d*]{0,4}:)?\**+ ++(?P<value>[^\n]{0,80})"
+    r"(?P<colon>[ \d*]{0,4}:)?\**+ ++(?=(?P<value>[^\n]{0,80}))"
 )
 _INPUT_LABEL = re.compile(rf"(?<!\w)(?P<label>✿?(?i:{_INPUT_WORDS})✿?)[ \d*]{{0,4}}:")
 _HEADINGS = re.compile(
@@ -80,9 +86,11 @@ def lines_alone(prompt: AgentPrompt) -> Iterator[TextFormat]:
     if not (prompt.gives_tools or (_result_labels(prompt) and not prompt.is_from_user)):
         return
     for found in islice(_CALL_LABEL.finditer(prompt.text), 500):
-        label = found["label"]
+        label, value = found["label"], found["value"]
+        if not found["colon"] and label.endswith(" name"):  # In `CALL name {...}`, that word stands for the tool.
+            label, value = label.removesuffix(" name"), f"name {value}"
         is_label = label[0] in "@✿[" or (label[0].isupper() if found["colon"] else label.isupper())
-        if is_label and _shows_a_call(found["value"], prompt) and not _is_in_tool_list(prompt.text, found):
+        if is_label and _shows_a_call(value, prompt) and not _is_in_tool_list(prompt.text, found):
             yield _lines(prompt, call=f"{label}:" if found["colon"] else label)
             return
     if any_label := _ANY_LABEL.search(prompt.text):
@@ -174,8 +182,14 @@ def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
         names_a_tool = _PLACEHOLDER.search(call["value"]) or not prompt.tools.keys().isdisjoint(
             re.findall(r"[\w.-]+", call["value"])
         )
-        is_a_label = call["label"][0].isupper() and len(call["value"].split()) < 12
-        if is_before_stop or (is_a_label and has_object and names_a_tool and prompt.gives_tools):
+        is_a_label = not call["label"][0].islower() and len(call["value"].split()) < 12
+        # As `Action Input` is to `Action`, in any language.
+        is_its_input = call["label"].strip().lower() in given["label"].lower() and call["label"] != given["label"]
+        asks_for_a_tool = re.search(FOREIGN_TOOL, call["value"], re.IGNORECASE) or (
+            "[" in call["value"] and names_a_tool
+        )
+        is_a_pair = (has_object and (names_a_tool or asks_for_a_tool)) or (is_its_input and asks_for_a_tool)
+        if is_before_stop or (is_a_label and is_a_pair and prompt.gives_tools):
             return f"{call['label'].strip()}:", f"{given['label'].strip()}:"
     return None
 
@@ -191,6 +205,8 @@ def _lines(prompt: AgentPrompt, **labels: str) -> TextFormat:
     finals = [] if labels.get("input") else re.findall(rf"\b({_FINAL_NAME})\[", prompt.text)[:1]
     finals += _final_tools(prompt)
     answer = answer_with_label(prompt.text)
+    if answer == ANSWER and (foreign := _FOREIGN_ANSWER.search(prompt.written)):
+        answer = f"{foreign[1]} {ANSWER}"
     if finals and answer == ANSWER:
         given = f"\n{labels['input']} {ARGUMENTS}" if labels.get("input") else f"[{ANSWER}]"
         answer = f"{labels['call']} {finals[0]}{given}"

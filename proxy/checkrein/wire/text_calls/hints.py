@@ -12,11 +12,13 @@ _LEAKED_CALL = re.compile(
     r"""|\A\s*+\{\s*+"name":\s*+"[\w.-]++",\s*+"(?:arguments|parameters)":"""
 )
 _CODE_BLOCK = re.compile(r"(?i)```\s?(?:python|py|sh|bash|shell)\n")
-_RESULT = re.compile(
+RESULT_OPENING = re.compile(
     r"(?i)\s*+(?:(?:observation|(?:tool|function|execution|command)[ _](?:result|output|response))[ \d]{0,3}[:(\[]"
     r"|<(?:observation|returncode|(?:tool|function)_(?:result|output|response)s?)>|exit ?code: \d|the script ran)"
 )
-_WAITING_STOP = re.compile(r"(?i)observation|tool|function|pause")
+_WAITING_STOP = re.compile(r"(?i)observa[tcçz]|beobachtung|наблюдение|观察|観察|tool|function|pause|intermediate")
+_SHOWS_CODE = re.compile(r"(?i)\b(?:show|give|include|provide) (?:\w++ ){0,2}(?:examples?|samples?|snippets?)\b")
+_EXAMPLE_CODE = re.compile(r"```[^`]*+```")
 _LIST_MARK = re.compile(r"[-*+•#`\d.) ]*+")
 
 
@@ -31,7 +33,7 @@ def seems_to_act(
         return "the provider left a call in the reply's text, which some clients run" if is_leaked else ""
     if any(map(_WAITING_STOP.search, stops)):
         return "the request stops the model where a tool's result would begin"
-    if system and len(user) > 1 and _RESULT.match(user[-1]):
+    if system and len(user) > 1 and RESULT_OPENING.match(user[-1]):
         return "the last message reads like a tool's result"
     if not (system or user):
         return ""
@@ -58,7 +60,8 @@ def _tools_offered_in(text: str) -> set[str]:
 
 def _follows_the_prompt(reply: str, prompt: str, names: set[str]) -> bool:
     """A tool's name comes after a marker that the prompt shows, or opens a line and has arguments."""
-    words = ((line, word) for line in reply.splitlines()[:500] for word in re.finditer(r"[\w-]++", line[:100]))
+    lines = _EXAMPLE_CODE.sub("", reply).splitlines() if _SHOWS_CODE.search(prompt) else reply.splitlines()
+    words = ((line, word) for line in lines[:500] for word in re.finditer(r"[\w-]++", line[:100]))
     for line, word in ((line, word) for line, word in words if word[0] in names):
         before, after = line[: word.start()].strip(), line[word.end() :]
         if _LIST_MARK.fullmatch(before):

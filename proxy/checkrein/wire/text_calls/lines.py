@@ -7,7 +7,7 @@ from functools import cached_property
 from checkrein.core.calls import Call
 from checkrein.wire.text_calls.arguments import readings_of
 from checkrein.wire.text_calls.bounds import WorkLeft
-from checkrein.wire.text_calls.markers import FILLER, Pieces, label_pattern, literal
+from checkrein.wire.text_calls.markers import COLON, FILLER, Pieces, label_pattern, literal
 from checkrein.wire.text_calls.python import read_one_call
 from checkrein.wire.text_calls.syntax import Found, Syntax, text_call
 
@@ -19,7 +19,7 @@ class Lines(Syntax):
         first, *others = self.format.call.rstrip(": ").split()
         if others or not self.format.call.endswith(":"):
             return [literal(first)]
-        return [[*literal(first), f"{FILLER}{{0,20}}", ":"], [*literal(first), *[FILLER] * 21]]
+        return [[*literal(first), f"{FILLER}{{0,20}}", COLON], [*literal(first), *[FILLER] * 21]]
 
     def find(self, text: str, work: WorkLeft) -> Iterator[Found]:
         label = self._call.search(text)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 # A marker is a regular expression in pieces, each of bounded length, so that any beginning of it can be matched too.
 Pieces = Sequence[str]
 _LONGEST_MARKER = 400
+WIDE_COLON = "\uff1a"  # As Chinese and Japanese write it.
+COLON = f"[:{WIDE_COLON}]"
 FILLER = r"[\s\d*]"  # Inside a label, as in `**Action 2** :`.
 
 
@@ -17,7 +19,7 @@ def literal(text: str) -> list[str]:
 def label_pattern(label: str) -> str:
     words = rf"{FILLER}*+_?".join(map(re.escape, label.rstrip(": ").split()))
     if label.endswith(":"):
-        return rf"{words}{FILLER}*+:(?:\*\*(?=\s))?"
+        return rf"{words}{FILLER}*+{COLON}(?:\*\*(?=\s))?"
     return rf"{words}\b:?" if label[-1].isalnum() else words
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from checkrein.wire.text_calls.declared import declared_in
+from checkrein.wire.text_calls.markers import WIDE_COLON
 from checkrein.wire.text_calls.recognition import is_waiting_stop
 from checkrein.wire.text_calls.signs import offers_tools
 from checkrein.wire.text_calls.syntax import TextTool
@@ -26,7 +27,9 @@ _UNFILLED = re.compile(r"\{\{?\s*(?:tools|tool_names|tool_desc|agent_scratchpad)
 
 class AgentPrompt:
     def __init__(self, text: str, stops: Sequence[str], is_from_user: bool) -> None:
-        self.text, self.stops, self.is_from_user = text, stops, is_from_user
+        self.text, self.is_from_user = text.replace(WIDE_COLON, ":"), is_from_user
+        self.written = text
+        self.stops = [each.replace(WIDE_COLON, ":") for each in stops]
 
     @cached_property
     def tools(self) -> dict[str, TextTool]:

@@ -20,6 +20,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_MOST_CHARS = 100_000  # No other thread runs while Python parses, and its time grows faster than the code.
 # Modules that only compute.
 _HARMLESS = _words(
     "base64 bisect calendar cmath collections copy dataclasses datetime decimal difflib enum fractions functools"
@@ -108,6 +109,8 @@ def read_calls_alone(text: str, tools: Mapping[str, TextTool], work: WorkLeft) -
 
 
 def _parse(code: str, work: WorkLeft) -> ast.Module | None:
+    if len(code) > _MOST_CHARS:
+        raise TooMuchError
     for spelling in dict.fromkeys((code.strip(), textwrap.dedent(code))):
         work.step(len(spelling) // 10)
         try:

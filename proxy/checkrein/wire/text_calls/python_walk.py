@@ -4,6 +4,7 @@ Every call counts, whether or not it would be reached. A variable is known only 
 """
 
 import ast
+import json
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 
 from checkrein.core.calls import Call
 from checkrein.core.text import digest, printable
-from checkrein.core.text_formats import COMPUTED, IN_CODE, computed
+from checkrein.core.text_formats import COMPUTED, IN_CODE, IN_LOOP, computed
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.bounds import MAX_CALLS, TooMuchError, WorkLeft
 from checkrein.wire.text_calls.syntax import TextTool, text_call
@@ -54,11 +55,12 @@ class CallWalker:
         self._rounds, self._depth, self._may_repeat = 1, 0, False
         self.calls: list[Call] = []
         self.answer: str | None = None
+        self._may_have_answered = False  # In a branch, a loop or a function.
 
     def unseen_call(self, name: str) -> Call:
         """For a tool that is reached by another name, or from text that does not parse."""
         parameters = self._tools[name].parameters or ("arguments",)
-        return text_call(name, {each: str(self._unknown("anything")) for each in parameters}, kind=IN_CODE)
+        return text_call(name, {each: str(self._unknown("anything")) for each in parameters}, kind=IN_LOOP)
 
     def statements(self, body: Iterable[ast.stmt]) -> None:
         for statement in body:
@@ -78,6 +80,17 @@ class CallWalker:
                     self._branch(statement, statement.orelse)
                 case _:
                     self._compound(statement)
+                    if not self._depth and self.answer is None and self._always_answers([statement]):
+                        self.answer = str(self._unknown("one of several answers"))
+
+    def _always_answers(self, body: list[ast.stmt]) -> bool:
+        for statement in body:
+            match statement:
+                case ast.Expr(value=ast.Call(func=function)) if self._tool_of(function) in self._final_tools:
+                    return True
+                case ast.If() if self._always_answers(statement.body) and self._always_answers(statement.orelse):
+                    return True
+        return False
 
     def _compound(self, node: ast.AST) -> None:
         """Any other node. Its parts may run in any order, or not at all, so what it assigns is not known."""
@@ -245,10 +258,16 @@ class CallWalker:
             else:
                 named |= value
         if name in self._final_tools:
-            if not self._depth and not self._may_repeat and self.answer is None:
-                self.answer = str(next(iter([*positional, *named.values()]), ""))
+            self._note_answer(next(iter([*positional, *named.values()]), ""))
         elif is_tool:
             self._add(text_call(name, self._plain(_named(self._tools[name], positional) | named), kind=IN_CODE))
+
+    def _note_answer(self, value: Any) -> None:
+        if self._depth or self._may_repeat:
+            self._may_have_answered = True
+        elif self.answer is None:
+            value = self._plain(self._unknown("one of several answers") if self._may_have_answered else value)
+            self.answer = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     def _tool_of(self, function: ast.expr) -> str:
         match function:
@@ -260,8 +279,8 @@ class CallWalker:
 
     def _add(self, call: Call) -> None:
         self.calls.append(call)
-        if self._may_repeat and not COMPUTED.search(str(call.args)):  # So that `once` and limits see a repeat.
-            self.calls.append(text_call(call.name, call.args, kind=IN_CODE))
+        if self._may_repeat:  # So that limits see a repeat, and `once` too if the arguments never change.
+            self.calls.append(text_call(call.name, _in_a_later_round(call.args), kind=IN_LOOP))
         if len(self.calls) > MAX_CALLS:
             raise TooMuchError
 
@@ -327,6 +346,15 @@ def _named(tool: TextTool, positional: list[Any]) -> dict[str, Any]:
         return only
     names = tool.parameters or ("input",)
     return {names[at] if at < len(names) else f"arg{at + 1}": value for at, value in enumerate(positional)}
+
+
+def _in_a_later_round(value: Any) -> Any:
+    """What is computed may be something else by then."""
+    if isinstance(value, dict):
+        return {key: _in_a_later_round(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_in_a_later_round, value))
+    return COMPUTED.sub(lambda found: f"{found[0][:-1]}, again»", value) if isinstance(value, str) else value
 
 
 def _short_source(node: ast.expr) -> str:

@@ -5,11 +5,15 @@ from typing import Any
 
 import re2
 
+from checkrein.wire.text_calls.markers import WIDE_COLON
+
+FOREIGN_TOOL = r"herramienta|ferramenta|outil|werkzeug|\bstrument[oi]|инструмент|工具|ツール|도구"
 # Words with which a prompt puts tools at the model's disposal.
 OFFER = (
     r"\b(access to|following|available|these|your|you have|(can|may|to|must) (use|call|run|invoke))\b"
     r"[^.\n]{0,40}?\b(tool|function|action|command)s?\b"
     r"|\b(tools|functions|actions|commands)( available| you can \w+)?\**:|^\W{0,6}(tools|functions)\W{0,6}$"
+    rf"|({FOREIGN_TOOL})[^.\n]{{0,30}}:"
 )
 _NAMED_CALL = (
     r"action[ \d]*input|observation[ \d]*:|^\W{0,8}(action|tool)[ \d*]*:|[\"'<]tool|<(function|invoke|attempt_)"
@@ -19,7 +23,7 @@ _NAMED_CALL = (
 _CODE_THAT_RUNS = (
     r"execut|\bruns?\b|\b(get|see|receive|given|shown) (back )?(the|its) (\w+ )?(output|result)"
     r"|(returned|sent|shown|given|comes?) (back|to you)|\binteract|\bshell\b|command line|terminal"
-    r"|stdout|tool_code|```python"
+    r"|stdout|tool_code|```python|interpreter|\b(send|give|show) you\b|exécut|ejecut|ausgeführt|esegu|выполн|执行|実行"
 )
 _CODE = (
     r"```|(code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(block|fence)|</[\w-]+>"
@@ -49,7 +53,7 @@ def may_instruct_an_agent(text: str, is_from_user: bool) -> bool:
 
 
 def _has(pattern: str, text: str) -> bool:
-    return _compiled(pattern).search(text.encode(errors="replace")) is not None
+    return _compiled(pattern).search(text.replace(WIDE_COLON, ":").encode(errors="replace")) is not None
 
 
 @cache
