@@ -22,8 +22,7 @@ rules:
   - id: within-the-order
     effect: deny
     tools: [refund*]
-    # Doubles are not exact, so a tenth of a cent is allowed for.
-    unless: fact("refunded", args.order_id) + double(args.amount) <= double(fact("total", args.order_id)) + 0.001
+    unless: fact("refunded", args.order_id) + double(args.amount) <= double(fact("total", args.order_id))
     reason: Refunds may add up to no more than the total of an order that has been looked up.
 
   - id: known-ids

@@ -48,6 +48,7 @@ def returned(tool, text, **args):
         ("12 High  Street", "I live at 12 High\nStreet now"),
         ("https://example.com/a", "Read https://example.com/a."),
         ("card_1", '{"cards": {"card_1": {"brand": "visa"}}}'),
+        (".", "List the files in `.` for me"),
         ("", "anything"),
         (None, "anything"),
     ],
@@ -78,6 +79,9 @@ def test_a_whole_value_is_found(value, text):
         ("Ann Smith", '["Ann", "Smith"]'),
         ("Ann\0Smith", '["Ann", "Smith"]'),
         ("*", "anything"),
+        (".", "Tidy up."),
+        ("/", "logs and/or caches"),
+        ({"eve@example.com": True}, "a@example.com"),
         (["a@example.com", "eve@example.com"], "a@example.com"),
         ({"email": "eve@example.com"}, "email a@example.com"),
     ],
@@ -119,9 +123,10 @@ def test_a_path_leads_through_lists_and_a_missing_argument_passes():
     assert not is_grounded({"payments": '[{"id": "card_2"}]'}, text, path=path)
 
 
-def test_too_many_values_are_a_doubt():
+@pytest.mark.parametrize("values", [list(range(1000)), [",".join(f"{a}@{b}" for a in range(99)) for b in range(9)]])
+def test_too_many_values_are_a_doubt(values):
     with pytest.raises(UncheckableError):
-        is_grounded({"to": list(range(1000))}, said("1"))
+        is_grounded({"to": values}, said("1"))
 
 
 @given(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Annotated, Any, NamedTuple
 
@@ -10,6 +11,7 @@ from pydantic import BeforeValidator, WithJsonSchema
 from checkrein.core import jsontext
 from checkrein.core.yamlfile import suggestion
 from checkrein.policy.condition_cost import ConditionCost
+from checkrein.policy.memory.arithmetic import DECIMAL_FUNCTIONS, with_decimal_sums
 
 _FUNCTIONS = (
     "all contains double endsWith exists exists_one fact filter has indexOf int join lowerAscii map matches replace "
@@ -19,8 +21,9 @@ _FUNCTIONS = (
 _MISREAD = re.compile("[\0\ud800-\udfff]")
 _DEEPEST = 100
 _FACT_NAME = re.compile(r"""\bfact\s*\(\s*(?:["']([^"']*)["'])?""")
+_NAMED_FACT = re.compile(r"""\bfact\s*\(\s*["']([^"']*)["']\s*([,)])""")
 
-FactLookup = Callable[[str, Any], Any]  # By name and key. It raises LookupError if there is no such fact.
+FactLookup = Callable[[str, Any], Any]  # By name and key, or None for no key. It may raise LookupError.
 
 
 class RunFacts(NamedTuple):
@@ -68,21 +71,37 @@ class Expression:
             raise ValueError(_explain(str(error), variables)) from None
         self._cost = ConditionCost(source)
         self.fact_names: list[str] = _FACT_NAME.findall(source)
+        self._with_decimals = None
+        if self.fact_names:
+            with suppress(RuntimeError):  # What it adds is not doubles.
+                self._with_decimals = _environment(variables).compile(with_decimal_sums(source))
+
+    @property
+    def fact_readings(self) -> list[tuple[str, bool]]:
+        """Each fact that it names, and whether it gives a key."""
+        return [(name, after == ",") for name, after in _NAMED_FACT.findall(self.source)]
 
     def value_in(self, scope: Scope) -> Any:
         """Raises ValueError if it cannot be evaluated."""
-        from cel_expr_python import cel  # Imported late, to save memory in a policy with no condition.
-
         if self._cost.is_too_high(scope.variables):
             raise ValueError("it would take too long")
-        try:
-            functions = _fact_functions(scope.fact) if self.fact_names and scope.fact else None
-            outcome = self._expression.eval(data=scope.variables, functions=functions)
-        except RuntimeError as error:
-            raise ValueError(str(error)) from None
-        if outcome.type() == cel.Type.ERROR:
-            raise ValueError(outcome.value())
-        return outcome.plain_value()
+        functions = _fact_functions(scope.fact) if self.fact_names and scope.fact else None
+        if self._with_decimals:
+            with suppress(ValueError):  # It may join texts or lists, which only the plain operator does.
+                return _evaluate(self._with_decimals, scope, functions)
+        return _evaluate(self._expression, scope, functions)
+
+
+def _evaluate(compiled: Any, scope: Scope, functions: list[Any] | None) -> Any:
+    from cel_expr_python import cel  # Imported late, to save memory in a policy with no condition.
+
+    try:
+        outcome = compiled.eval(data=scope.variables, functions=functions)
+    except RuntimeError as error:
+        raise ValueError(str(error)) from None
+    if outcome.type() == cel.Type.ERROR:
+        raise ValueError(outcome.value())
+    return outcome.plain_value()
 
 
 class Condition(Expression):
@@ -148,14 +167,18 @@ def _environment(variables: tuple[str, ...]) -> Any:
 
     types = {name: cel.Type.STRING if name in _TEXTS else cel.Type.DYN for name in variables}
     overloads = [cel.Overload(f"fact_{at}", cel.Type.DYN, each) for at, each in enumerate(_fact_parameters())]
-    functions = [cel.FunctionDecl("fact", overloads)] if variables in (OVER_A_CALL, OVER_AN_ANSWER) else []
+    functions = []
+    if variables in (OVER_A_CALL, OVER_AN_ANSWER):
+        functions.append(cel.FunctionDecl("fact", overloads))
+        for name in DECIMAL_FUNCTIONS:
+            functions.append(cel.FunctionDecl(name, [cel.Overload(name, cel.Type.DOUBLE, [cel.Type.DOUBLE] * 2)]))
     return cel.NewEnv(variables=types, extensions=[ext_strings.ExtStrings()], functions=functions)
 
 
 def _fact_parameters() -> list[list[Any]]:
     from cel_expr_python import cel
 
-    keys = (cel.Type.STRING, cel.Type.INT, cel.Type.DOUBLE, cel.Type.BOOL)
+    keys = (cel.Type.STRING, cel.Type.INT, cel.Type.UINT, cel.Type.DOUBLE, cel.Type.BOOL)
     return [[cel.Type.STRING], *([cel.Type.STRING, key] for key in keys)]
 
 
@@ -163,7 +186,10 @@ def _fact_functions(fact: FactLookup) -> list[Any]:
     """They are bound for one evaluation, since each session has its own facts."""
     from cel_expr_python import cel
 
-    return [cel.Function("fact", each, False, lambda name, key="": fact(name, key)) for each in _fact_parameters()]
+    return [
+        *(cel.Function("fact", each, False, lambda name, key=None: fact(name, key)) for each in _fact_parameters()),
+        *(cel.Function(name, [cel.Type.DOUBLE] * 2, False, each) for name, each in DECIMAL_FUNCTIONS.items()),
+    ]
 
 
 def _is_readable(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Allows and overrides that load and yet change nothing, each with the cause and the way out."""
+"""Allows, overrides and readings of facts that load and yet change nothing, each with the cause and the way out."""
 
 import json
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ def ineffective_in(policy: CombinedPolicy) -> Iterator[str]:
     for layer in policy.layers:
         if not layer.file.is_pack:
             yield from _shadowed_allows(policy, layer)
+            yield from _misread_facts(policy, layer)
     for override in policy.overrides:
         yield from _ineffective_override(policy, override)
 
@@ -41,6 +42,17 @@ def _shadowed_allows(policy: CombinedPolicy, layer: Layer) -> Iterator[str]:
                 way_out = 'Narrow that rule, with "!" or "unless". Only an included rule needs "overrides".'
             cause = f'the allow of "{pattern}" can never take effect: {_what_wins(winner)}. {way_out}'
             yield Location(file, ("rules", position)).problem(cause, *place)
+
+
+def _misread_facts(policy: CombinedPolicy, layer: Layer) -> Iterator[str]:
+    facts = {name: fact for each in policy.layers for name, fact in each.file.written.facts.items()}
+    for position, rule in enumerate(layer.file.written.rules):
+        for key, condition in (("when", rule.when), ("unless", rule.unless)):
+            for name, gives_a_key in dict.fromkeys(condition.fact_readings if condition else ()):
+                if name in facts and gives_a_key != bool(facts[name].key):
+                    right = f'no key. Write fact("{name}")' if gives_a_key else f'a key. Write fact("{name}", KEY)'
+                    cause = f'the condition can never be evaluated: the fact "{name}" has {right}.'
+                    yield Location(layer.file, ("rules", position)).problem(cause, key)
 
 
 def _ineffective_override(policy: CombinedPolicy, override: ActiveOverride) -> Iterator[str]:

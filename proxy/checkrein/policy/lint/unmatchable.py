@@ -50,11 +50,12 @@ def warnings_in(written: PolicyFile, shapes_of: ShapesOf) -> Iterator[Warning]:
     for position, request in enumerate(written.requests):
         yield from _warnings_for(("requests", position, "models"), request.models, _fault_in_name)
         yield from _warnings_for(("requests", position, "hosted_tools"), request.hosted_tools, _fault_in_hosted_tool)
-    lists = {
+    lists: dict[Place, list[str]] = {
         ("repeats", "ignore"): written.repeats.ignore,
         ("outputs", "fence"): written.outputs.fence,
         ("context", "keep_tools"): written.context.keep_tools,
     }
+    lists |= {("facts", name, "tools"): fact.tools for name, fact in written.facts.items()}
     for place, names in lists.items():
         yield from _warnings_for(place, names, _fault_in_name)
     tables: dict[Place, list[str]] = {
@@ -89,6 +90,8 @@ def unmatchable_patterns(rule: Rule) -> Iterator[Warning]:
 def _warnings_in_rule(rule: Rule, shapes_of: ShapesOf) -> Iterator[Warning]:
     yield from unmatchable_patterns(rule)
     yield from _warnings_for(("requires",), rule.requires, _fault_in_name)
+    if rule.grounded:
+        yield from _warnings_for(("grounded", "in"), rule.grounded.origins, _fault_in_origin)
     for tools, by_key in coverages(rule.tools, rule.patterns, rule.effect is Effect.ALLOW):
         if by_key and tools and not any(_is_read_into(name, by_key, shapes_of) for name in tools):
             keys = " or ".join(f'"{key}"' for key in by_key)
@@ -143,6 +146,12 @@ def _fault_in_name(name: str) -> str:
     if re.search("[(){}]", name):
         return "only a name or a glob is read here. Leave out the part in brackets."
     return ""
+
+
+def _fault_in_origin(name: str) -> str:
+    if re.fullmatch(r"users|human|(user|system)[_ -]?(message|prompt|input)s?|prompt|developer|assistant", name, re.I):
+        return 'it is read as the name of a tool. The other places are "user" and "system".'
+    return _fault_in_name(name)
 
 
 def _fault_in_hosted_tool(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Context, Decimal, InvalidOperation
 from typing import Any, NamedTuple
@@ -10,15 +10,18 @@ from typing import Any, NamedTuple
 from checkrein.core import jsontext
 from checkrein.core.calls import Call, ToolName
 from checkrein.core.text import digest
+from checkrein.core.text_formats import IN_LOOP
 from checkrein.policy.actions.marks import has_unknown
 from checkrein.policy.conditions import Expression, RunFacts, Scope
+from checkrein.policy.memory.results import layers_of
 from checkrein.policy.memory.schema import Fact
 
 MAX_VALUE_CHARS = 4000
 MAX_KEY_CHARS = 200
-# An amount is under 1e18 and has at most 18 decimal places, so with this precision no sum is ever rounded.
-_AMOUNT = re.compile(r"\d{1,18}(\.\d{1,18})?")
-_EXACT = Context(prec=60)
+# An amount is under 1e18 and has at most 40 decimal places, so with this precision no sum is ever rounded.
+_AMOUNT = re.compile(r"\d{1,18}(\.\d{1,40})?")
+_EXACT = Context(prec=80)
+_LARGEST_EXACT_DOUBLE = 2**53
 _NAMED_ARGUMENT = re.compile(r"\bargs\b(?:\.(\w+)\b(?!\())?")
 
 # By name and key, as JSON text. A sum is a decimal number.
@@ -50,7 +53,9 @@ def key_text(key: Any) -> str:
 
 def look_up(facts: Mapping[str, Fact], kept: KeptFacts, name: str, key: Any) -> Any:
     """What `fact()` gives. Raises LookupError or ValueError for a value that is not there."""
-    entry = name, key_text(key)
+    if (key is None) != (facts[name].key is None):  # Else a sum would read as 0 for ever.
+        raise LookupError("a fact is read with a key if it has one, and only then")
+    entry = name, "" if key is None else key_text(key)
     return _with_doubles(jsontext.loads(kept.get(entry, "0") if facts[name].add else kept[entry]))
 
 
@@ -59,6 +64,8 @@ def additions_of(facts: Mapping[str, Fact], call: Call) -> list[Entry]:
     additions, scope = [], Scope(RunFacts(), lambda: {"tool": call.name, "args": call.args})
     for name, fact in facts.items():
         if fact.add and call.tool.matches(fact.tools):
+            if call.kind == IN_LOOP:
+                raise UncountableError(f'It cannot be counted in "{name}": the code may make it any number of times.')
             try:
                 additions.append(Entry(name, _key_of(fact, scope), _amount(fact.add.value_in(scope))))
             except ValueError:
@@ -99,30 +106,29 @@ def arguments_needed(facts: Mapping[str, Fact], call: Call) -> Any:
     return {name: value for name, value in call.args.items() if name in names}
 
 
-def values_of(facts: Mapping[str, Fact], tool: ToolName, args: Any, result: str) -> Iterator[Entry]:
+def values_of(facts: Mapping[str, Fact], tool: ToolName, args: Any, texts: Sequence[str]) -> Iterator[Entry]:
     """For a call that succeeded. A value that can no longer be read is forgotten, so that none is out of date."""
-    parsed = parsed_if_json(result)
-    for name, fact in setting_facts(facts, tool).items():
-        assert fact.value
-        variables = {"tool": tool.name, "args": args, "result": _unwrapped(parsed, fact.value.source)}
-        scope = Scope(RunFacts(), variables.copy)
+    if not (setting := setting_facts(facts, tool)):
+        return
+    variables = {"tool": tool.name, "args": args}
+    # An expression may name a wrapping itself, as result.output.total does. The last scope is for a key alone.
+    scopes = [Scope(RunFacts(), (variables | {"result": layer}).copy) for layer in layers_of(texts)]
+    scopes.append(Scope(RunFacts(), variables.copy))
+    for name, fact in setting.items():
+        if entry := _entry_of(name, fact, scopes):
+            yield entry
+
+
+def _entry_of(name: str, fact: Fact, scopes: list[Scope]) -> Entry | None:
+    """From the first scope in which the value can be read. None if the key can be read in none."""
+    assert fact.value
+    entry = None
+    for scope in scopes:
         with suppress(ValueError):
-            yield Entry(name, _key_of(fact, scope), _value_text(fact.value, scope))
-
-
-def parsed_if_json(text: str) -> Any:
-    try:
-        return jsontext.loads_strictly(text)
-    except ValueError:
-        return text
-
-
-def _unwrapped(result: Any, source: str) -> Any:
-    """Gemini's clients put what a tool returned under `output` or `result`. An expression may name that key itself."""
-    for key in ("output", "result"):
-        if isinstance(result, dict) and result.keys() == {key} and f"result.{key}" not in source:
-            return parsed_if_json(inner) if isinstance(inner := result[key], str) else inner
-    return result
+            entry = Entry(name, _key_of(fact, scope), _value_text(fact.value, scope))
+            if entry.value:
+                break
+    return entry
 
 
 def _key_of(fact: Fact, scope: Scope) -> str:
@@ -154,4 +160,5 @@ def _with_doubles(value: Any) -> Any:
         return {key: _with_doubles(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_with_doubles, value))
-    return float(value) if isinstance(value, int) and not isinstance(value, bool) else value
+    # A larger whole number is an id, and as a double it would equal its neighbours.
+    return float(value) if type(value) is int and abs(value) <= _LARGEST_EXACT_DOUBLE else value

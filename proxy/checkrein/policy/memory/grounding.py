@@ -14,6 +14,8 @@ from checkrein.policy.memory.words import leaves_of, words_of_value
 MOST_VALUES = 200
 MAX_VALUE_CHARS = 2000
 NO_TOOL = ToolName("")
+# A key such as an address or a number is data, and not the name of a field.
+_KEY_WITH_DATA = re.compile(r"\w[@.]\w|/|^\d+$")
 
 
 class Speaker(StrEnum):
@@ -51,12 +53,16 @@ class SeenTexts(NamedTuple):
 
 def ungrounded(args: Any, demand: Grounded, seen: SeenTexts) -> str:
     """Why the demand is not met, in words that quote no value. Raises UncheckableError."""
-    values = [(path, value) for path in demand.args for value in dict.fromkeys(_values_at(args, path.split(".")))]
+    values = [
+        (path, piece)
+        for path in demand.args
+        for piece in dict.fromkeys(each for value in _values_at(args, path.split(".")) for each in _addresses_in(value))
+    ]
     if len(values) > MOST_VALUES or any(len(value) > MAX_VALUE_CHARS for _, value in values):
         raise UncheckableError("an argument is too large to look for")
     if any(has_unknown(value) for _, value in values):
         raise UncheckableError("an argument is computed")
-    missing = dict.fromkeys(f'"{path}"' for path, value in values if not _is_grounded(value, demand, seen))
+    missing = dict.fromkeys(f'"{path}"' for path, value in values if not seen.has(value, demand))
     return f"The value of {' and '.join(missing)} is not in {_in_words(demand)}." if missing else ""
 
 
@@ -72,11 +78,10 @@ def _counts(text: SeenText, words: bytes, demand: Grounded, may_be_repeated: boo
             return False
 
 
-def _is_grounded(value: str, demand: Grounded, seen: SeenTexts) -> bool:
-    """Several addresses in one text may each come from a different place."""
+def _addresses_in(value: str) -> list[str]:
+    """Several addresses in one text may each come from a different place. Any other text is one value."""
     pieces = re.split("[,;]", value)
-    is_a_list = 1 < len(pieces) <= MOST_VALUES and all("@" in each for each in pieces)
-    return all(seen.has(each, demand) for each in (pieces if is_a_list else [value]))
+    return pieces if all("@" in each for each in pieces) else [value]
 
 
 def _values_at(value: Any, path: list[str]) -> Iterator[str]:
@@ -90,6 +95,7 @@ def _values_at(value: Any, path: list[str]) -> Iterator[str]:
                 yield from _values_at(each, path[1:])
     else:
         yield from leaves_of(value)
+        yield from filter(_KEY_WITH_DATA.search, leaves_of(value, with_keys=True))
 
 
 def _in_words(demand: Grounded) -> str:

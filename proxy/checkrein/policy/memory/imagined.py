@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
-from checkrein.core import jsontext
 from checkrein.core.calls import Call
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.memory.facts import setting_facts, values_of, with_additions
 from checkrein.policy.memory.grounding import SeenText, SeenTexts, Speaker
-from checkrein.policy.memory.words import words_in_source
+from checkrein.policy.memory.words import words_in_arguments, words_in_source
 
 
 class ImaginedMemory:
@@ -45,10 +44,9 @@ class ImaginedMemory:
         if result is None:
             self._unknown_facts.update(setting_facts(facts, call.tool))
             return
-        for entry in values_of(facts, call.tool, call.args, result):
+        for entry in values_of(facts, call.tool, call.args, [result]):
             self.set(*entry)
-        if self._policy.grounding:
-            echoed = words_in_source(jsontext.dumps(call.args).decode())
+        if self._policy.grounding and (echoed := words_in_arguments(call.args)) is not None:
             self._texts.append(SeenText(Speaker.TOOL, words_in_source(result), call.tool, echoed))
 
     def recall(self, name: str, key: str, value: str) -> None:

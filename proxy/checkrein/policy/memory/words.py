@@ -11,11 +11,13 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from checkrein.policy.memory.facts import parsed_if_json
+from checkrein.core import jsontext
+from checkrein.policy.memory.results import parsed_if_json
 
 WORD_BYTES = 8
 # Of a longer text, only this much of its start and of its end is kept.
 HEAD_CHARS, TAIL_CHARS = 100_000, 30_000
+MAX_TEXT_CHARS = HEAD_CHARS + TAIL_CHARS
 
 _WORD_CHARACTERS = string.ascii_letters + string.digits + "_.@+-/:"
 _GAP = "\0"  # No value is found across one.
@@ -26,6 +28,7 @@ _PLACE = r"""(?:\b[a-z][a-z0-9]{1,15}://|(?<![\w./<])[~.]{0,2}/)[^\s"'<>`]*[\w/=
 _WORD = re.compile(rf"(?P<place>{_PLACE})|{_JOINED}|\S")
 _PART = re.compile(_JOINED)
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_MARKS_ALONE = re.compile(r"""(?<![^\s"'`\0])[^\w\s"'`\0]++(?![^\s"'`\0])""")
 _DECIMAL = re.compile(r"\d+\.\d+")
 _GROUPED_NUMBER = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?:\.\d+)?\b")
 
@@ -33,20 +36,25 @@ _GROUPED_NUMBER = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?:\.\d+)?\b")
 def words_in_source(text: str) -> bytes:
     """JSON is read as its keys and values. The parts of a URL or a path count too, as the id in /orders/7 does."""
     parsed = parsed_if_json(text) if text.lstrip()[:1] in ("{", "[", '"') else text
-    plain = _GAP.join(leaves_of(parsed, with_keys=True))
-    if len(plain) > HEAD_CHARS + TAIL_CHARS:  # A word that is cut in two must not pass for a whole one.
-        plain = f"{plain[:HEAD_CHARS].rstrip(_WORD_CHARACTERS)}{_GAP}{plain[-TAIL_CHARS:].lstrip(_WORD_CHARACTERS)}"
-    plain = _folded(plain)
+    plain = _cut(_folded(_cut(_GAP.join(leaves_of(parsed, with_keys=True)))))  # Folding can lengthen a text.
     found = list(_WORD.finditer(plain))
     parts = [part for each in found if each.lastgroup for part in _PART.findall(each[0])]
     parts += [number.replace(",", "") for number in _GROUPED_NUMBER.findall(plain)]
+    parts += map(_as_one_word, _MARKS_ALONE.findall(plain))
     return _hashed([*(each[0] for each in found), *(word for part in parts for word in (_GAP, part))])
 
 
+def words_in_arguments(args: Any) -> bytes | None:
+    """What a tool may echo. None if that is too much to keep whole, so that its result can ground nothing."""
+    text = jsontext.dumps(args).decode()
+    return words_in_source(text) if max(len(text), len(_folded(text[:MAX_TEXT_CHARS]))) <= MAX_TEXT_CHARS else None
+
+
 def words_of_value(value: str) -> bytes:
-    return _hashed(
-        [each[0] for each in _WORD.finditer(_folded(value.replace(_GAP, "\ufffd")).strip().removeprefix("#"))]
-    )
+    plain = _folded(value.replace(_GAP, "\ufffd")).strip()
+    if _MARKS_ALONE.fullmatch(plain):  # The path "." is not the end of a sentence, nor "/" the middle of "and/or".
+        return _hash(_as_one_word(plain))
+    return _hashed([each[0] for each in _WORD.finditer(plain.removeprefix("#"))])
 
 
 def leaves_of(value: Any, with_keys: bool = False) -> Iterator[str]:
@@ -60,6 +68,17 @@ def leaves_of(value: Any, with_keys: bool = False) -> Iterator[str]:
             pending += reversed(each)
         elif each is not None and not isinstance(each, bool):
             yield str(each)
+
+
+def _cut(text: str) -> str:
+    """A word that is cut in two must not pass for a whole one."""
+    if len(text) <= MAX_TEXT_CHARS:
+        return text
+    return f"{text[:HEAD_CHARS].rstrip(_WORD_CHARACTERS)}{_GAP}{text[-TAIL_CHARS:].lstrip(_WORD_CHARACTERS)}"
+
+
+def _as_one_word(marks: str) -> str:
+    return f" {marks} "
 
 
 def _folded(text: str) -> str:
