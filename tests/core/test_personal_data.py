@@ -11,10 +11,10 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from checkrein.core.masking import MASK, Masker
-from checkrein.core.personal_data import Kind
+from checkrein.core.personal_data import DataKind
 from checkrein.core.redaction import Redact, Redaction
 
-EVERYTHING = Masker(kinds=Kind)
+EVERYTHING = Masker(kinds=DataKind)
 SETTINGS = [
     "{}",
     "It is {}.",
@@ -64,12 +64,12 @@ def phone(rng):
     return "".join(digits(rng, 1) if each == "#" else each for each in shape)
 
 
-MAKERS = {Kind.CARDS: card, Kind.IBANS: iban, Kind.SSNS: ssn, Kind.EMAILS: email, Kind.PHONES: phone}
+MAKERS = {DataKind.CARDS: card, DataKind.IBANS: iban, DataKind.SSNS: ssn, DataKind.EMAILS: email, DataKind.PHONES: phone}
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", DataKind)
 def test_a_value_is_masked_whole_and_only_when_its_kind_is_named(kind):
-    rng, named, others = random.Random(1), Masker(kinds=[kind]), Masker(kinds=set(Kind) - {kind})
+    rng, named, others = random.Random(1), Masker(kinds=[kind]), Masker(kinds=set(DataKind) - {kind})
     for _ in range(500):
         value, setting = MAKERS[kind](rng), rng.choice(SETTINGS)
         text = setting.format(value)
@@ -77,19 +77,19 @@ def test_a_value_is_masked_whole_and_only_when_its_kind_is_named(kind):
         assert named.mask(text) == setting.format(MASK), text
         assert named.mask(named.mask(text)) == named.mask(text)
         assert Masker().mask(text) == text
-        assert kind is Kind.IBANS or others.mask(text) == text  # Some of an IBAN's groups may pass for a card.
+        assert kind is DataKind.IBANS or others.mask(text) == text  # Some of an IBAN's groups may pass for a card.
 
 
 def test_a_wrong_check_digit_is_no_card_and_no_iban():
     rng = random.Random(2)
     for _ in range(500):
         assert (
-            Masker(kinds=[Kind.CARDS]).find(
+            Masker(kinds=[DataKind.CARDS]).find(
                 text := card(rng, rng.randint(1, 9)).replace(" ", "").replace("\u00a0", "").replace("-", "")
             )
             == []
         ), text
-        assert Masker(kinds=[Kind.IBANS]).find(text := iban(rng, 1)) == [], text
+        assert Masker(kinds=[DataKind.IBANS]).find(text := iban(rng, 1)) == [], text
 
 
 def test_ids_hashes_and_timestamps_are_left_alone():
@@ -142,12 +142,12 @@ def test_a_value_is_known_by_its_key_and_as_a_number():
         ([], Redaction()),
         ("messages", Redaction(messages=True)),
         (["results", "Messages"], Redaction(True, True)),
-        (["credit-cards", "email"], Redaction(True, True, (Kind.CARDS, Kind.EMAILS))),
-        ("user, card numbers", Redaction(False, True, (Kind.CARDS,))),
-        ({"in": ["messages"], "patterns": ["ssn"]}, Redaction(False, True, (Kind.SSNS,))),
-        ({"results": False, "cards": True}, Redaction(False, True, (Kind.CARDS,))),
-        ({"messages": True, "pii": True, "phones": False}, Redaction(False, True, tuple(Kind)[:-1])),
-        ("all", Redaction(True, True, tuple(Kind))),
+        (["credit-cards", "email"], Redaction(True, True, (DataKind.CARDS, DataKind.EMAILS))),
+        ("user, card numbers", Redaction(False, True, (DataKind.CARDS,))),
+        ({"in": ["messages"], "patterns": ["ssn"]}, Redaction(False, True, (DataKind.SSNS,))),
+        ({"results": False, "cards": True}, Redaction(False, True, (DataKind.CARDS,))),
+        ({"messages": True, "pii": True, "phones": False}, Redaction(False, True, tuple(DataKind)[:-1])),
+        ("all", Redaction(True, True, tuple(DataKind))),
     ],
 )
 def test_redact_can_be_written_in_the_obvious_ways(written, meant):

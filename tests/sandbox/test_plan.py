@@ -11,7 +11,7 @@ import pytest
 from checkrein.core.errors import SetupError
 from checkrein.policy.loader import load_policy
 from checkrein.policy.patterns.paths import Site
-from checkrein.sandbox.plan import Agent, plan_sandbox
+from checkrein.sandbox.plan import AgentCommand, plan_sandbox
 from checkrein.sandbox.probe import explain_failure, find_bubblewrap
 from checkrein.sandbox.terms import Terms
 from tests.support.proxy import run_command
@@ -34,7 +34,7 @@ def plan(machine, policy, agent="sh"):
     path = machine.write("policy.yaml", f"version: 1\ndefault: allow\n{policy}")
     site = Site(str(machine.workspace), str(machine.home), (str(machine.home / "data/checkrein"),))
     terms = Terms.model_validate_json(Terms.of(load_policy(str(path), site=site)).model_dump_json())
-    return plan_sandbox(terms, Agent([agent], agent, str(machine.workspace), machine.environment))
+    return plan_sandbox(terms, AgentCommand([agent], agent, str(machine.workspace), machine.environment))
 
 
 def access(machine, planned, names):

@@ -8,7 +8,7 @@ from typing import Any
 import re2
 
 from checkrein.core import jsontext
-from checkrein.core.personal_data import Kind, find_personal_data
+from checkrein.core.personal_data import DataKind, find_personal_data
 from checkrein.core.text import digest
 
 # Results in conversations under way hold this, so it must stay as it is.
@@ -78,7 +78,7 @@ def _builtin_patterns() -> tuple[Any, Any]:
 
 class Masker:
     def __init__(
-        self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = (), kinds: Iterable[Kind] = ()
+        self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = (), kinds: Iterable[DataKind] = ()
     ) -> None:
         """`kinds` are the kinds of personal data that count as secrets."""
         self._custom: list[Any] = []

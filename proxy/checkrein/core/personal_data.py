@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 
-class Kind(StrEnum):
+class DataKind(StrEnum):
     CARDS = "cards"
     IBANS = "ibans"
     SSNS = "ssns"
@@ -88,17 +88,17 @@ _LABEL_CHARS = 48
 _compiled = cache(re.compile)  # Most policies ask for none of these, and start without compiling them.
 
 
-def find_personal_data(text: str, kind: Kind) -> Iterator[tuple[int, int]]:
+def find_personal_data(text: str, kind: DataKind) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each value."""
     expression, length_of_value = _SHAPES[kind]
-    if kind is Kind.EMAILS and "@" not in text:
+    if kind is DataKind.EMAILS and "@" not in text:
         return
     pattern, at = _compiled(expression), 0
     while match := pattern.search(text, at):
         if length := length_of_value(match):
             yield match.start(), match.start() + length
         # A number may begin inside a match that failed its checksum. Part of an address is no other address.
-        at = match.end() if kind is Kind.EMAILS else match.start() + max(length, 1)
+        at = match.end() if kind is DataKind.EMAILS else match.start() + max(length, 1)
 
 
 def _card_length(match: re.Match[str]) -> int:
@@ -159,9 +159,9 @@ class _Shape(NamedTuple):
 
 
 _SHAPES = {
-    Kind.CARDS: _Shape(_CARD, _card_length),
-    Kind.IBANS: _Shape(_IBAN, _iban_length),
-    Kind.SSNS: _Shape(_SSN, _ssn_length),
-    Kind.EMAILS: _Shape(_EMAIL, _email_length),
-    Kind.PHONES: _Shape(_PHONE, _phone_length),
+    DataKind.CARDS: _Shape(_CARD, _card_length),
+    DataKind.IBANS: _Shape(_IBAN, _iban_length),
+    DataKind.SSNS: _Shape(_SSN, _ssn_length),
+    DataKind.EMAILS: _Shape(_EMAIL, _email_length),
+    DataKind.PHONES: _Shape(_PHONE, _phone_length),
 }

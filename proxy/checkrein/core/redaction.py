@@ -6,21 +6,21 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter, WithJsonSchema
 
-from checkrein.core.personal_data import Kind
+from checkrein.core.personal_data import DataKind
 from checkrein.core.text import printable
 
 _PLACES = ("results", "messages")
-_NAMES = (*_PLACES, "secrets", *map(str, Kind))
+_NAMES = (*_PLACES, "secrets", *map(str, DataKind))
 # Each spelling is in the singular, with underscores between its words.
 _MEANINGS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["result", "tool_result", "tool", "output"], ("results",)),
     **dict.fromkeys(["message", "user_message", "user", "prompt", "input", "user_input"], ("messages",)),
-    **dict.fromkeys(["card", "card_number", "credit_card", "credit_card_number", "payment_card"], (Kind.CARDS,)),
-    **dict.fromkeys(["ssn", "us_ssn", "social_security_number"], (Kind.SSNS,)),
-    **dict.fromkeys(["email", "e_mail", "email_address", "email_addresse"], (Kind.EMAILS,)),
-    **dict.fromkeys(["phone", "phone_number"], (Kind.PHONES,)),
-    **dict.fromkeys(["pii", "personal", "personal_data"], tuple(Kind)),
-    "iban": (Kind.IBANS,),
+    **dict.fromkeys(["card", "card_number", "credit_card", "credit_card_number", "payment_card"], (DataKind.CARDS,)),
+    **dict.fromkeys(["ssn", "us_ssn", "social_security_number"], (DataKind.SSNS,)),
+    **dict.fromkeys(["email", "e_mail", "email_address", "email_addresse"], (DataKind.EMAILS,)),
+    **dict.fromkeys(["phone", "phone_number"], (DataKind.PHONES,)),
+    **dict.fromkeys(["pii", "personal", "personal_data"], tuple(DataKind)),
+    "iban": (DataKind.IBANS,),
     "secret": ("secrets",),
     "all": _NAMES,
 }
@@ -31,7 +31,7 @@ _HEADINGS = ("in", "of", "where", "patterns", "kinds", "what")
 class Redaction:
     results: bool = False
     messages: bool = False
-    kinds: tuple[Kind, ...] = ()
+    kinds: tuple[DataKind, ...] = ()
 
     def __bool__(self) -> bool:
         return self.results or self.messages
@@ -50,7 +50,7 @@ def _read(written: Any) -> Redaction:
     names = _names_in(written)
     # Whoever names only what to mask wants it kept from the provider, wherever it is.
     places = names.intersection(_PLACES) or (_PLACES if names else ())
-    return Redaction("results" in places, "messages" in places, tuple(kind for kind in Kind if kind in names))
+    return Redaction("results" in places, "messages" in places, tuple(kind for kind in DataKind if kind in names))
 
 
 def _as_switch(written: Any) -> bool | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from checkrein.core.conversation import Caller
-from checkrein.gateway.sources import Source
+from checkrein.gateway.sources import ReplySource
 from checkrein.guard.guard import Guard
 from checkrein.runs.correlation import CorrelationIds
 from checkrein.runs.hidden_turns import Attempts
@@ -25,7 +25,7 @@ class RequestContext(NamedTuple):
     read_at: float  # On the monotonic clock.
     idempotency_key: str = ""
     attempts: Attempts = Attempts()
-    source: Source | None = None  # If the reply does not come from sending the request over HTTP.
+    source: ReplySource | None = None  # If the reply does not come from sending the request over HTTP.
 
     @property
     def is_retry(self) -> bool:

@@ -20,7 +20,7 @@ class Incoming(NamedTuple):
     read: Read  # The next piece of the reply, and b"" at its end. An error comes in one piece.
 
 
-class Source(Protocol):
+class ReplySource(Protocol):
     def ask(self, head: RequestHead, body: bytes) -> AbstractAsyncContextManager[Incoming]:
         """A reply that has not ended with the block is given up."""
 

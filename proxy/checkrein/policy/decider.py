@@ -22,7 +22,7 @@ from checkrein.policy.connections import read_connection
 from checkrein.policy.inference import ANY_SHAPE
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.json_schemas import UncheckableError
-from checkrein.policy.memory.facts import Entry, KeptFacts, UncountableError, additions_of, look_up, with_additions
+from checkrein.policy.memory.facts import FactEntry, KeptFacts, UncountableError, additions_of, look_up, with_additions
 from checkrein.policy.memory.schema import Grounded
 from checkrein.policy.own_text.calls import writes_marker
 from checkrein.policy.patterns.paths import Site
@@ -121,7 +121,7 @@ class Policy:
             return self._denial(FACTS_RULE, str(error))
         return None
 
-    def additions(self, policy_input: PolicyInput) -> list[Entry]:
+    def additions(self, policy_input: PolicyInput) -> list[FactEntry]:
         """What the call adds to the session's sums if it is released, with the calls in its script."""
         try:
             return self._additions(policy_input)
@@ -317,7 +317,7 @@ class Policy:
     def _index(self) -> RuleIndex:
         return RuleIndex(self.rules)
 
-    def _additions(self, policy_input: PolicyInput) -> list[Entry]:
+    def _additions(self, policy_input: PolicyInput) -> list[FactEntry]:
         if not any(fact.add for fact in self.settings.facts.values()):
             return []
         parts = _read(self._reader, policy_input.call, self.site_for(policy_input))

@@ -17,7 +17,7 @@ from checkrein.sandbox.bubblewrap import Options
 from checkrein.sandbox.handover import MAX_SOCKETS
 from checkrein.sandbox.mount_watcher import MountWatcher
 from checkrein.sandbox.placeholders import Placeholders, wait_for_end_of
-from checkrein.sandbox.plan import PYTHON, STUB, Agent, Plan
+from checkrein.sandbox.plan import PYTHON, STUB, AgentCommand, Plan
 from checkrein.sandbox.probe import NoSandboxError, explain_failure, find_bubblewrap
 
 START_TIMEOUT = 60
@@ -31,7 +31,7 @@ _CREDENTIALS = struct.Struct("iII")
 class ConfinedProcess:
     """Entering it makes the sandbox and its `listeners`. The agent does not start before `release`."""
 
-    def __init__(self, plan: Plan, agent: Agent, tell: Callable[[str], None], output: int | None = None) -> None:
+    def __init__(self, plan: Plan, agent: AgentCommand, tell: Callable[[str], None], output: int | None = None) -> None:
         """With the descriptor `output`, the agent writes there, has no input or terminal, and is in the group `pid`."""
         self._plan, self._agent, self._tell, self._output = plan, agent, tell, output
         self._placeholders = Placeholders(plan.placeholders)

@@ -16,7 +16,7 @@ TIMEOUT = 10
 _OWN_COMMONDIR = ".\n"
 
 
-class Repository:
+class GitRepository:
     """The one that the workspace is in. With none, every list is empty."""
 
     def __init__(self, workspace: str, environment: Mapping[str, str]) -> None:

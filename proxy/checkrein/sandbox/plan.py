@@ -17,7 +17,7 @@ from checkrein.policy.patterns.paths import Site
 from checkrein.sandbox.defaults import FOLDER, Defaults
 from checkrein.sandbox.denials import Denials
 from checkrein.sandbox.finding import MAX_ENTRIES, Finder, names_in
-from checkrein.sandbox.git import Repository
+from checkrein.sandbox.git import GitRepository
 from checkrein.sandbox.host_sockets import host_sockets
 from checkrein.sandbox.layout import Layout
 from checkrein.sandbox.terms import Terms
@@ -32,7 +32,7 @@ _OUR_PROGRAM = (sys.base_prefix, sys.prefix, str(STUB.parents[1]))
 _TEMPORARY_FOLDERS = ("/tmp", "/var/tmp")
 
 
-class Agent(NamedTuple):
+class AgentCommand(NamedTuple):
     """What is to be confined."""
 
     command: Sequence[str]
@@ -45,24 +45,24 @@ class Plan(NamedTuple):
     confinement: Confinement
     mounts: list[Mount]  # With those that the confinement leaves out, because their paths are not text.
     placeholders: dict[str, str | None]  # What must be made before it can be mounted: a file's text, or FOLDER.
-    repository: Repository
+    repository: GitRepository
     users_ignore_file: str  # Where git looks for it, unless its config says otherwise.
     warnings: list[str]
 
 
-def plan_sandbox(terms: Terms, agent: Agent) -> Plan:
+def plan_sandbox(terms: Terms, agent: AgentCommand) -> Plan:
     """Raises SetupError if no sandbox could keep its promises here."""
     return _Planner(terms, agent).plan()
 
 
 class _Planner:
-    def __init__(self, terms: Terms, agent: Agent) -> None:
+    def __init__(self, terms: Terms, agent: AgentCommand) -> None:
         self._terms, self._agent, self._layout = terms, agent, Layout()
         self._home = os.path.normpath(agent.environment.get("HOME") or "/nonexistent")
         self._workspace = terms.workspace.replace(HOME, self._home) or agent.folder
         self._homes = _home_folders(self._home)
         self._defaults = Defaults(self._workspace, self._home, agent.environment)
-        self._repository = Repository(self._layout.real(self._workspace), agent.environment)
+        self._repository = GitRepository(self._layout.real(self._workspace), agent.environment)
         self._finder = Finder(self._workspace, self._home)
         self._exempt: set[str] = set()  # Opened on purpose, so that neither a rule nor a default closes them.
         self._readable: set[str] = set()  # No rule hides them.

@@ -41,7 +41,7 @@ from checkrein.wire.counts import References, TokenCount
 from checkrein.wire.dialect import NotATurnError
 from checkrein.wire.responses.socket import is_socket_route
 from checkrein.wire.routes import Purpose, Route, find_route, find_stored_route, may_carry_calls
-from checkrein.wire.stored import Access, StoredRoute
+from checkrein.wire.stored import StoredAccess, StoredRoute
 
 
 class AgentApp:
@@ -133,7 +133,7 @@ class AgentApp:
         stored, key = incoming.head.dialect.stored, incoming.key.name if incoming.key else ""
         assert stored
         asked = StoredRequest(route, stored, incoming.guard, key, incoming.routed_back_to)
-        if route.access in (Access.FETCH, Access.CANCEL):
+        if route.access in (StoredAccess.FETCH, StoredAccess.CANCEL):
             await fetch_reply(asked, agent, self._gateway)
         else:
             body = await self._bodies.read(agent.body_chunks(), incoming.headers, reservation, bytes)

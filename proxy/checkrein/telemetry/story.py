@@ -64,7 +64,7 @@ def _block_in_words(event: Json) -> str:
 
 
 @dataclass
-class _Call:
+class _ToldCall:
     line: Line
     is_connection: bool
     refusal: str = ""  # What a person said, if they rejected it.
@@ -74,9 +74,9 @@ class _Story:
     def __init__(self) -> None:
         self.lines: list[Line] = []
         # Events name a call in three ways. Where two calls share a name, it means the later one.
-        self._by_place: dict[tuple[object, object], _Call] = {}
-        self._by_id: dict[object, _Call] = {}
-        self._by_approval: dict[str, _Call] = {}
+        self._by_place: dict[tuple[object, object], _ToldCall] = {}
+        self._by_id: dict[object, _ToldCall] = {}
+        self._by_approval: dict[str, _ToldCall] = {}
 
     def add(self, event: Json) -> None:
         if event["type"] == EventType.CALL_PROPOSED:
@@ -109,9 +109,9 @@ class _Story:
         if event.get("source") == Source.TEXT:
             line.remarks.append("written as text")
         self.lines.append(line)
-        self._by_place[event["turn"], event["position"]] = self._by_id[event["call_id"]] = _Call(line, is_connection)
+        self._by_place[event["turn"], event["position"]] = self._by_id[event["call_id"]] = _ToldCall(line, is_connection)
 
-    def _call_of(self, event: Json) -> _Call | None:
+    def _call_of(self, event: Json) -> _ToldCall | None:
         place, call_id = (event.get("turn"), event.get("position")), event.get("call_id")
         if event["type"].startswith("approval."):
             return self._by_approval.get(event["approval"]) or self._by_place.get(place)
@@ -120,7 +120,7 @@ class _Story:
         return self._by_id.get(call_id) if call_id else None
 
 
-def _follow_call(call: _Call, event: Json) -> bool:
+def _follow_call(call: _ToldCall, event: Json) -> bool:
     """Put what the event says on the call's own line. False if it has no place there."""
     line, is_enforced = call.line, event.get("enforced", True)
     match event["type"]:
@@ -162,7 +162,7 @@ def _why_withheld(event: Json) -> str:
     return _WITHHELD_BECAUSE.get(cause, str(cause))
 
 
-def _follow_approval(call: _Call, event: Json) -> None:
+def _follow_approval(call: _ToldCall, event: Json) -> None:
     if event["type"] == EventType.APPROVAL_REQUESTED:
         call.line.outcome = f"held for approval {event['approval']}"
     elif event["state"] == "rejected":

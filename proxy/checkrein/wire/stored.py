@@ -10,7 +10,7 @@ from checkrein.core.conversation import Reply
 from checkrein.core.jsontext import Json
 
 
-class Access(Enum):
+class StoredAccess(Enum):
     FETCH = auto()  # It gives the reply.
     CANCEL = auto()  # It stops the reply, and gives what there is of it.
     CREATE = auto()  # It makes a conversation.
@@ -18,12 +18,12 @@ class Access(Enum):
 
 
 class StoredRoute(NamedTuple):
-    access: Access
+    access: StoredAccess
     reply: str = ""  # The id of the reply or of the conversation that the path names.
     conversation: str = ""
 
 
-class Progress(Enum):
+class StoredProgress(Enum):
     RUNNING = auto()
     FINISHED = auto()
     CANCELLED = auto()
@@ -31,7 +31,7 @@ class Progress(Enum):
 
 class StoredFormat(ABC):
     # The methods, a pattern for the end of the path with a group named `reply` or `conversation`, and what it does.
-    routes: Sequence[tuple[str, str, Access]]
+    routes: Sequence[tuple[str, str, StoredAccess]]
     cursor: str  # The query parameter that resumes a stream.
     blank_request = b'{"input": []}'  # Stands for the request of a fetched reply, where nothing of it was kept.
 
@@ -42,12 +42,12 @@ class StoredFormat(ABC):
                 return StoredRoute(access, **found.groupdict())
         return None
 
-    def progress(self, reply: Reply) -> Progress:
+    def progress(self, reply: Reply) -> StoredProgress:
         if reply.finish_reason == "cancelled":
-            return Progress.CANCELLED
+            return StoredProgress.CANCELLED
         # An error with no status is the stream's own, and says nothing of the reply.
         is_running = reply.finish_reason in ("queued", "in_progress") or (reply.failed and not reply.finish_reason)
-        return Progress.FINISHED if reply.complete and not is_running else Progress.RUNNING
+        return StoredProgress.FINISHED if reply.complete and not is_running else StoredProgress.RUNNING
 
     @abstractmethod
     def outline(self, request: Json) -> Json:

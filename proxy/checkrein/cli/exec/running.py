@@ -75,11 +75,11 @@ def start_confined(
 ) -> Iterator[AgentProcess]:
     find_bubblewrap(environment)  # The rest cannot even be imported on some systems.
     from checkrein.sandbox.confined import ConfinedProcess
-    from checkrein.sandbox.plan import Agent, plan_sandbox
+    from checkrein.sandbox.plan import AgentCommand, plan_sandbox
 
     if not gc.get_freeze_count():
         gc.freeze()  # Planning makes many objects, and each collection would go through all that was imported.
-    agent = Agent(command, _agent_name(command), str(Path.cwd()), environment)
+    agent = AgentCommand(command, _agent_name(command), str(Path.cwd()), environment)
     plan = plan_sandbox(terms, agent)
 
     def is_hidden(path: Path) -> bool:

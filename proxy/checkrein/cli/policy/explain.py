@@ -82,11 +82,11 @@ def explain(
 def _confinement(policy: "Policy", workspace: str) -> "Confinement":
     """As it would be for an agent that started now."""
     from checkrein.policy.actions.marks import shown
-    from checkrein.sandbox.plan import Agent, plan_sandbox
+    from checkrein.sandbox.plan import AgentCommand, plan_sandbox
     from checkrein.sandbox.terms import Terms
 
     folder = str(Path(shown(workspace)).expanduser().absolute())
-    return plan_sandbox(Terms.of(policy), Agent([], "", folder, os.environ)).confinement
+    return plan_sandbox(Terms.of(policy), AgentCommand([], "", folder, os.environ)).confinement
 
 
 def _sandbox_lines(sandbox: dict[str, Any]) -> list[str]:

@@ -20,7 +20,7 @@ MAX_UNREAD_MESSAGES = 64
 log = logging.getLogger("checkrein")
 
 
-class _Reply:
+class _ReplyMessages:
     """The messages of one reply, between the socket's reader and the turn."""
 
     def __init__(self) -> None:
@@ -82,7 +82,7 @@ class Link:
         """`on_unasked` gets what is harmless and belongs to no turn. `on_hang_up` gets the provider's close code."""
         self._socket, self._provider_key = socket, provider_key
         self._on_unasked, self._on_hang_up = on_unasked, on_hang_up
-        self._awaited: dict[str, _Reply] = {}
+        self._awaited: dict[str, _ReplyMessages] = {}
         self._lanes: set[str] = set()
         self._skipping: set[str] = set()  # The lanes with a reply under way that no turn is reading.
         self._has_hung_up = self.is_dropped = False
@@ -90,7 +90,7 @@ class Link:
 
     @asynccontextmanager
     async def ask(self, lane: str, message: bytes, on_id: Callable[[str], None]) -> AsyncIterator[Incoming]:
-        reply = self._awaited[lane] = _Reply()
+        reply = self._awaited[lane] = _ReplyMessages()
         self._lanes.add(lane)
         try:
             await self.send(message)

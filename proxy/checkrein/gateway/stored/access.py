@@ -9,7 +9,7 @@ from checkrein.guard.guard import Guard
 from checkrein.runs.correlation import correlation_id_of_reply
 from checkrein.upstream.targets import RequestHead
 from checkrein.wire.request import Request
-from checkrein.wire.stored import Access, StoredFormat, StoredRoute
+from checkrein.wire.stored import StoredAccess, StoredFormat, StoredRoute
 
 NOT_GIVEN = "The request names a stored reply or conversation that this key was not given."
 
@@ -36,7 +36,7 @@ class StoredRequest(NamedTuple):
         # The same id at another upstream is another reply.
         is_ours = record.turn.upstream in ("", head.target.name) if record else is_own_conversation
         # Under a key that we hold, what every agent has stored is in one account.
-        if self.key and head.target.key and not (is_ours or self.route.access is Access.CREATE):
+        if self.key and head.target.key and not (is_ours or self.route.access is StoredAccess.CREATE):
             raise ProxyError(Cause.FORBIDDEN, NOT_GIVEN)
         return head, record if is_ours else None
 

@@ -19,7 +19,7 @@ from checkrein.guard.transactions import Transaction
 from checkrein.runs.background import BackgroundTurn
 from checkrein.runs.correlation import correlation_id_of_reply
 from checkrein.store.sessions import SessionNote
-from checkrein.wire.stored import Progress
+from checkrein.wire.stored import StoredProgress
 
 
 async def take_background_turn(context: RequestContext, agent: Agent, gateway: Gateway) -> bool:
@@ -61,9 +61,9 @@ class _Start(ForwardingAgent):
                 self._is_relaying = False
                 await self._put_on_record()
             # With no id there is nothing to fetch, so whatever came of the request is the end of the turn.
-            progress = self._fetch.progress(result) if result.reply.id else Progress.FINISHED
+            progress = self._fetch.progress(result) if result.reply.id else StoredProgress.FINISHED
             await self._fetch.conclude(result, failure, progress)
-        return not result.provider_failed and (progress is not Progress.RUNNING or not self.delivery.gate.is_stream)
+        return not result.provider_failed and (progress is not StoredProgress.RUNNING or not self.delivery.gate.is_stream)
 
     async def send(self, data: bytes, last: bool = False) -> None:
         if self._is_relaying and not self._fetch.record and self.delivery.gate.reply().id:

@@ -18,7 +18,7 @@ from checkrein.gateway.stored.judging import BackgroundSettlement
 from checkrein.gateway.stored.records import ReplyRecord, note_fetch, signature
 from checkrein.guard.usage import Outcome, UpstreamResult
 from checkrein.wire.frames import Frame, unreadable
-from checkrein.wire.stored import Progress, StoredFormat
+from checkrein.wire.stored import StoredProgress, StoredFormat
 
 
 class Fetch:
@@ -46,23 +46,23 @@ class Fetch:
         finally:
             task.cancel()
 
-    def progress(self, result: UpstreamResult) -> Progress:
+    def progress(self, result: UpstreamResult) -> StoredProgress:
         is_the_reply = result.outcome is Outcome.REPLIED and result.reply.id
-        return self._stored.progress(result.reply) if is_the_reply else Progress.RUNNING
+        return self._stored.progress(result.reply) if is_the_reply else StoredProgress.RUNNING
 
-    async def conclude(self, result: UpstreamResult, failure: Exception | None, progress: Progress) -> None:
+    async def conclude(self, result: UpstreamResult, failure: Exception | None, progress: StoredProgress) -> None:
         """Have the reply judged if it has ended and nobody else has, and then give the agent what it may see."""
         gate = self._delivery.gate
         whole = gate.held[0] if result.outcome is Outcome.REPLIED and gate.held and not gate.is_stream else None
         if whole and self._stored.history_in(whole.data):
             result = await self._read_without_history(whole, result)
-        if progress is Progress.CANCELLED:
+        if progress is StoredProgress.CANCELLED:
             result = replace(result, reply=replace(result.reply, calls=[], alternative_readings=[], unfinished=True))
-        if progress is not Progress.RUNNING:
+        if progress is not StoredProgress.RUNNING:
             await self._judge(result)
         elif result.outcome is Outcome.CANCELLED:
             await self._read_record_again()
-        if progress is not Progress.CANCELLED and (refusal := self._refusal()):
+        if progress is not StoredProgress.CANCELLED and (refusal := self._refusal()):
             raise refusal
         if failure:
             raise failure
@@ -112,12 +112,12 @@ class Fetch:
         has_more_to_give = record.awaits_decision or record.released
         return record.refusal or (record.cancellation if has_more_to_give else None)
 
-    def _what_may_be_shown(self, progress: Progress) -> bytes:
+    def _what_may_be_shown(self, progress: StoredProgress) -> bytes:
         delivery, record = self._delivery, self.record
         gate = delivery.gate
         calls = _to_be_on_record(gate.reply())
         is_pending = bool(record and record.awaits_decision) and delivery.status < 300
-        if is_pending and (calls or delivery.has_checked_answer or progress is not Progress.RUNNING):
+        if is_pending and (calls or delivery.has_checked_answer or progress is not StoredProgress.RUNNING):
             if gate.is_stream or not gate.held:
                 raise unreadable("it was cut off")
             return jsontext.dumps(self._stored.as_running(gate.held[0].data))

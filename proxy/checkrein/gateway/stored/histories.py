@@ -20,7 +20,7 @@ from checkrein.upstream.targets import RequestHead
 from checkrein.wire.body import parse_body
 from checkrein.wire.frames import Frame, unreadable
 from checkrein.wire.gate import MAX_HELD_BYTES
-from checkrein.wire.stored import Access
+from checkrein.wire.stored import StoredAccess
 from checkrein.wire.typed import is_the_users
 
 WRITTEN_CALLS_REMEMBERED = 1000
@@ -40,7 +40,7 @@ async def relay_history(asked: StoredRequest, body: bytes, agent: Agent, gateway
         document, request = Frame(answer, answer).data, asked.blank_request(head, record)
         history = HistoryFilter(asked.stored, request, asked.key, record.run.session if record else "", [])
         written = [signature(call) for _, calls in history.calls_by_item(sent) for call in calls]
-        if written or asked.route.access is Access.CREATE:
+        if written or asked.route.access is StoredAccess.CREATE:
             id = correlation_id_of_reply(asked.route.conversation or as_text(document.get("id")), asked.key)
             conversation = await guard.commit(partial(_remember, id=id, written=written))
         history = history._replace(written=conversation.written if conversation else [])

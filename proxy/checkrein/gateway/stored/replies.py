@@ -23,7 +23,7 @@ from checkrein.runs.correlation import CorrelationIds
 from checkrein.upstream.credentials import Headers
 from checkrein.upstream.targets import RequestHead
 from checkrein.wire.frames import EventStream
-from checkrein.wire.stored import Access
+from checkrein.wire.stored import StoredAccess
 
 
 async def fetch_reply(asked: StoredRequest, agent: Agent, gateway: Gateway) -> None:
@@ -51,7 +51,7 @@ async def fetch_reply(asked: StoredRequest, agent: Agent, gateway: Gateway) -> N
 
 def _look_up(tx: Transaction, asked: StoredRequest) -> ReplyRecord | None:
     record = note_fetch(tx, asked.id)
-    if record and record.hold and asked.route.access is Access.CANCEL:
+    if record and record.hold and asked.route.access is StoredAccess.CANCEL:
         cancel_hold(tx, record.hold)
         return find_record(tx, asked.id)
     return record

@@ -20,7 +20,7 @@ from checkrein.guard.proposals import Proposal
 from checkrein.guard.report_mode import in_mode
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
-from checkrein.policy.memory.facts import Entry, with_additions
+from checkrein.policy.memory.facts import FactEntry, with_additions
 
 # Up to this many characters of arguments take about a millisecond to judge, and a thread would only add to that.
 LIGHT_CHARS = 1500
@@ -33,7 +33,7 @@ class CheckedCall:
     verdict: Verdict
     may_repeat: bool = False  # The policy lets it poll.
     shown: Json = field(default_factory=dict)  # What an approver is to see, if the verdict asks for one.
-    additions: Sequence[Entry] = ()  # To the session's sums, if it is released.
+    additions: Sequence[FactEntry] = ()  # To the session's sums, if it is released.
 
 
 @dataclass

@@ -11,7 +11,7 @@ from checkrein.core.text_formats import CODE_KINDS
 from checkrein.guard.memory.facts import add_to_sums, set_values
 from checkrein.guard.memory.texts import keep_call, keep_result, words_of_arguments
 from checkrein.guard.transactions import Transaction
-from checkrein.policy.memory.facts import Entry, arguments_needed, setting_facts, values_of
+from checkrein.policy.memory.facts import FactEntry, arguments_needed, setting_facts, values_of
 from checkrein.runs.model import Run
 from checkrein.runs.turns import ReleasedCall
 
@@ -19,7 +19,7 @@ from checkrein.runs.turns import ReleasedCall
 _READS_AS_FAILURE = re.compile(rb"exit[ _]code|exited with code|<returncode>", re.IGNORECASE)
 
 
-def on_release(tx: Transaction, run: Run, call: Call, additions: Sequence[Entry], identity: Json) -> str:
+def on_release(tx: Transaction, run: Run, call: Call, additions: Sequence[FactEntry], identity: Json) -> str:
     """Returns what to keep with the call until its result comes.
 
     The result of a piece of code says nothing certain of any one call in it, so it sets and takes back nothing.
@@ -46,7 +46,7 @@ def on_result(tx: Transaction, run: Run, call: ReleasedCall, texts: Sequence[str
         return
     awaited, has_succeeded = jsontext.loads(call.awaited or "{}"), not (call.status and call.status.failed)
     if call.status is ResultStatus.ERROR:
-        add_to_sums(tx, run, map(Entry._make, awaited.get("additions", ())), call.identity, take_back=True)
+        add_to_sums(tx, run, map(FactEntry._make, awaited.get("additions", ())), call.identity, take_back=True)
     if has_succeeded and "args" in awaited:
         set_values(tx, run, values_of(tx.settings.facts, call.tool_name, awaited["args"], texts), call.identity)
     echoed = bytes.fromhex(awaited["echoed"]) if has_succeeded and "echoed" in awaited else None

@@ -6,23 +6,23 @@ from checkrein.core import jsontext
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.guard.transactions import Transaction
-from checkrein.policy.memory.facts import Entry, summed
+from checkrein.policy.memory.facts import FactEntry, summed
 from checkrein.runs.model import Run
 
 
-def add_to_sums(tx: Transaction, run: Run, additions: Iterable[Entry], call: Json, take_back: bool = False) -> None:
+def add_to_sums(tx: Transaction, run: Run, additions: Iterable[FactEntry], call: Json, take_back: bool = False) -> None:
     """`call` has the fields that name the call in events."""
     for name, key, amount in additions:
         total = summed(tx.repo.fact(run.session, name, key), amount, take_back)
-        _change(tx, run, Entry(name, key, total), call, is_sum=True)
+        _change(tx, run, FactEntry(name, key, total), call, is_sum=True)
 
 
-def set_values(tx: Transaction, run: Run, values: Iterable[Entry], call: Json) -> None:
+def set_values(tx: Transaction, run: Run, values: Iterable[FactEntry], call: Json) -> None:
     for entry in values:
         _change(tx, run, entry, call, is_sum=False)
 
 
-def _change(tx: Transaction, run: Run, entry: Entry, call: Json, is_sum: bool) -> None:
+def _change(tx: Transaction, run: Run, entry: FactEntry, call: Json, is_sum: bool) -> None:
     mask = tx.policy.masker.mask
     shown = {"fact": entry.name, "key": mask(entry.key), "is_sum": is_sum}
     if entry.value:

@@ -13,7 +13,7 @@ from checkrein.policy.importing.claude import import_claude
 from checkrein.policy.importing.codex import import_codex
 from checkrein.policy.importing.draft import ImportedPolicy
 from checkrein.policy.importing.gemini import import_gemini
-from checkrein.policy.importing.sources import Source, SourceObject
+from checkrein.policy.importing.sources import PermissionFile, SourceObject
 
 _GEMINI_KEYS = {"tools", "mcp", "mcpServers", "general", "security", "coreTools", "excludeTools", "allowedTools"}
 
@@ -25,7 +25,7 @@ class Imported(NamedTuple):
 
 def import_files(paths: Sequence[Path]) -> Imported:
     """Raises FileError for a file that cannot be read as any of the formats."""
-    sources = [Source.read(path) for path in dict.fromkeys(paths)]
+    sources = [PermissionFile.read(path) for path in dict.fromkeys(paths)]
     settings = [each.as_json() for each in sources if _format_of(each) == ".json"]
     claude = [each for each in settings if not _is_gemini(each)]
     gemini = [each for each in settings if _is_gemini(each)]
@@ -41,7 +41,7 @@ def import_files(paths: Sequence[Path]) -> Imported:
     return Imported(draft.as_yaml([each.name for each in sources]), draft.notes)
 
 
-def _format_of(source: Source) -> str:
+def _format_of(source: PermissionFile) -> str:
     """By the file's name or else, as for a pipe, by its text."""
     if (suffix := source.path.suffix.lower()) in (".json", ".toml", ".rules"):
         return suffix

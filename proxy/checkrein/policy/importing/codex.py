@@ -10,7 +10,7 @@ from typing import NamedTuple
 from checkrein.core.calls import Effect
 from checkrein.core.yamlfile import suggestion
 from checkrein.policy.importing.draft import ImportedPolicy, Match, command_text_matches, fault_in
-from checkrein.policy.importing.sources import Source
+from checkrein.policy.importing.sources import PermissionFile
 from checkrein.policy.importing.starlark import FunctionCall, StarlarkReader, Value
 
 NAME = "codex"
@@ -38,7 +38,7 @@ class _CodexRule(NamedTuple):
         return f'{self.effect} "{self.host or shlex.join(self.words)}"'
 
 
-def import_codex(files: list[Source], draft: ImportedPolicy) -> None:
+def import_codex(files: list[PermissionFile], draft: ImportedPolicy) -> None:
     draft.set_default("Codex", Effect.ASK)
     rules: list[_CodexRule] = []
     unread_restriction = ""
@@ -72,7 +72,7 @@ def _may_restrict(statement: ast.stmt) -> bool:
     return any(node.id in ("prefix_rule", "network_rule") for node in names)
 
 
-def _rules_of(call: FunctionCall, source: Source, draft: ImportedPolicy) -> list[_CodexRule]:
+def _rules_of(call: FunctionCall, source: PermissionFile, draft: ImportedPolicy) -> list[_CodexRule]:
     where = source.at(call.node.lineno)
     try:
         given = _arguments(call)

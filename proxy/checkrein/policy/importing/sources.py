@@ -17,12 +17,12 @@ _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", dict: "an object", list: "a list"}
 
 
-class Source(NamedTuple):
+class PermissionFile(NamedTuple):
     path: Path
     text: str
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
+    def read(cls, path: Path) -> "PermissionFile":
         unread = cls(path, "")
         try:
             raw = read_source(path)
@@ -76,7 +76,7 @@ class Source(NamedTuple):
 class SourceObject(NamedTuple):
     """An object in a file. A value of the wrong type is an error, since passing over it could lose a deny."""
 
-    source: Source
+    source: PermissionFile
     values: dict[str, Any]
     prefix: str = ""  # Says where the object is, in errors.
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from checkrein.policy.importing.sources import Source
+from checkrein.policy.importing.sources import PermissionFile
 
 MAX_STEPS = 200_000
 
@@ -26,7 +26,7 @@ class _NotConstantError(Exception):
 class StarlarkReader:
     """It knows text, lists, variables, `+`, f-strings and `for`."""
 
-    def __init__(self, source: Source, functions: Collection[str]) -> None:
+    def __init__(self, source: PermissionFile, functions: Collection[str]) -> None:
         self._source, self._functions = source, functions
         self._variables: dict[str, Value] = {}
         self._steps = 0

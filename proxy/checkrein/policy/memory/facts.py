@@ -28,7 +28,7 @@ _NAMED_ARGUMENT = re.compile(r"\bargs\b(?:\.(\w+)\b(?!\())?")
 KeptFacts = Mapping[tuple[str, str], str]
 
 
-class Entry(NamedTuple):
+class FactEntry(NamedTuple):
     """A value to keep, or an amount to add. An empty value forgets what was kept."""
 
     name: str
@@ -59,7 +59,7 @@ def look_up(facts: Mapping[str, Fact], kept: KeptFacts, name: str, key: Any) -> 
     return _with_doubles(jsontext.loads(kept.get(entry, "0") if facts[name].add else kept[entry]))
 
 
-def additions_of(facts: Mapping[str, Fact], call: Call) -> list[Entry]:
+def additions_of(facts: Mapping[str, Fact], call: Call) -> list[FactEntry]:
     """Raises UncountableError for a negative or unreadable amount, or an unreadable key."""
     additions, scope = [], Scope(RunFacts(), lambda: {"tool": call.name, "args": call.args})
     for name, fact in facts.items():
@@ -67,7 +67,7 @@ def additions_of(facts: Mapping[str, Fact], call: Call) -> list[Entry]:
             if call.kind == IN_LOOP:
                 raise UncountableError(f'It cannot be counted in "{name}": the code may make it any number of times.')
             try:
-                additions.append(Entry(name, _key_of(fact, scope), _amount(fact.add.value_in(scope))))
+                additions.append(FactEntry(name, _key_of(fact, scope), _amount(fact.add.value_in(scope))))
             except ValueError:
                 raise UncountableError(
                     f'It cannot be counted in "{name}": its amount is negative, or its amount or key cannot be read.'
@@ -75,7 +75,7 @@ def additions_of(facts: Mapping[str, Fact], call: Call) -> list[Entry]:
     return additions
 
 
-def with_additions(kept: KeptFacts, additions: Iterable[Entry], take_back: bool = False) -> KeptFacts:
+def with_additions(kept: KeptFacts, additions: Iterable[FactEntry], take_back: bool = False) -> KeptFacts:
     changed = dict(kept)
     for name, key, amount in additions:
         changed[name, key] = summed(changed.get((name, key)), amount, take_back)
@@ -106,7 +106,7 @@ def arguments_needed(facts: Mapping[str, Fact], call: Call) -> Any:
     return {name: value for name, value in call.args.items() if name in names}
 
 
-def values_of(facts: Mapping[str, Fact], tool: ToolName, args: Any, texts: Sequence[str]) -> Iterator[Entry]:
+def values_of(facts: Mapping[str, Fact], tool: ToolName, args: Any, texts: Sequence[str]) -> Iterator[FactEntry]:
     """For a call that succeeded. A value that can no longer be read is forgotten, so that none is out of date."""
     if not (setting := setting_facts(facts, tool)):
         return
@@ -119,13 +119,13 @@ def values_of(facts: Mapping[str, Fact], tool: ToolName, args: Any, texts: Seque
             yield entry
 
 
-def _entry_of(name: str, fact: Fact, scopes: list[Scope]) -> Entry | None:
+def _entry_of(name: str, fact: Fact, scopes: list[Scope]) -> FactEntry | None:
     """From the first scope in which the value can be read. None if the key can be read in none."""
     assert fact.value
     entry = None
     for scope in scopes:
         with suppress(ValueError):
-            entry = Entry(name, _key_of(fact, scope), _value_text(fact.value, scope))
+            entry = FactEntry(name, _key_of(fact, scope), _value_text(fact.value, scope))
             if entry.value:
                 break
     return entry

@@ -9,14 +9,14 @@ from checkrein.policy.actions.marks import SEVERAL, has_glob, has_unknown
 from checkrein.policy.actions.model import Action, Kind, UnreadableError, doubt
 from checkrein.policy.shell import environments
 from checkrein.policy.shell.effects import Assignment, Command, CommandContext, Input, Script
-from checkrein.policy.shell.embedded import Launch, launches
+from checkrein.policy.shell.embedded import StartedProgram, launches
 from checkrein.policy.shell.invocation import sort_arguments
 from checkrein.policy.shell.programs import program_named
 from checkrein.policy.shell.readers import READERS
 from checkrein.policy.shell.roles import by_roles, working_folder
 from checkrein.policy.shell.tokens import StepBudget
 
-_Outcome = Action | Script | Assignment | Launch
+_Outcome = Action | Script | Assignment | StartedProgram
 
 _SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin/[^/]+|[^/]+")
 _SHORT_CHARS = 300

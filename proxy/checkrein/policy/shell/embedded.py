@@ -32,7 +32,7 @@ _FORMAT = re.compile("%[sdb]")
 _ECHO_OPTIONS = re.compile(r"(?:-[neE]+ )+")
 
 
-class Launch(NamedTuple):
+class StartedProgram(NamedTuple):
     """A database client, an interpreter or a container that is started."""
 
     names: tuple[str, ...]
@@ -41,10 +41,10 @@ class Launch(NamedTuple):
     input: Input
 
 
-def launches(path: str, arguments: tuple[str, ...], context: CommandContext) -> list[Launch]:
+def launches(path: str, arguments: tuple[str, ...], context: CommandContext) -> list[StartedProgram]:
     names = names_of(path)
     return (
-        [Launch(names, arguments, context.folder, context.input)]
+        [StartedProgram(names, arguments, context.folder, context.input)]
         if any(
             each in INTERPRETERS or each in clients() or each in ENGINES or each in _SECRET_LAUNCHERS for each in names
         )
@@ -74,7 +74,7 @@ class EmbeddedReader:
         self._actions_left = MAX_CODE_ACTIONS
         self._seen: set[tuple[object, ...]] = set()  # The shell's reader goes through a loop several times.
 
-    def read(self, launch: Launch, likely_input: str) -> list[Action]:
+    def read(self, launch: StartedProgram, likely_input: str) -> list[Action]:
         """`likely_input` is a guess at what a pipe carries, for when that is not known."""
         names, arguments, folder, given = launch
         is_guess = given.text is None and given.is_fed and given.is_piped

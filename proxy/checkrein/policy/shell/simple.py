@@ -13,7 +13,7 @@ from checkrein.policy.actions.paths import sparing_content, touch
 from checkrein.policy.shell.builtins import Builtins
 from checkrein.policy.shell.commands import read_command
 from checkrein.policy.shell.effects import Assignment, CommandContext, Input, Script
-from checkrein.policy.shell.embedded import EmbeddedReader, Launch, printed_by
+from checkrein.policy.shell.embedded import EmbeddedReader, StartedProgram, printed_by
 from checkrein.policy.shell.environments import with_assignments
 from checkrein.policy.shell.expansion import NUMBER, expand, expand_whole
 from checkrein.policy.shell.places import Place, Places, PlacesAfter, join
@@ -117,7 +117,7 @@ class Shell(Builtins):
             match effect:
                 case Action():
                     self.note(effect)
-                case Launch():
+                case StartedProgram():
                     self.note(*self._embedded.read(effect, self._likely_input))
                 case Assignment(name, value):
                     self.assign(name, value, place)

@@ -6,7 +6,7 @@ from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_objects
 from checkrein.wire.interactions import steps
 from checkrein.wire.interactions.events import type_of
-from checkrein.wire.stored import Access, StoredFormat
+from checkrein.wire.stored import StoredAccess, StoredFormat
 
 _INTERACTION = r"/interactions/(?!live$)(?P<reply>[^/:]+)"
 _NEEDED_TO_JUDGE = (
@@ -18,9 +18,9 @@ _RESULTS = ("steps", "outputs", "output_text", "usage", "continuation_token")
 
 class StoredInteractions(StoredFormat):
     routes = (
-        ("GET", _INTERACTION, Access.FETCH),
-        ("POST", f"{_INTERACTION}[/:]cancel", Access.CANCEL),
-        ("DELETE", _INTERACTION, Access.OTHER),
+        ("GET", _INTERACTION, StoredAccess.FETCH),
+        ("POST", f"{_INTERACTION}[/:]cancel", StoredAccess.CANCEL),
+        ("DELETE", _INTERACTION, StoredAccess.OTHER),
     )
     cursor = "last_event_id"
 

@@ -6,7 +6,7 @@ from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_objects, as_text
 from checkrein.wire.responses import items
 from checkrein.wire.responses.rewriting import message_item
-from checkrein.wire.stored import Access, StoredFormat
+from checkrein.wire.stored import StoredAccess, StoredFormat
 
 _REPLY = r"/responses/(?!(?:compact|input_tokens)\b)(?P<reply>[^/]+)"
 _CONVERSATION = r"/conversations/(?P<conversation>[^/]+)"
@@ -15,14 +15,14 @@ _NEEDED_TO_JUDGE = ("model", "background", "tools", "tool_choice", "text", "prev
 
 class StoredResponses(StoredFormat):
     routes = (
-        ("GET", _REPLY, Access.FETCH),
-        ("POST", f"{_REPLY}/cancel", Access.CANCEL),
-        ("GET", f"{_REPLY}/input_items", Access.OTHER),
-        ("DELETE", _REPLY, Access.OTHER),
-        ("POST", "/conversations", Access.CREATE),
-        ("GET POST DELETE", _CONVERSATION, Access.OTHER),
-        ("GET POST", f"{_CONVERSATION}/items", Access.OTHER),
-        ("GET DELETE", f"{_CONVERSATION}/items/[^/]+", Access.OTHER),
+        ("GET", _REPLY, StoredAccess.FETCH),
+        ("POST", f"{_REPLY}/cancel", StoredAccess.CANCEL),
+        ("GET", f"{_REPLY}/input_items", StoredAccess.OTHER),
+        ("DELETE", _REPLY, StoredAccess.OTHER),
+        ("POST", "/conversations", StoredAccess.CREATE),
+        ("GET POST DELETE", _CONVERSATION, StoredAccess.OTHER),
+        ("GET POST", f"{_CONVERSATION}/items", StoredAccess.OTHER),
+        ("GET DELETE", f"{_CONVERSATION}/items/[^/]+", StoredAccess.OTHER),
     )
     cursor = "starting_after"
 

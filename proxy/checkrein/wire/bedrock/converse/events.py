@@ -22,7 +22,7 @@ def payload_of(event: Json) -> Json:
     return as_object(next(iter(event.values()), None))
 
 
-class ContentBlocks(BlockFormat):
+class ConverseBlocks(BlockFormat):
     """Several clients go by an event's fields and not by its type, so we do too."""
 
     def index_of(self, event: Json) -> int | None:

@@ -7,7 +7,7 @@ from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.core.usage import Usage, tier_named
 from checkrein.wire.bedrock.converse.content import HOSTED, is_blank, text_holders
-from checkrein.wire.bedrock.converse.events import ContentBlocks, payload_of
+from checkrein.wire.bedrock.converse.events import ConverseBlocks, payload_of
 from checkrein.wire.bedrock.errors import stream_error
 from checkrein.wire.block_reader import BlockReader
 from checkrein.wire.frames import Frame, Outgoing
@@ -19,7 +19,7 @@ _NATIVE_FIELDS = "additionalModelResponseFields"  # A request can ask for any pa
 
 
 class ConverseReader(BlockReader):
-    blocks = ContentBlocks()
+    blocks = ConverseBlocks()
 
     def __init__(self, agents_tools: Callable[[], Collection[str]]) -> None:
         super().__init__()

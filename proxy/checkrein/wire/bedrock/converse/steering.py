@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from checkrein.core.calls import Call, Feedback
 from checkrein.core.jsontext import Json, as_object, as_objects, as_text
 from checkrein.wire.bedrock.converse.content import HOSTED, is_blank, is_cache_point, is_thinking, signature_of
-from checkrein.wire.bedrock.converse.events import ContentBlocks, payload_of
+from checkrein.wire.bedrock.converse.events import ConverseBlocks, payload_of
 from checkrein.wire.bedrock.converse.reply import message_in
 from checkrein.wire.blocks import BlockMerger
 from checkrein.wire.steering import SteeringFormat, after_thinking, swap_calls
 
-_BLOCKS = ContentBlocks()
+_BLOCKS = ConverseBlocks()
 
 
 class _ConverseMerger(BlockMerger):
