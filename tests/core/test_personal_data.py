@@ -64,7 +64,13 @@ def phone(rng):
     return "".join(digits(rng, 1) if each == "#" else each for each in shape)
 
 
-MAKERS = {DataKind.CARDS: card, DataKind.IBANS: iban, DataKind.SSNS: ssn, DataKind.EMAILS: email, DataKind.PHONES: phone}
+MAKERS = {
+    DataKind.CARDS: card,
+    DataKind.IBANS: iban,
+    DataKind.SSNS: ssn,
+    DataKind.EMAILS: email,
+    DataKind.PHONES: phone,
+}
 
 
 @pytest.mark.parametrize("kind", DataKind)

@@ -8,9 +8,6 @@ import pytest
 
 from checkrein.core.calls import Call
 from checkrein.guard.decisions import Deny, Release, Wait
-from checkrein.guard.launches.sessions import end_session
-
-
 from checkrein.guard.launches.model import Launch, find_launch, save_launch
 from checkrein.guard.launches.sessions import end_session, start_session
 from checkrein.guard.lifecycle import end_run

@@ -109,7 +109,9 @@ class _Story:
         if event.get("source") == Source.TEXT:
             line.remarks.append("written as text")
         self.lines.append(line)
-        self._by_place[event["turn"], event["position"]] = self._by_id[event["call_id"]] = _ToldCall(line, is_connection)
+        self._by_place[event["turn"], event["position"]] = self._by_id[event["call_id"]] = _ToldCall(
+            line, is_connection
+        )
 
     def _call_of(self, event: Json) -> _ToldCall | None:
         place, call_id = (event.get("turn"), event.get("position")), event.get("call_id")

@@ -63,7 +63,9 @@ class _Start(ForwardingAgent):
             # With no id there is nothing to fetch, so whatever came of the request is the end of the turn.
             progress = self._fetch.progress(result) if result.reply.id else StoredProgress.FINISHED
             await self._fetch.conclude(result, failure, progress)
-        return not result.provider_failed and (progress is not StoredProgress.RUNNING or not self.delivery.gate.is_stream)
+        return not result.provider_failed and (
+            progress is not StoredProgress.RUNNING or not self.delivery.gate.is_stream
+        )
 
     async def send(self, data: bytes, last: bool = False) -> None:
         if self._is_relaying and not self._fetch.record and self.delivery.gate.reply().id:

@@ -18,7 +18,7 @@ from checkrein.gateway.stored.judging import BackgroundSettlement
 from checkrein.gateway.stored.records import ReplyRecord, note_fetch, signature
 from checkrein.guard.usage import Outcome, UpstreamResult
 from checkrein.wire.frames import Frame, unreadable
-from checkrein.wire.stored import StoredProgress, StoredFormat
+from checkrein.wire.stored import StoredFormat, StoredProgress
 
 
 class Fetch:
