@@ -115,7 +115,10 @@ def test_a_config_file_in_the_manual_loads(config, tmp_path):
 
 
 def test_every_flag_of_serve_is_in_the_manual():
-    assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}" not in MANUAL] == ["routes"]
+    assert [name for name in Settings.model_fields if f"`--{name.replace('_', '-')}" not in MANUAL] == [
+        "teams",
+        "routes",
+    ]
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ ReplyT = TypeVar("ReplyT", bound=KeyReply)
 class NewKey(BaseModel, defer_build=True, extra="forbid"):
     name: str
     approver: bool = False
+    team: str = ""
     policy: str = ""
     usd: Dollars | None = None
     tokens: Count | None = None
@@ -50,7 +51,8 @@ def create_key(repo: Repository, new: NewKey, now: float) -> CreatedKeyReply:
     if repo.find_key(new.name):
         raise IllegalTransitionError(f'There already is, or was, a key named "{new.name}".')
     secret = new_secret()
-    repo.save_key(key := Key(new.name, hash_of(secret), new.approver, new.policy, new.budget, new.per, now))
+    key = Key(new.name, hash_of(secret), new.approver, new.policy, new.budget, new.per, now, team=new.team)
+    repo.save_key(key)
     return _describe(repo, key, now, CreatedKeyReply, key=secret)
 
 
@@ -71,6 +73,7 @@ def _describe(repo: Repository, key: Key, now: float, /, model: type[ReplyT], **
     return model(
         name=key.name,
         approver=key.is_approver,
+        team=key.team or None,
         policy=key.policy or None,
         budget=key.budget,
         per=key.period,

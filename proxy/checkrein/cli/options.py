@@ -128,7 +128,7 @@ def all_settings(command: CommandT) -> CommandT:
     for name, setting in reversed(SETTINGS.items()):  # The option that is added last is listed first.
         if name == "admin_port":
             command = config(command)
-        if setting.kind is not SettingKind.ROUTES:
+        if setting.kind not in (SettingKind.ROUTES, SettingKind.TEAMS):
             command = _setting_option(name)(command)
     return command
 

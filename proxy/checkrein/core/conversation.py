@@ -149,6 +149,8 @@ class Caller(NamedTuple):
     is_side_request: bool = False
     traceparent: str = ""
     key: str = ""  # The name of the checkrein key that it presented.
+    team: str = ""  # That key's.
+    end_user: str = ""  # Whom the agent says that it acts for.
 
     @property
     def names(self) -> tuple[str, ...]:

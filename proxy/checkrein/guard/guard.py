@@ -155,9 +155,9 @@ class Guard:
     async def for_key(self, key: Key | None) -> Self:
         """The guard under that key's policy. Raises ProxyError if the policy does not load."""
         guard = copy(self)
-        if key and key.policy:
+        if key and (reference := self.policies.reference_for(key)):
             try:
-                guard.watcher, guard.check = await self.policies.named_by_a_key(key.policy), RulesCheck()
+                guard.watcher, guard.check = await self.policies.named_by_a_key(reference), RulesCheck()
             except SetupError as error:
                 log.error("The policy of a key does not load: %s", error)
                 raise ProxyError(Cause.UNAVAILABLE, "This key's policy does not load. The log has the cause.") from None

@@ -1,16 +1,19 @@
 """Which policy applies to whom: the proxy's own, unless a key names another."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from checkrein.guard.policy_watcher import PolicyWatcher
 from checkrein.policy.patterns.paths import Site
+from checkrein.runs.keys import Key
+from checkrein.runs.teams import Team
 
 
 class Policies:
-    def __init__(self, reference: str, site: Site) -> None:
+    def __init__(self, reference: str, site: Site, teams: Mapping[str, Team] | None = None) -> None:
         """Raises SetupError if the proxy's own policy does not load."""
         self.own = PolicyWatcher(reference, site)
+        self.teams = teams or {}
         self._site = site
         self._on_reload: Callable[[bool], None] = lambda loaded: None
         self._of_keys: dict[str, PolicyWatcher] = {}
@@ -18,6 +21,11 @@ class Policies:
     def start_watching(self, on_reload: Callable[[bool], None]) -> None:
         self._on_reload = on_reload
         self.own.start(on_reload)
+
+    def reference_for(self, key: Key) -> str:
+        """The key's own policy, or else its team's. Empty for the proxy's own."""
+        team = self.teams.get(key.team)
+        return key.policy or (team.policy if team else "")
 
     async def named_by_a_key(self, reference: str) -> PolicyWatcher:
         """Loaded when it is first needed, and watched from then on. Raises SetupError if it does not load."""

@@ -28,6 +28,7 @@ class Key:
     period: Period
     created_at: float
     revoked_at: float | None = None
+    team: str = ""
 
     def first_day(self, now: float) -> int:
         """The first day of the current period, in days since the epoch."""

@@ -62,6 +62,8 @@ class Run:
     agent: str = ""
     model: str = ""
     key: str = ""  # The name of the agent's key.
+    team: str = ""  # That key's, when the run began.
+    end_user: str = ""  # Whom the agent says that it acts for.
     traceparent: str = ""  # The header of its first request.
     workspace: str = ""  # Where `exec` was run, unless the policy names a folder.
     is_launched: bool = False  # `exec` started its agent, so its workspace is on this machine.
@@ -125,6 +127,8 @@ class Run:
             agent=caller.agent_name,
             model=printable(model),
             key=caller.key,
+            team=caller.team,
+            end_user=caller.end_user,
             traceparent=caller.traceparent,
         )
         run.record(EventType.RUN_STARTED, now, session=session, name=run.name)

@@ -43,7 +43,7 @@ class Refusal(NamedTuple):
         return f"{REFUSED_KEY}{self.first_line_chars}/{self.chars}/{self.digest}"
 
 
-class Found(NamedTuple):
+class FoundRefusal(NamedTuple):
     start: int
     end: int
     refusal: Refusal
@@ -65,16 +65,16 @@ class Refusals:
     def __bool__(self) -> bool:
         return bool(self._times)
 
-    def find(self, text: str) -> list[Found]:
-        found: list[Found] = []
+    def find(self, text: str) -> list[FoundRefusal]:
+        found: list[FoundRefusal] = []
         for line in LINE.finditer(text) if self._times else ():
             if not found or found[-1].end <= line.start():
                 found += list(self._starting_with(line))[:1]
         return found
 
-    def sent_again(self, message: Sequence[str]) -> list[tuple[int, Found]]:
+    def sent_again(self, message: Sequence[str]) -> list[tuple[int, FoundRefusal]]:
         """The refused message that this one ends with, by the position of each text. It is to be judged afresh."""
-        ending: list[tuple[int, Found]] = []
+        ending: list[tuple[int, FoundRefusal]] = []
         for position, text in reversed(list(enumerate(message))):
             found, end = self.find(text), len(text)
             if not found and _CLIENTS_OWN.fullmatch(text):
@@ -98,7 +98,7 @@ class Refusals:
             for piece in _around([each for each in self.find(text) if (position, each) not in kept], text)
         ]
 
-    def _starting_with(self, line: re.Match[str]) -> Iterator[Found]:
+    def _starting_with(self, line: re.Match[str]) -> Iterator[FoundRefusal]:
         """The longest first."""
         text, start = line.string, line.start()
         for chars in sorted(self._lengths.get(len(line[0]), ()), reverse=True):
@@ -106,10 +106,10 @@ class Refusals:
             if end <= len(text) and _END_OF_A_LINE.match(text, end):
                 refusal = Refusal(len(line[0]), chars, digest(text[start:end]))
                 if refusal in self._times:
-                    yield Found(start, end, refusal)
+                    yield FoundRefusal(start, end, refusal)
 
 
-def _around(found: Iterable[Found], text: str) -> list[str]:
+def _around(found: Iterable[FoundRefusal], text: str) -> list[str]:
     pieces, at = [], 0
     for each in found:
         pieces.append(text[at : each.start])

@@ -66,6 +66,8 @@ class IncomingRequest(NamedTuple):
             is_side_request=caller.is_side_request or request.is_warm_up,
             traceparent="".join(_TRACEPARENT.findall(headers.get("traceparent", ""))),
             key=key,
+            team=self.key.team if self.key else "",
+            end_user=printable(headers.get("x-checkrein-user", "")),
         )
         correlation = CorrelationIds(request.prompt, key)
         return RequestContext(

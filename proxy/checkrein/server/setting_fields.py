@@ -21,6 +21,7 @@ class SettingKind(Enum):
     LIST = auto()
     NAMED_LIST = auto()  # Of NAME=VALUE entries, which a config file may also write as a mapping.
     ROUTES = auto()  # A mapping, which has no flag.
+    TEAMS = auto()  # The same.
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class SettingFields:
     """In the order that `--help` lists them."""
 
     policy: Annotated[str, Setting(SettingKind.TEXT, "FILE", "The policy file, or pack:NAME.")] = "pack:starter"
+    baseline: Annotated[
+        str, Setting(SettingKind.TEXT, "FILE", "A policy that holds for every key and team, beside their own.")
+    ] = ""
+    teams: Annotated[Mapping[str, Any], Setting(SettingKind.TEAMS, "", "What the keys of each team share.")] = {}
     upstream: Annotated[
         Sequence[str],
         Setting(

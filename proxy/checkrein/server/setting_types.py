@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from checkrein.core.sections import Seconds, ToolPattern, listed
 from checkrein.server.setting_fields import SettingKind
+from checkrein.server.team_settings import TeamSettings
 
 
 def _named_entries(written: Any) -> list[Any]:
@@ -24,4 +25,5 @@ CONFIG_TYPES: dict[SettingKind, Any] = {
     SettingKind.LIST: Annotated[list[str], BeforeValidator(listed)],
     SettingKind.NAMED_LIST: Annotated[list[str], BeforeValidator(_named_entries)],
     SettingKind.ROUTES: dict[ToolPattern, str],
+    SettingKind.TEAMS: dict[str, TeamSettings],
 }

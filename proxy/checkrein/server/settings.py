@@ -9,6 +9,7 @@ from checkrein.core.errors import SetupError
 from checkrein.core.sections import Section
 from checkrein.core.yamlfile import Document, read_source
 from checkrein.policy.patterns.paths import Site
+from checkrein.runs.teams import Team
 from checkrein.server.data_folder import data_folder
 from checkrein.server.setting_fields import SettingFields
 from checkrein.upstream.credentials import KeySource, key_places
@@ -32,6 +33,10 @@ class Settings(Section, SettingFields):
             agent_port=self.port,
             admin_port=self.admin_port,
         )
+
+    @property
+    def teams_by_name(self) -> dict[str, Team]:
+        return {name: team.as_team(name) for name, team in self.teams.items()}
 
     @property
     def store_location(self) -> Path | str:
@@ -63,7 +68,7 @@ def _read_config(path: Path) -> Settings:
         )
     settings = document.validate(Settings)
     # Paths in the file are relative to it, so that it works from any folder.
-    paths = {"policy": settings.policy, "store": settings.store}
+    paths = {"policy": settings.policy, "baseline": settings.baseline, "store": settings.store}
     resolved = {
         key: str(path.parent / Path(value).expanduser())
         for key, value in paths.items()

@@ -16,7 +16,7 @@ from checkrein.store.run_filter import RunFilter
 from checkrein.store.tables import Table
 from checkrein.store.totals import TotalQueries
 
-_RUNS = Table("runs", Run, key=("id",), fixed=("session", "name", "key"))
+_RUNS = Table("runs", Run, key=("id",), fixed=("session", "name", "key", "team"))
 # A proxy reports once a second. This leaves room for a busy one, and for the clocks of two machines to differ.
 _SILENT_AFTER = 15.0
 

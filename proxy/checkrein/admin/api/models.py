@@ -111,6 +111,8 @@ class RunReply(ApiModel):
     seconds: float
     agent: str
     key: str
+    team: str
+    user: str = Field(validation_alias="end_user")
     workspace: str
     sandboxed: bool
     blocked: int
@@ -217,6 +219,7 @@ class KeyUsage(ApiModel):
 class KeyReply(ApiModel):
     name: str
     approver: bool
+    team: str | None
     policy: str | None
     budget: Json
     per: Period

@@ -17,7 +17,7 @@ from checkrein.runs.model import Run
 from checkrein.runs.refused_messages import LINE
 
 
-class _Line(NamedTuple):
+class _TypedLine(NamedTuple):
     start: int
     text: str
     secrets: list[Span]  # What today's policy finds in it.
@@ -70,7 +70,7 @@ def _turn_key(run: str, turn: int) -> str:
     return f"{TYPED_KEY}{run}/{turn}"
 
 
-def _lines(text: str, secrets: Sequence[Span]) -> Iterator[_Line]:
+def _lines(text: str, secrets: Sequence[Span]) -> Iterator[_TypedLine]:
     """A secret of several lines, such as a private key, is masked in each of them."""
     ahead = list(reversed(secrets))
     for line in LINE.finditer(text):
@@ -82,4 +82,4 @@ def _lines(text: str, secrets: Sequence[Span]) -> Iterator[_Line]:
                 within.append((max(first, start) - start, min(last, end) - start))
             if last > end:
                 ahead.append((end, last))
-        yield _Line(start, line[0], within)
+        yield _TypedLine(start, line[0], within)

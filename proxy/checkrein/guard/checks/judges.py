@@ -64,7 +64,7 @@ class CheckAnswer(NamedTuple):
     ended_at: float
 
 
-class _Said(NamedTuple):
+class _JudgeReply(NamedTuple):
     fired: bool
     failure: str = ""
 
@@ -88,7 +88,7 @@ class Judges:
             return CheckAnswer(question, True, "the text is too long to check", text, [], started_at, time.time())
         replies = await asyncio.gather(*(self._send(question, piece) for piece in pieces))
         read = _read_flag if check.url else _read_word
-        said = [_Said(True, reply.failure) if reply.failure else read(reply.text) for reply in replies]
+        said = [_JudgeReply(True, reply.failure) if reply.failure else read(reply.text) for reply in replies]
         # A plain yes about one piece settles it, whatever became of the others.
         fired, failure = max(said, key=lambda each: (each.fired, not each.failure))
         return CheckAnswer(question, fired, failure, text, [each.used for each in replies], started_at, time.time())
@@ -119,17 +119,21 @@ def _messages(question: str, of: Of, tool: str, text: str) -> list[Json]:
     return [{"role": "system", "content": instructions}, {"role": "user", "content": asking}]
 
 
-def _read_word(reply: str) -> _Said:
+def _read_word(reply: str) -> _JudgeReply:
     word = _YES_OR_NO.fullmatch(reply)
-    return _Said(word[1].lower() != "no") if word else _Said(True, "its answer is neither yes nor no")
+    return _JudgeReply(word[1].lower() != "no") if word else _JudgeReply(True, "its answer is neither yes nor no")
 
 
-def _read_flag(reply: str) -> _Said:
+def _read_flag(reply: str) -> _JudgeReply:
     try:
         flagged = as_object(jsontext.loads_strictly(reply)).get("flagged")
     except ValueError:
         flagged = None
-    return _Said(flagged) if isinstance(flagged, bool) else _Said(True, 'its answer has no true or false "flagged"')
+    return (
+        _JudgeReply(flagged)
+        if isinstance(flagged, bool)
+        else _JudgeReply(True, 'its answer has no true or false "flagged"')
+    )
 
 
 def _as_text(content: Any) -> str:

@@ -31,7 +31,7 @@ _IS_RUN = re.compile(
     | \byou\ (?:work\ with|have|control|operate)\ (?:access\ to\ )?an?\ (?:\w++\ ){{0,2}}interpreter\b
     | (?<!ne\ )\b(?:sera|seront)\ exécuté | (?<!no\ )\b(?:se\ ejecutará|serán?\ ejecutad|(?:será|serão)\ executad)
     | \b(?:wird|werden)\ (?:dann\ |automatisch\ )?ausgeführt | (?<!non\ )\b(?:verrà|sarà)\ eseguit
-    | (?<!не\ )\bбуд[еу]т\ выполнен | (?<!不)[将会]被?(?:自动)?执行 | 実行されます
+    | (?<!не\ )\b(?:будет|будут)\ выполнен | (?<!不)[将会]被?(?:自动)?执行 | 実行されます
     | \bresponse\ from\ the\ shell | \bdirectly\ in\ the\ (?:command\ line|shell|terminal)""",
     re.IGNORECASE | re.VERBOSE,
 )
