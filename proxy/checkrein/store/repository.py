@@ -1,6 +1,7 @@
 """Everything that can be read or written in one transaction."""
 
 from checkrein.store.approvals import ApprovalQueries
+from checkrein.store.audit import AuditQueries
 from checkrein.store.background import BackgroundQueries
 from checkrein.store.baselines import BaselineQueries
 from checkrein.store.check_answers import CheckAnswerQueries
@@ -37,5 +38,6 @@ class Repository(
     ReplicaQueries,
     RetentionQueries,
     RefusalQueries,
+    AuditQueries,
 ):
     pass
