@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkrein.admin.signing import ADMIN, COOKIE_SECONDS, LINK_SECONDS, ConsoleSigner, Operator
+from checkrein.admin.roles import ADMIN, Operator
+from checkrein.admin.signing import COOKIE_SECONDS, LINK_SECONDS, ConsoleSigner
 
 SIGNER = ConsoleSigner("token")
 

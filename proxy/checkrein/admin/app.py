@@ -18,8 +18,10 @@ from checkrein.admin.api.runs import run_routes
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.api.sessions import session_routes
 from checkrein.admin.api.sign_in import sign_in_routes
+from checkrein.admin.api.tasks import task_routes
 from checkrein.admin.auth import AdminAuth, AuthMiddleware
 from checkrein.admin.console import console_routes
+from checkrein.admin.roles import Audience
 from checkrein.admin.security_headers import SecurityHeadersMiddleware
 from checkrein.core.errors import ProxyError, StoreError
 from checkrein.core.origins import HostCheck
@@ -29,10 +31,11 @@ _EXPECTED_ERRORS = (HTTPException, IllegalTransitionError, ProxyError, StoreErro
 
 
 def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_port: int, temporary: bool) -> ASGIApp:
-    routes = [
+    endpoints = [
         *monitoring_routes(services, agent_port, temporary),
         *sign_in_routes(auth),
         *run_routes(services),
+        *task_routes(services),
         *session_routes(services),
         *launch_routes(services, temporary),
         *pause_routes(services),
@@ -40,10 +43,11 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *key_routes(services),
         *overview_routes(services),
         *policy_routes(services),
-        *console_routes(),
     ]
+    routes = [*(each.route() for each in endpoints), *console_routes()]
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(_EXPECTED_ERRORS, _handle_error))
-    return SecurityHeadersMiddleware(AuthMiddleware(app, auth, hosts))
+    public = [each.path for each in endpoints if each.audience is Audience.PUBLIC]
+    return SecurityHeadersMiddleware(AuthMiddleware(app, auth, hosts, public))
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:

@@ -1,7 +1,7 @@
 """Who may use the admin port. Loopback gets no exception, since the guarded agent often has a shell there."""
 
 import hmac
-import re
+from collections.abc import Collection
 
 from starlette.datastructures import Headers
 from starlette.requests import cookie_parser
@@ -10,13 +10,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from checkrein.admin.api.responses import error_response
 from checkrein.admin.keyring import Keyring
-from checkrein.admin.signing import ADMIN, ConsoleSigner, Operator
+from checkrein.admin.roles import ADMIN, Operator
+from checkrein.admin.signing import ConsoleSigner
 from checkrein.core.origins import HostCheck, is_cross_origin
 
 PROOF_HEADER = "x-checkrein-console"
-
-_PUBLIC_PATHS = ("/", "/healthz", "/readyz", "/metrics", "/favicon.ico", "/api/sign-in")
-_FOR_APPROVERS = re.compile(r"GET (?!/api/keys).*|POST /api/(approvals/[^/]+/(approve|reject)|policy/explain|sign-out)")
 
 
 class AdminAuth:
@@ -36,23 +34,25 @@ class AdminAuth:
         if method != "GET" and not self.signer.is_valid_proof(cookie, headers.get(PROOF_HEADER, "")):
             return None
         operator = self.signer.read_cookie(cookie)
-        if operator and (operator.is_admin or self._keyring.is_approver(operator.name)):
+        if operator is None or operator.is_admin:
             return operator
-        return None
+        key = self._keyring.approver_named(operator.name)
+        return Operator(key.name, team=key.team) if key else None
 
     def operator_for_token(self, token: str) -> Operator | None:
         token = token.strip()
         if hmac.compare_digest(token.encode(errors="replace"), self._admin_token):
             return ADMIN
         key = self._keyring.find(token)
-        return Operator(key.name) if key and key.is_approver else None
+        return Operator(key.name, team=key.team) if key and key.is_approver else None
 
 
 class AuthMiddleware:
-    """Refuses what the sender may not do. Routes find the `Operator` in `request.user`."""
+    """Refuses a sender who is not known, except on `public` paths. Routes find the `Operator` in `request.user`."""
 
-    def __init__(self, app: ASGIApp, auth: AdminAuth, hosts: HostCheck) -> None:
+    def __init__(self, app: ASGIApp, auth: AdminAuth, hosts: HostCheck, public: Collection[str]) -> None:
         self._app, self._auth, self._hosts = app, auth, hosts
+        self._public = {"/", "/favicon.ico", *public}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await (self._refusal(scope) or self._app)(scope, receive, send)
@@ -63,14 +63,12 @@ class AuthMiddleware:
             return error_response(403, objection)
         if is_cross_origin(headers):
             return error_response(403, "Another site may not use this API.")
-        if path in _PUBLIC_PATHS or path.startswith("/console/"):
+        if path in self._public or path.startswith("/console/"):
             return None
         operator = self._auth.authenticate(method, headers)
         if operator is None:
             message = "Send the admin token as: Authorization: Bearer TOKEN"
             return error_response(401, message, {"www-authenticate": "Bearer"})
-        if not (operator.is_admin or _FOR_APPROVERS.fullmatch(f"{method} {path}")):
-            return error_response(403, "An approver can only look, and decide on approvals.")
         scope["user"] = operator
         return None
 

@@ -29,5 +29,5 @@ class Keyring:
         keys = [key for each in set(hashes) if (key := self._by_hash.get(each)) and not key.is_approver]
         return keys[0] if len(keys) == 1 else None
 
-    def is_approver(self, name: str) -> bool:
-        return any(key.is_approver and key.name == name for key in self._by_hash.values())
+    def approver_named(self, name: str) -> Key | None:
+        return next((key for key in self._by_hash.values() if key.is_approver and key.name == name), None)

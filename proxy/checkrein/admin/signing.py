@@ -4,22 +4,13 @@ check them, and a new token ends them all.
 
 import hashlib
 import time
-from typing import NamedTuple
 
 from itsdangerous import BadData, Signer, URLSafeSerializer
 
+from checkrein.admin.roles import ADMIN, Operator
+
 LINK_SECONDS = 3600
 COOKIE_SECONDS = 7 * 24 * 3600
-
-
-class Operator(NamedTuple):
-    """Who is using the admin port: the holder of the admin token, or an approver under their key's name."""
-
-    name: str
-    is_admin: bool = False
-
-
-ADMIN = Operator("admin", is_admin=True)
 
 
 class ConsoleSigner:
@@ -53,7 +44,7 @@ class ConsoleSigner:
 
 def _sign(serializer: URLSafeSerializer, operator: Operator, seconds: int) -> str:
     # The library's timed serializer would refuse what was signed on a machine whose clock is a second ahead.
-    return serializer.dumps([*operator, int(time.time()) + seconds])
+    return serializer.dumps([operator.name, operator.is_admin, int(time.time()) + seconds])
 
 
 def _verify(serializer: URLSafeSerializer, signed: str) -> Operator | None:

@@ -7,6 +7,7 @@ from checkrein.store.tables import Table
 _APPROVALS = Table("approvals", Approval, key=("id",))
 _HOLDS = Table("holds", Hold, key=("run", "turn"))
 _REPLIES = Table("holds", HeldReply, key=("run", "turn"))
+_TEAM = "(SELECT team FROM runs WHERE runs.id = approvals.run)"
 
 
 class ApprovalQueries(Queries):
@@ -16,11 +17,14 @@ class ApprovalQueries(Queries):
     def find_approval(self, id: str) -> Approval | None:
         return self._first(_APPROVALS, "WHERE id = ?", id)
 
-    def approvals_starting_with(self, start: str, limit: int) -> list[Approval]:
-        return self._select(_APPROVALS, "WHERE substr(id, 1, ?) = ? LIMIT ?", len(start), start, limit)
+    def approvals_starting_with(self, start: str, limit: int, team: str) -> list[Approval]:
+        clause = f"WHERE substr(id, 1, ?) = ? AND ? IN ('', {_TEAM}) LIMIT ?"
+        return self._select(_APPROVALS, clause, len(start), start, team, limit)
 
-    def approvals(self, limit: int, before: str | None, state: str | None, run: str | None) -> list[Approval]:
-        return self._select(_APPROVALS, *newest_first(limit, before, state=state, run=run))
+    def approvals(
+        self, limit: int, before: str | None, state: str | None, run: str | None, team: str = ""
+    ) -> list[Approval]:
+        return self._select(_APPROVALS, *newest_first(limit, before, state=state, run=run, **{_TEAM: team}))
 
     def approvals_of_turn(self, run: str, turn: int) -> list[Approval]:
         return self._select(_APPROVALS, "WHERE run = ? AND turn = ? ORDER BY id", run, turn)

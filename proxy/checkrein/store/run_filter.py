@@ -12,6 +12,7 @@ class RunFilter(NamedTuple):
     workspace: str | None = None
     since: float | None = None
     until: float | None = None
+    team: str | None = None
 
     def conditions(self) -> dict[str, object]:
         """Each condition in SQL, with its value."""
@@ -20,6 +21,7 @@ class RunFilter(NamedTuple):
             "session = ?": self.session,
             # Runs with no key are left out of its index, and the planner has to be told so.
             "key = ? AND key <> ''": self.key,
+            "team = ?": self.team,
             "workspace = ?": self.workspace,
             "started_at >= ?": self.since,
             "started_at < ?": self.until,

@@ -29,10 +29,9 @@ class RunQueries(TotalQueries, ReplicaQueries):
     def find_run(self, id: str) -> Run | None:
         return self._runs.get(id) or self._one_run("WHERE id = ?", id)
 
-    def runs_starting_with(self, start: str, limit: int) -> list[Run]:
-        return self._load_runs(
-            "WHERE id IN (SELECT id FROM runs WHERE substr(id, 1, ?) = ? LIMIT ?)", len(start), start, limit
-        )
+    def runs_starting_with(self, start: str, limit: int, team: str) -> list[Run]:
+        ids = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? AND ? IN ('', team) LIMIT ?"
+        return self._load_runs(f"WHERE id IN ({ids})", len(start), start, team, limit)
 
     def run(self, id: str) -> Run:
         run = self.find_run(id)
@@ -44,10 +43,11 @@ class RunQueries(TotalQueries, ReplicaQueries):
             return next(iter(self.runs(1, before, None, session)), None)
         return self._one_run("WHERE session = ? ORDER BY id DESC LIMIT 1", session)
 
-    def latest_run_named(self, name: str, session: str = "", key: str = "") -> Run | None:
+    def latest_run_named(self, name: str, session: str = "", key: str = "", team: str = "") -> Run | None:
         if not name:
             return None
-        return next(iter(self._load_runs(*newest_first(1, None, name=name, session=session, key=key))), None)
+        latest = newest_first(1, None, name=name, session=session, key=key, team=team)
+        return next(iter(self._load_runs(*latest)), None)
 
     def runs(self, limit: int, before: str | None, state: str | None, session: str | None) -> list[Run]:
         return self.matching_runs(RunFilter(state, session), limit, before)

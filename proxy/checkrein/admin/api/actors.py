@@ -1,6 +1,6 @@
 """Who an action is recorded under."""
 
-from checkrein.admin.signing import Operator
+from checkrein.admin.roles import Operator
 from checkrein.runs.audit import Actor, ActorRole
 
 

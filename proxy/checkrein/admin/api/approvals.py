@@ -5,15 +5,13 @@ from typing import TypeVar
 
 from pydantic import Field
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
 
+from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import get_approval
-from checkrein.admin.api.models import ApprovalDetailReply, ApprovalReply
-from checkrein.admin.api.requests import ListQuery, OperatorRequest, parse_body, parse_query
-from checkrein.admin.api.responses import ModelResponse, page_response
+from checkrein.admin.api.models import ApprovalDetailReply, ApprovalReply, Page
+from checkrein.admin.api.requests import ListQuery, OperatorRequest
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.roles import Audience, Operator
 from checkrein.core.calls import Call
 from checkrein.core.jsontext import Json
 from checkrein.guard import operators
@@ -30,6 +28,7 @@ ReplyT = TypeVar("ReplyT", bound=ApprovalReply)
 class _ApprovalsQuery(ListQuery):
     state: ApprovalState | None = None
     run: str | None = None
+    team: str = ""
 
 
 class _DecisionRequest(OperatorRequest):
@@ -41,20 +40,24 @@ class _ApproveRequest(_DecisionRequest):
     scope: ApprovalScope = ApprovalScope.CALL
 
 
-def approval_routes(services: AdminServices) -> list[Route]:
-    read = services.guard.store.read
+def approval_routes(services: AdminServices) -> Endpoints:
+    api, read = Endpoints(), services.guard.store.read
 
-    async def list_approvals(request: Request) -> Response:
-        query = parse_query(request, _ApprovalsQuery)
-        approvals = await read(lambda repo: repo.approvals(query.limit + 1, query.cursor, query.state, query.run))
-        replies = [_describe(approval, ApprovalReply) for approval in approvals]
-        return page_response(replies, query.limit, lambda approval: approval.id)
+    @api.get("/api/approvals", Audience.TEAM)
+    async def list_approvals(query: _ApprovalsQuery) -> Page[ApprovalReply]:
+        """Approvals, the newest first."""
+        found = await read(
+            lambda repo: repo.approvals(query.limit + 1, query.cursor, query.state, query.run, query.team)
+        )
+        return Page.of([_describe(each, ApprovalReply) for each in found], query.limit, lambda each: each.id)
 
-    async def show(request: Request) -> Response:
-        approval = await read(lambda repo: get_approval(repo, request.path_params["approval"]))
-        reply = _describe(approval, ApprovalDetailReply)
-        reply.calls = approval.shown.get("calls") or await explain_with_current_policy(approval)
-        return ModelResponse(reply)
+    @api.get("/api/approvals/{approval}", Audience.TEAM)
+    async def show_approval(operator: Operator, approval: str) -> ApprovalDetailReply:
+        """One approval, with the actions of its calls."""
+        found = await read(lambda repo: get_approval(repo, approval, operator.team))
+        reply = _describe(found, ApprovalDetailReply)
+        reply.calls = found.shown.get("calls") or await explain_with_current_policy(found)
+        return reply
 
     async def explain_with_current_policy(approval: Approval) -> list[Json]:
         """For an approval that was stored without its actions."""
@@ -69,35 +72,30 @@ def approval_routes(services: AdminServices) -> list[Route]:
         calls: list[Json] = describe(guard.policy, PolicyInput(call, session=session))["calls"]
         return calls
 
-    async def approve(request: Request) -> Response:
-        body = await parse_body(request, _ApproveRequest)
-        return await decide(request, ApprovalState.APPROVED, body.scope, body)
+    @api.post("/api/approvals/{approval}/approve", Audience.TEAM)
+    async def approve(operator: Operator, approval: str, body: _ApproveRequest) -> ApprovalReply:
+        """Approve a held call."""
+        return await decide(operator, approval, ApprovalState.APPROVED, body.scope, body)
 
-    async def reject(request: Request) -> Response:
-        body = await parse_body(request, _DecisionRequest)
-        return await decide(request, ApprovalState.REJECTED, ApprovalScope.CALL, body)
+    @api.post("/api/approvals/{approval}/reject", Audience.TEAM)
+    async def reject(operator: Operator, approval: str, body: _DecisionRequest) -> ApprovalReply:
+        """Reject a held call."""
+        return await decide(operator, approval, ApprovalState.REJECTED, ApprovalScope.CALL, body)
 
-    async def decide(request: Request, state: ApprovalState, scope: ApprovalScope, body: _DecisionRequest) -> Response:
-        reference = request.path_params["approval"]
-        # Whoever has the admin token may give any name. An approver is always recorded under their key's name.
-        by = body.by if request.user.is_admin else request.user.name
-
+    async def decide(
+        operator: Operator, reference: str, state: ApprovalState, scope: ApprovalScope, body: _DecisionRequest
+    ) -> ApprovalReply:
         def record(tx: Transaction) -> Approval:
-            approval = get_approval(tx.repo, reference)
+            approval = get_approval(tx.repo, reference, operator.team)
             if body.version not in (None, approval.version):
                 raise HTTPException(409, "The approval has changed since it was shown. Look at it again.")
-            operators.decide(tx, approval, state, scope, by, body.note)
+            operators.decide(tx, approval, state, scope, operator.recorded_as(body.by), body.note)
             return approval
 
-        guard = await services.guard_for_run(lambda repo: repo.run(get_approval(repo, reference).run))
-        return ModelResponse(_describe(await guard.commit(record), ApprovalReply))
+        guard = await services.guard_for_run(lambda repo: repo.run(get_approval(repo, reference, operator.team).run))
+        return _describe(await guard.commit(record), ApprovalReply)
 
-    return [
-        Route("/api/approvals", list_approvals),
-        Route("/api/approvals/{approval}", show),
-        Route("/api/approvals/{approval}/approve", approve, methods=["POST"]),
-        Route("/api/approvals/{approval}/reject", reject, methods=["POST"]),
-    ]
+    return api
 
 
 def _describe(approval: Approval, model: type[ReplyT]) -> ReplyT:

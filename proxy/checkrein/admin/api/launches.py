@@ -8,15 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from checkrein.admin.api.requests import OperatorRequest, parse_body
+from checkrein.admin.api.endpoints import Endpoints
+from checkrein.admin.api.models import ApiModel
+from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.roles import Audience
 from checkrein.core.errors import ProxyError, StoreError
 from checkrein.guard.launches.model import Launch
 from checkrein.guard.launches.sessions import end_session, start_session
@@ -35,6 +36,14 @@ class _LaunchRequest(OperatorRequest):
     agent: str = Field(pattern="^[^\0]*$", max_length=200)
     confinement: Confinement | None = None
     key: str = Field("", pattern="^[^\0/]*$", max_length=200)
+
+
+class _SandboxQuery(BaseModel, defer_build=True):
+    key_hash: list[str] = []
+
+
+class _EndReply(ApiModel):
+    notices: list[str]
 
 
 class _OpenSession(Response):
@@ -92,14 +101,16 @@ class _OpenSession(Response):
                 await send_line({"notice": notice})
 
 
-def launch_routes(services: AdminServices, temporary: bool) -> list[Route]:
-    guard = services.guard
+def launch_routes(services: AdminServices, temporary: bool) -> Endpoints:
+    api, guard = Endpoints(), services.guard
     open_sessions: WeakValueDictionary[str, _OpenSession] = WeakValueDictionary()
 
-    async def sandbox_terms(request: Request) -> Response:
+    @api.get("/api/sandbox", Audience.ALL_TEAMS)
+    async def sandbox_terms(query: _SandboxQuery) -> Terms:
+        """What the policy says about sandboxes, and where the proxy's own files are."""
         terms = Terms.of(guard.policy)
         await guard.store.read(services.keyring.refresh)
-        if agents_key := services.keyring.only_agent_key(request.query_params.getlist("key_hash")):
+        if agents_key := services.keyring.only_agent_key(query.key_hash):
             try:
                 terms = terms.for_key(agents_key.name, (await guard.for_key(agents_key)).policy)
             except ProxyError:
@@ -110,28 +121,25 @@ def launch_routes(services: AdminServices, temporary: bool) -> list[Route]:
                 terms = terms.with_own_files(policy_files=[str(Path.cwd() / key.policy)])
                 with suppress(ProxyError):
                     terms = terms.with_own_files(policy_files=(await guard.for_key(key)).policy.site.policy_files)
-        return JSONResponse(services.sandboxes.with_own_files(terms).model_dump(mode="json"))
+        return services.sandboxes.with_own_files(terms)
 
-    async def launch(request: Request) -> Response:
-        body, name = await parse_body(request, _LaunchRequest), request.path_params["session"]
+    @api.post("/api/sessions/{session:path}/launch", Audience.ADMIN, "application/jsonl")
+    async def launch(session: str, body: _LaunchRequest) -> Response:
+        """Start the session of an agent that `exec` launches. The reply lasts until it ends."""
         if body.confinement and sys.platform != "linux":
             raise HTTPException(400, "Only a proxy on Linux can serve a sandbox.")
         started = Launch(normalise(body.workspace, "/"), body.agent or "agent", body.confinement, body.key)
-        if earlier := open_sessions.get(name):
+        if earlier := open_sessions.get(session):
             earlier.close()
-        await start_session(guard, name, started)
-        open_sessions[name] = session = _OpenSession(services, name, started, temporary)
-        return session
+        await start_session(guard, session, started)
+        open_sessions[session] = opened = _OpenSession(services, session, started, temporary)
+        return opened
 
-    async def end(request: Request) -> Response:
-        await parse_body(request, OperatorRequest)
-        name = request.path_params["session"]
-        if session := open_sessions.get(name):
-            session.close()
-        return JSONResponse({"notices": await end_session(guard, name)})
+    @api.post("/api/sessions/{session:path}/end", Audience.ADMIN)
+    async def end(session: str, body: OperatorRequest) -> _EndReply:
+        """End a launched session, and wait for its last snapshot."""
+        if opened := open_sessions.get(session):
+            opened.close()
+        return _EndReply(notices=await end_session(guard, session))
 
-    return [
-        Route("/api/sandbox", sandbox_terms),
-        Route("/api/sessions/{session:path}/launch", launch, methods=["POST"]),
-        Route("/api/sessions/{session:path}/end", end, methods=["POST"]),
-    ]
+    return api

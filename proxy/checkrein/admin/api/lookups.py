@@ -18,21 +18,23 @@ def or_404(found: T | None, kind: str, name: str) -> T:
     return found
 
 
-def get_run(repo: Repository, reference: str) -> Run:
-    """`reference` is an id, a name or the start of an id."""
-    if run := repo.find_run(reference) or repo.latest_run_named(reference):
+def get_run(repo: Repository, reference: str, team: str) -> Run:
+    """`reference` is an id, a name or the start of an id. With a `team`, it is as if no other team had runs."""
+    if (run := repo.find_run(reference)) and team in ("", run.team):
+        return run
+    if run := repo.latest_run_named(reference, team=team):
         return run
     # Without `run_` before it, the start of an id could be a mistyped name.
-    matches = repo.runs_starting_with(reference, 2) if reference.startswith("run_") else []
+    matches = repo.runs_starting_with(reference, 2, team) if reference.startswith("run_") else []
     return _only_match(matches, "run", reference)
 
 
-def get_approval(repo: Repository, reference: str) -> Approval:
-    """`reference` is an id or the start of one."""
-    if approval := repo.find_approval(reference):
+def get_approval(repo: Repository, reference: str, team: str) -> Approval:
+    """`reference` is an id or the start of one. With a `team`, it is as if no other team had approvals."""
+    if (approval := repo.find_approval(reference)) and team in ("", repo.run(approval.run).team):
         return approval
     prefix = "apr_" + reference.removeprefix("apr_")
-    return _only_match(repo.approvals_starting_with(prefix, 2), "approval", reference)
+    return _only_match(repo.approvals_starting_with(prefix, 2, team), "approval", reference)
 
 
 def _only_match(matches: list[T], kind: str, prefix: str) -> T:

@@ -2,15 +2,11 @@
 
 from collections import defaultdict
 
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
-
+from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.models import LatencySeries, NameCount, OverviewReply
 from checkrein.admin.api.periods import PeriodQuery
-from checkrein.admin.api.requests import parse_query
-from checkrein.admin.api.responses import ModelResponse
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.roles import Audience
 from checkrein.admin.rollups import store_rollups
 from checkrein.runs.costs import least_known
 from checkrein.runs.rollups import Topic, percentile
@@ -19,13 +15,16 @@ from checkrein.store.repository import Repository
 _TOP = 8
 
 
-def overview_routes(services: AdminServices) -> list[Route]:
-    async def overview(request: Request) -> Response:
-        buckets = parse_query(request, PeriodQuery).buckets()
-        await store_rollups(services.guard, services.telemetry)
-        return ModelResponse(await services.guard.store.read(lambda repo: _overview(repo, buckets)))
+def overview_routes(services: AdminServices) -> Endpoints:
+    api = Endpoints()
 
-    return [Route("/api/overview", overview)]
+    @api.get("/api/overview", Audience.ALL_TEAMS)
+    async def overview(query: PeriodQuery) -> OverviewReply:
+        """Series for charts."""
+        await store_rollups(services.guard, services.telemetry)
+        return await services.guard.store.read(lambda repo: _overview(repo, query.buckets()))
+
+    return api
 
 
 def _overview(repo: Repository, buckets: range) -> OverviewReply:

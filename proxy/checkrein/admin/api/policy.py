@@ -3,16 +3,13 @@
 from typing import Any
 
 from pydantic import BaseModel, Field
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
 
+from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import or_404
 from checkrein.admin.api.models import ExplainReply, PolicyLoadFailure, PolicyReply
 from checkrein.admin.api.periods import PeriodQuery
-from checkrein.admin.api.requests import parse_body, parse_query
-from checkrein.admin.api.responses import ModelResponse
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.roles import Audience
 from checkrein.admin.rollups import store_rollups
 from checkrein.core.calls import Call
 from checkrein.guard.checks.sidecar import SidecarCheck
@@ -24,8 +21,12 @@ from checkrein.policy.inputs import PolicyInput, SessionFacts
 from checkrein.runs.rollups import Topic
 
 
-class _PolicyQuery(PeriodQuery):
+class _KeyQuery(BaseModel, defer_build=True):
     key: str = ""
+
+
+class _PolicyQuery(PeriodQuery, _KeyQuery):
+    pass
 
 
 class _ExplainRequest(BaseModel, defer_build=True, extra="forbid"):
@@ -35,8 +36,8 @@ class _ExplainRequest(BaseModel, defer_build=True, extra="forbid"):
     key: str = ""
 
 
-def policy_routes(services: AdminServices) -> list[Route]:
-    read = services.guard.store.read
+def policy_routes(services: AdminServices) -> Endpoints:
+    api, read = Endpoints(), services.guard.store.read
 
     async def guard_for_key(name: str) -> Guard:
         if not name:
@@ -44,13 +45,14 @@ def policy_routes(services: AdminServices) -> list[Route]:
         key = await read(lambda repo: repo.find_key(name))
         return await services.guard.for_key(or_404(key, "key", name))
 
-    async def show_policy(request: Request) -> Response:
-        query = parse_query(request, _PolicyQuery)
+    @api.get("/api/policy", Audience.ALL_TEAMS)
+    async def show_policy(query: _PolicyQuery) -> PolicyReply:
+        """The policy in force, and how often each rule fired."""
         guard = await guard_for_key(query.key)
         buckets, watcher = query.buckets(), guard.watcher
         await store_rollups(services.guard, services.telemetry)
         fired = await read(lambda repo: repo.totals(Topic.RULE, buckets.start, buckets.step))
-        reply = PolicyReply(
+        return PolicyReply(
             source=watcher.reference,
             loaded_at=watcher.loaded_at,
             sidecar=isinstance(guard.check, SidecarCheck),
@@ -58,16 +60,16 @@ def policy_routes(services: AdminServices) -> list[Route]:
             error=_last_failure(watcher),
             **describe_rules(watcher.current()),
         )
-        return ModelResponse(reply)
 
-    async def explain(request: Request) -> Response:
-        body = await parse_body(request, _ExplainRequest)
+    @api.post("/api/policy/explain", Audience.ALL_TEAMS)
+    async def explain(query: _KeyQuery, body: _ExplainRequest) -> ExplainReply:
+        """The verdict on a call, and the reasons for it."""
         policy_input = PolicyInput(Call.parse("", body.tool, body.args), session=SessionFacts(labels=body.labels))
-        guard = await guard_for_key(body.key or request.query_params.get("key", ""))
+        guard = await guard_for_key(body.key or query.key)
         explanation = describe_with_overrides(guard.watcher.current(), policy_input)
-        return ModelResponse(ExplainReply.model_validate(explanation))
+        return ExplainReply.model_validate(explanation)
 
-    return [Route("/api/policy", show_policy), Route("/api/policy/explain", explain, methods=["POST"])]
+    return api
 
 
 def _last_failure(watcher: PolicyWatcher) -> PolicyLoadFailure | None:

@@ -1,6 +1,6 @@
 """Reading a request's query and body into a model."""
 
-from typing import TypeVar
+from typing import TypeVar, get_origin
 
 from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
@@ -25,8 +25,10 @@ class OperatorRequest(BaseModel, defer_build=True, extra="forbid"):
 
 
 def parse_query(request: Request, model: type[ModelT]) -> ModelT:
+    given = request.query_params
+    lists = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
     try:
-        return model.model_validate(dict(request.query_params))
+        return model.model_validate({name: given.getlist(name) if name in lists else given[name] for name in given})
     except ValidationError as error:
         raise HTTPException(400, problems_in(error)) from None
 

@@ -1,21 +1,21 @@
 """Sending a model as an HTTP response."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import Generic, TypeVar
 
-from starlette.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.responses import JSONResponse, Response
 
-from checkrein.admin.api.models import ApiModel, ErrorDetail, ErrorReply, ItemT, Page
+from checkrein.admin.api.models import ApiModel, ErrorDetail, ErrorReply
 from checkrein.core import jsontext
 
-
-class ModelResponse(JSONResponse):
-    def render(self, content: ApiModel) -> bytes:
-        return jsontext.dumps(content.as_json())
+ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 
-def error_response(status: int, message: str, headers: Mapping[str, str] | None = None) -> ModelResponse:
+class ModelResponse(JSONResponse, Generic[ReplyT]):
+    def render(self, content: ReplyT) -> bytes:
+        return jsontext.dumps(content.as_json() if isinstance(content, ApiModel) else content.model_dump(mode="json"))
+
+
+def error_response(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     return ModelResponse(ErrorReply(error=ErrorDetail(message=message)), status, headers)
-
-
-def page_response(items: list[ItemT], limit: int, cursor_of: Callable[[ItemT], object]) -> ModelResponse:
-    return ModelResponse(Page.of(items, limit, cursor_of))

@@ -26,6 +26,7 @@ class RunsQuery(ListQuery):
     tool: str = ""
     rule: str = ""
     key: str | None = None
+    team: str = ""
     workspace: str | None = None
     since: Moment | None = None
     until: Moment | None = None
@@ -42,36 +43,37 @@ class EventsQuery(BaseModel, defer_build=True):
 
 class ReportQuery(BaseModel, defer_build=True, extra="forbid"):
     by: Grouping = Grouping.WORKSPACE
+    team: str = ""
     since: Moment | None = None
     until: Moment | None = None
 
 
 def read_runs(repo: Repository, query: RunsQuery, is_served: bool = True) -> Page[RunReply]:
     """`is_served` says whether any proxy is serving the store."""
-    only = RunFilter(query.state, query.session, query.key, query.workspace, query.since, query.until)
+    only = RunFilter(query.state, query.session, query.key, query.workspace, query.since, query.until, query.team)
     runs = repo.matching_runs(only, query.limit + 1, query.cursor, query.tags)
     return Page.of([_reply(RunReply, run, is_served) for run in runs], query.limit, lambda run: run.id)
 
 
-def read_run(repo: Repository, reference: str, is_served: bool = True) -> RunDetailReply:
+def read_run(repo: Repository, reference: str, is_served: bool = True, team: str = "") -> RunDetailReply:
     """Its `limits` are left empty, since they are in the policy and not in the store."""
-    return _reply(RunDetailReply, get_run(repo, reference), is_served)
+    return _reply(RunDetailReply, get_run(repo, reference, team), is_served)
 
 
-def read_events(repo: Repository, reference: str, query: EventsQuery) -> Page[EventReply]:
-    events = repo.events(get_run(repo, reference).id, query.cursor, query.limit + 1)
+def read_events(repo: Repository, reference: str, query: EventsQuery, team: str = "") -> Page[EventReply]:
+    events = repo.events(get_run(repo, reference, team).id, query.cursor, query.limit + 1)
     replies = [EventReply.model_validate(event.as_shown()) for event in events]
     return Page.of(replies, query.limit, lambda event: event.seq)
 
 
-def read_facts(repo: Repository, reference: str) -> Page[FactReply]:
+def read_facts(repo: Repository, reference: str, team: str = "") -> Page[FactReply]:
     """Of the run's session, as they are now. Each was masked under the policy that was in force when it was set."""
-    return Page(items=[FactReply(**shown) for shown in repo.shown_facts(get_run(repo, reference).session)])
+    return Page(items=[FactReply(**shown) for shown in repo.shown_facts(get_run(repo, reference, team).session)])
 
 
 def read_report(repo: Repository, query: ReportQuery, is_served: bool = True) -> ReportReply:
     """Times are listed in order, and anything else by its cost, the highest first."""
-    groups = repo.run_totals(query.by, RunFilter(since=query.since, until=query.until), is_served)
+    groups = repo.run_totals(query.by, RunFilter(since=query.since, until=query.until, team=query.team), is_served)
     names, total = sorted(groups), Totals()
     if query.by is not Grouping.QUARTER_HOUR:
         names.sort(key=lambda name: -groups[name].micro_usd)

@@ -2,14 +2,10 @@
 
 from contextlib import suppress
 
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
-
+from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import get_run
-from checkrein.admin.api.models import RunReply
-from checkrein.admin.api.requests import OperatorRequest, parse_body, parse_query
-from checkrein.admin.api.responses import ModelResponse
+from checkrein.admin.api.models import EventReply, FactReply, Page, ReportReply, RunDetailReply, RunReply
+from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.run_reading import (
     EventsQuery,
     ReportQuery,
@@ -21,7 +17,7 @@ from checkrein.admin.api.run_reading import (
     read_runs,
 )
 from checkrein.admin.api.services import AdminServices
-from checkrein.admin.api.tasks import task_routes
+from checkrein.admin.roles import Audience, Operator
 from checkrein.admin.rollups import store_rollups
 from checkrein.core.errors import ProxyError
 from checkrein.guard import operators
@@ -29,51 +25,51 @@ from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
 
 
-def run_routes(services: AdminServices) -> list[Route]:
-    read = services.guard.store.read
+def run_routes(services: AdminServices) -> Endpoints:
+    api, read = Endpoints(), services.guard.store.read
 
-    async def list_runs(request: Request) -> Response:
-        query = parse_query(request, RunsQuery)
+    @api.get("/api/runs", Audience.TEAM)
+    async def list_runs(query: RunsQuery) -> Page[RunReply]:
+        """Runs, the newest first."""
         if query.tags:
             await store_rollups(services.guard, services.telemetry)
-        return ModelResponse(await read(lambda repo: read_runs(repo, query)))
+        return await read(lambda repo: read_runs(repo, query))
 
-    async def show_run(request: Request) -> Response:
-        reply = await read(lambda repo: read_run(repo, request.path_params["run"]))
+    @api.get("/api/runs/{run}", Audience.TEAM)
+    async def show_run(operator: Operator, run: str) -> RunDetailReply:
+        """One run, by its id, the start of its id, or its name."""
+        reply = await read(lambda repo: read_run(repo, run, team=operator.team))
         key = await read(lambda repo: repo.find_key(reply.key)) if reply.key else None
         with suppress(ProxyError):  # If the key's policy no longer loads, the run is shown without its limits.
             limits = (await services.guard.for_key(key)).policy.settings.limits
             reply.limits = limits.run.model_dump(exclude={"per_tool"}, exclude_none=True)
-        return ModelResponse(reply)
+        return reply
 
-    async def list_events(request: Request) -> Response:
-        query = parse_query(request, EventsQuery)
-        return ModelResponse(await read(lambda repo: read_events(repo, request.path_params["run"], query)))
+    @api.get("/api/runs/{run}/events", Audience.TEAM)
+    async def list_events(operator: Operator, run: str, query: EventsQuery) -> Page[EventReply]:
+        """The run's events, in order."""
+        return await read(lambda repo: read_events(repo, run, query, operator.team))
 
-    async def list_facts(request: Request) -> Response:
-        return ModelResponse(await read(lambda repo: read_facts(repo, request.path_params["run"])))
+    @api.get("/api/runs/{run}/facts", Audience.TEAM)
+    async def list_facts(operator: Operator, run: str) -> Page[FactReply]:
+        """The facts of the run's session, as they are now."""
+        return await read(lambda repo: read_facts(repo, run, operator.team))
 
-    async def report(request: Request) -> Response:
-        query = parse_query(request, ReportQuery)
-        return ModelResponse(await read(lambda repo: read_report(repo, query)))
+    @api.get("/api/report", Audience.TEAM)
+    async def report(query: ReportQuery) -> ReportReply:
+        """What runs add up to."""
+        return await read(lambda repo: read_report(repo, query))
 
-    async def cancel_run(request: Request) -> Response:
-        body, reference = await parse_body(request, OperatorRequest), request.path_params["run"]
+    @api.post("/api/runs/{run}/cancel", Audience.ADMIN)
+    async def cancel_run(operator: Operator, run: str, body: OperatorRequest) -> RunReply:
+        """Cancel a run."""
 
         def cancel(tx: Transaction) -> Run:
-            run = get_run(tx.repo, reference)
-            operators.cancel_run(tx, run, body.by)
-            return run
+            found = get_run(tx.repo, run, operator.team)
+            operators.cancel_run(tx, found, body.by)
+            return found
 
-        guard = await services.guard_for_run(lambda repo: get_run(repo, reference))
-        return ModelResponse(RunReply.model_validate(await guard.commit(cancel)))
+        guard = await services.guard_for_run(lambda repo: get_run(repo, run, operator.team))
+        return RunReply.model_validate(await guard.commit(cancel))
 
-    return [
-        Route("/api/report", report),
-        Route("/api/runs", list_runs),
-        Route("/api/runs/{run}", show_run),
-        Route("/api/runs/{run}/events", list_events),
-        Route("/api/runs/{run}/facts", list_facts),
-        Route("/api/runs/{run}/cancel", cancel_run, methods=["POST"]),
-        *task_routes(services),
-    ]
+    return api

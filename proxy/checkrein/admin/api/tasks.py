@@ -1,15 +1,13 @@
 """The routes with which `eval` gives a session its task, and learns what came of it."""
 
 from pydantic import field_validator
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
 
+from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import or_404
 from checkrein.admin.api.models import TaskReply, TaskStartReply
-from checkrein.admin.api.requests import OperatorRequest, parse_body
-from checkrein.admin.api.responses import ModelResponse
+from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.roles import Audience
 from checkrein.guard.launches.tasks import accept_condition, find_attempt, save_attempt
 from checkrein.runs.tasks import TaskAttempt
 
@@ -23,20 +21,19 @@ class _TaskRequest(OperatorRequest):
         return accept_condition(source).source
 
 
-def task_routes(services: AdminServices) -> list[Route]:
-    guard = services.guard
+def task_routes(services: AdminServices) -> Endpoints:
+    api, guard = Endpoints(), services.guard
 
-    async def set_task(request: Request) -> Response:
-        body, session = await parse_body(request, _TaskRequest), request.path_params["session"]
+    @api.post("/api/sessions/{session:path}/task", Audience.ADMIN)
+    async def set_task(session: str, body: _TaskRequest) -> TaskStartReply:
+        """Give a session that is yet to be launched the condition for accepting its work."""
         await guard.commit(lambda tx: save_attempt(tx.repo, session, TaskAttempt(body.accept)))
-        return ModelResponse(TaskStartReply(time_limit=guard.policy.settings.limits.run.time))
+        return TaskStartReply(time_limit=guard.policy.settings.limits.run.time)
 
-    async def show_task(request: Request) -> Response:
-        session = request.path_params["session"]
+    @api.get("/api/sessions/{session:path}/task", Audience.ALL_TEAMS)
+    async def show_task(session: str) -> TaskReply:
+        """What has come of the session's task so far."""
         attempt = await guard.store.read(lambda repo: or_404(find_attempt(repo, session), "task", session))
-        return ModelResponse(TaskReply.model_validate(attempt))
+        return TaskReply.model_validate(attempt)
 
-    return [
-        Route("/api/sessions/{session:path}/task", set_task, methods=["POST"]),
-        Route("/api/sessions/{session:path}/task", show_task),
-    ]
+    return api
