@@ -87,6 +87,7 @@ def test_a_secret_that_the_client_puts_into_an_old_message_is_masked(serve, prov
     conversation = Conversation(serve(MASKING))
     conversation.send()
     conversation.messages[0]["content"] += f" {CARD}"
+    provider.expect_compaction()
     conversation.answer().send()
 
     assert said(provider.requests[-1]) == [f"Hello {MASK}"]
@@ -138,7 +139,7 @@ def test_a_typed_mask_is_not_written_into_a_file(serve, provider):
 
     reply = Conversation(serve(MASKING), f"Save {CARD}.").send().json()["choices"][0]["message"]
 
-    assert "checkrein-text" in reply["content"]
+    assert ("tool_calls" in reply, "checkrein-text" in provider.requests[1].results[0]) == (False, True)
 
 
 def test_a_refused_message_becomes_a_note_however_it_is_sent_again(serve, provider):

@@ -26,6 +26,17 @@ def test_an_old_run_is_removed_whole(serve, provider):
     assert [word for word in (run["id"], run["session"], "PROMPT") if word in left] == []
 
 
+def test_an_old_refusal_of_a_message_is_removed(serve):
+    proxy = serve("default: allow\nrequests: [{effect: deny, when: message == 'Hello'}]")
+    refusals = "SELECT 1 FROM edits WHERE substr(anchor, 1, 8) = 'refused/'"
+    Conversation(proxy, "Hello").send()
+    assert proxy.sql(refusals)
+
+    serve(store=proxy.store, retention="0.001s")
+
+    eventually(lambda: not proxy.sql(refusals))
+
+
 def test_a_live_session_keeps_its_edits_when_the_run_that_made_them_goes(serve, provider):
     provider.replies(call("get_order"), "Done.", "Again.", "Still.")
     proxy = serve(CAPPED, retention="0.1s")

@@ -8,6 +8,7 @@ import pytest
 from checkrein.core.masking import MASK
 from checkrein.runs.refused_messages import NOTE
 from tests.gateway.test_typed import ALLOW, CARD, OTHER_CARD, REFUSED, REFUSING
+from tests.text_calls.agents import ScratchpadAgent
 from tests.text_calls.models import MODELS
 from tests.text_calls.test_results import LOOK_UP, look_up, sent_text
 
@@ -36,3 +37,14 @@ def test_a_refused_task_becomes_a_note(text_agent, provider):
 
     assert agent.run("Look at my orders.") == "Done."
     assert [(NOTE in text, "plans" in text) for text in map(sent_text, provider.requests)] == [(True, False)] * 2
+
+
+def test_masking_messages_leaves_the_results_in_a_scratchpad_alone(text_agent, provider):
+    agent, _ = text_agent(ALLOW + "outputs: {redact: [messages, cards]}", ScratchpadAgent)
+    agent.result = lambda: OTHER_CARD
+    look_up(provider, ScratchpadAgent, 1, 2)
+
+    agent.run(f"Pay with {CARD}.")
+
+    sent = sent_text(provider.requests[-1])
+    assert (sent.count(MASK), sent.count(OTHER_CARD)) == (1, 2)

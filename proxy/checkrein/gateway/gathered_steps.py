@@ -25,12 +25,12 @@ def edits_of_text_results(
     for place in located:
         result, edit = place.result, recorded.get(place.key)
         if result.stretches and results_in[(first := result.stretches[0]).written] > 1:
-            if settings.redact and before and before.written is first.written:
+            if settings.redact.results and before and before.written is first.written:
                 reply = Stretch(first.written, Span(before.span.end, first.span.start))
                 between = result._replace(texts=[reply.text], stretches=[reply])
                 if (masking := Edit.masking(between, masker)).masks:
                     yield between, masking
-            edit = edit or (Edit.masking(result, masker) if settings.redact else Edit())
+            edit = edit or (Edit.masking(result, masker) if settings.redact.results else Edit())
             cap = settings.cap_for(*result.tool_name)
             if edit.max_chars is None and cap is not None and result.chars > cap:
                 edit = replace(edit, max_chars=cap)

@@ -9,6 +9,8 @@ REFUSALS_KEPT = 1000
 
 _OF_SCOPE = "FROM edits WHERE session = ? AND edit IS NULL AND anchor LIKE ?"
 _ANY_REFUSAL = f"{REFUSED_KEY}%"
+# Every scope starts with REFUSED_KEY. The bounds are letters alone, since PostgreSQL's collations may skip a slash.
+_AROUND_ALL_SCOPES = ("refused", "refusee")
 
 
 class RefusalQueries(Queries):
@@ -29,8 +31,8 @@ class RefusalQueries(Queries):
                 self._db.execute(f"DELETE {_OF_SCOPE} AND fingerprint <= ?", (scope, _ANY_REFUSAL, at))
 
     def remove_refusals(self, before: float) -> None:
-        sql = "DELETE FROM edits WHERE edit IS NULL AND anchor LIKE ? AND fingerprint < ?"
-        self._db.execute(sql, (_ANY_REFUSAL, _sortable(max(before, 0))))
+        sql = "DELETE FROM edits WHERE session > ? AND session < ? AND anchor LIKE ? AND fingerprint < ?"
+        self._db.execute(sql, (*_AROUND_ALL_SCOPES, _ANY_REFUSAL, _sortable(max(before, 0))))
 
 
 def _sortable(at: float) -> str:
