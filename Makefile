@@ -4,11 +4,12 @@ BIN := $(VENV)/bin
 AGENTS ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 FRAMEWORKS ?= 'smolagents[openai]==1.26.0' llama-index-core==0.14.26 llama-index-llms-openai==0.9.1 dspy==3.5.1 \
 	autogen-agentchat==0.7.5 'autogen-ext[openai]==0.7.5'
+BIOME ?= @biomejs/biome@2.6.12
 OFFLINE := $(BIN)/python -m tests.agents.offline
 
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 
-.PHONY: run demo check test test-agents test-model lint bench constraints
+.PHONY: run demo check test test-agents test-model lint lint-console bench constraints
 
 run: $(VENV)/.installed
 	$(BIN)/checkrein serve $(ARGS)
@@ -30,11 +31,19 @@ test-model: $(VENV)/.installed-model
 	$(BIN)/python -m tests.model.build
 	$(shell $(OFFLINE) true 2>/dev/null && echo $(OFFLINE)) $(BIN)/pytest tests/model -m '' -v $(ARGS)
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev lint-console
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The console's JavaScript and CSS. ARGS=--write mends what it can.
+lint-console:
+ifeq ($(shell command -v npm),)
+	@echo "npm is not installed, so the console's JavaScript and CSS were not checked."
+else
+	npm exec --yes --prefer-offline --ignore-scripts -- $(BIOME) check --error-on-warnings $(filter --write,$(ARGS))
+endif
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,91 +1,65 @@
-// Signing in, choosing the page, and keeping it fresh. A page is { title, element, refresh }.
+// Starts the console: follows the address, keeps its page fresh, and draws it.
 
-import { get, post, signIn } from "./api.js";
-import { approvalsPage } from "./approvals.js";
-import { field, fill, h } from "./dom.js";
-import { overviewPage } from "./overview.js";
-import { policyPage } from "./policy.js";
-import { runPage } from "./run.js";
-import { runsPage } from "./runs.js";
+import { signInPage } from "./pages/sign_in.js";
+import { frame } from "./shell/frame.js";
+import { patch } from "./shell/patch.js";
+import { onRedraw, onReload, redraw } from "./shell/redraw.js";
+import { keepingPlace } from "./shell/scroll.js";
+import { checkSession, session, useSignInLink } from "./shell/session.js";
+import { applyTheme } from "./shell/theme.js";
+import { visitAddress } from "./shell/visits.js";
+import { checkWaiting, waiting } from "./shell/waiting.js";
 
 const REFRESH_MS = 2000;
-const $ = (selector) => document.querySelector(selector);
-let page;
+const signIn = signInPage();
+let visit;
+let trouble = ""; // Why what is shown may be out of date.
 
-function pageAt(hash) {
-  const [path, query] = hash.slice(1).split(/\?(.*)/);
-  const [, section, id] = path.split("/");
-  const options = Object.fromEntries(new URLSearchParams(query));
-  if (section === "runs" && id) return runPage(decodeURIComponent(id));
-  return ({ runs: runsPage, approvals: approvalsPage, policy: policyPage }[section] ?? overviewPage)(options);
-}
-
-function show(next, isSignedIn) {
-  page = next;
-  $("header nav").hidden = $("#sign-out").hidden = !isSignedIn;
-  for (const each of document.querySelectorAll("header nav a")) {
-    each.setAttribute("aria-current", (each.hash.split("/")[1] ?? "") === (location.hash.split(/[/?]/)[1] ?? ""));
-  }
-  document.title = `${page.title} · checkrein`;
-  fill($("main"), page.element);
-}
-
-async function navigate() {
-  const code = new URLSearchParams(location.hash.slice(1)).get("code");
-  if (code) {
-    history.replaceState(null, "", "#/");
-    const problem = await signIn({ code }).catch((error) => error.message);
-    if (problem) return show(signInPage(problem), false);
-  }
-  show(pageAt(location.hash), true);
-  await refresh();
+function draw() {
+  const title = session.isSignedOut ? signIn.title : visit.title;
+  document.title = `${waiting.label && `(${waiting.label}) `}${title} · checkrein`;
+  const content = session.isSignedOut ? signIn.draw() : visit.draw();
+  keepingPlace(() => patch(document.body, frame(content, visit.path, trouble)));
 }
 
 async function refresh() {
-  const current = page;
-  if (!current?.refresh) return;
   try {
-    const [waiting] = await Promise.all([get("/approvals", { state: "pending" }), current.refresh()]);
-    $("#waiting").hidden = !waiting.items.length;
-    fill($("#waiting"), waiting.items.length, waiting.next && "+");
-    $("#trouble").hidden = true;
+    if (!session.me) await checkSession();
+    await Promise.all([checkWaiting(), document.hidden || visit.load()]);
+    trouble = "";
   } catch (error) {
-    if (current !== page) return;
-    $("#trouble").hidden = error.status === 401;
-    if (error.status === 401) show(signInPage(), false);
-    else fill($("#trouble"), error.message);
+    if (error.status === undefined) throw error;
+    if (error.status === 401) session.end();
+    trouble = error.status === 401 ? "" : error.message;
   }
+  redraw();
 }
 
-function signInPage(problem) {
-  const token = h("input", { type: "password", required: true, autocomplete: "off" });
-  const message = h("p.problem", { role: "alert" }, problem);
-  const onsubmit = (event) => {
-    event.preventDefault();
-    signIn({ token: token.value }).then(navigate, (error) => fill(message, error.message));
-  };
-  const advice = h("p.muted", "Run ", h("code", "checkrein console"), " for a link that signs you in, or give the admin's or an approver's token.");
-  const form = h("form.card.sign-in", { onsubmit }, h("h1", "Sign in"), advice, field("Admin token", token), message, h("button.primary", "Sign in"));
-  return { title: "Sign in", element: form };
+async function navigate() {
+  await useSignInLink();
+  const previous = visit;
+  visit = visitAddress(previous);
+  const scroll = visit.scroll;
+  draw();
+  scrollTo(0, scroll);
+  if (previous && previous.path !== visit.path) document.querySelector("main").focus({ preventScroll: true });
+  if (!session.isSignedOut) await refresh();
 }
 
-function applyTheme() {
-  const theme = localStorage.getItem("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  document.documentElement.dataset.theme = theme;
-  fill($("#theme"), theme === "dark" ? "Light" : "Dark");
+function keepFresh() {
+  setTimeout(async () => {
+    try {
+      if (!session.isSignedOut) await refresh();
+    } finally {
+      keepFresh();
+    }
+  }, REFRESH_MS);
 }
 
-async function keepFresh() {
-  if (!document.hidden) await refresh();
-  setTimeout(keepFresh, REFRESH_MS);
-}
-
-$("#theme").onclick = () => {
-  localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
-  applyTheme();
-  if (page.refresh) navigate(); // Charts are drawn in the colours of the moment.
-};
-$("#sign-out").onclick = () => post("/sign-out").finally(navigate);
-addEventListener("hashchange", () => navigate().then(() => $("main").focus({ preventScroll: true })));
+history.scrollRestoration = "manual";
+onRedraw(draw);
+onReload(refresh);
+addEventListener("hashchange", navigate);
+document.addEventListener("visibilitychange", () => document.hidden || session.isSignedOut || refresh());
 applyTheme();
-navigate().then(() => setTimeout(keepFresh, REFRESH_MS));
+navigate().finally(keepFresh);

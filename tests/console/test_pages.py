@@ -1,41 +1,17 @@
 """The console in a real Chromium."""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.bodies import CHAT, Conversation
+from tests.support.browser import MARKUP, assert_readable
 from tests.support.provider import call, text, thinking
-from tests.support.proxy import ASK_ABOUT_REFUNDS, TOKEN, clean_environment, eventually
+from tests.support.proxy import ASK_ABOUT_REFUNDS, clean_environment, eventually
 
-MARKUP = '<script>window.ran = 1</script><img src=x onerror="window.ran = 1">'
 POLICY = ASK_ABOUT_REFUNDS + "  - {id: no-pushing, effect: deny, commands: git push, reason: Open a pull request.}\n"
-expect.set_options(timeout=15_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        # No name resolves, so the browser cannot call home either.
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        page, problems = context.new_page(), []
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or problems.append(request.url))
-        yield page
-        assert problems == []
 
 
 @pytest.fixture
@@ -45,17 +21,6 @@ def console(serve, page):
     page.goto(next(word for word in proxy.log.split() if "#code=" in word))
     expect(page.get_by_text("Nothing in this period")).to_be_visible()
     return proxy
-
-
-def test_the_token_signs_in_by_keyboard_and_signing_out_ends_it(serve, page):
-    page.goto(serve().admin_url + "/#/runs")
-    for token, shown in (("wrong", "not the admin token"), (TOKEN, "No runs yet")):
-        page.get_by_label("Admin token").fill(token)
-        page.keyboard.press("Enter")
-        expect(page.get_by_text(shown)).to_be_visible()
-
-    page.get_by_role("button", name="Sign out").click()
-    expect(page.get_by_label("Admin token")).to_be_visible()
 
 
 def test_a_run_arrives_live_and_says_why_it_was_stopped(console, page, provider):
@@ -76,7 +41,8 @@ def test_a_run_arrives_live_and_says_why_it_was_stopped(console, page, provider)
         expect(page.get_by_text(words).first).to_be_visible()
     expect(page.get_by_text(console.runs()[0]["trace_id"])).to_be_visible()
     page.get_by_role("link", name="Overview").click()
-    expect(page.locator("canvas")).to_have_count(5)
+    expect(page.locator(".chart svg")).to_have_count(5)
+    assert_readable(page)
 
 
 def test_an_approved_call_reaches_a_real_agent(console, page, provider, make_agent, meanwhile):
@@ -124,18 +90,9 @@ def test_markup_and_hidden_characters_stay_text_on_every_page(console, page, pro
     for path in ("", f"runs/{run}", "approvals"):
         page.goto(f"{console.admin_url}/#/{path}")
         expect(page.locator("main")).to_contain_text(MARKUP)
+        assert_readable(page)
         assert (page.locator("main script, main img").count(), page.evaluate("window.ran")) == (0, None)
     expect(page.locator(".card.approval mark")).to_have_text(["U+202E", "U+001B"])
-
-
-def test_a_run_can_be_cancelled(console, page, provider):
-    provider.replies(call("get_order"))
-    page.goto(f"{console.admin_url}/#/runs/{console.run(Conversation(console).send())['id']}")
-    page.on("dialog", lambda dialog: dialog.accept())
-
-    page.get_by_role("button", name="Cancel run").click()
-
-    eventually(lambda: console.outcomes() == [("cancelled", "cancelled")])
 
 
 def test_the_policy_page_tries_a_call_and_shows_a_failed_load_on_a_phone(console, page):

@@ -35,6 +35,10 @@ export const OUTCOMES = {
   cancelled: ["Cancelled", "plain"],
   abandoned: ["Abandoned", "faint"],
 };
-const OPEN = { running: ["Running", "accent"], waiting_for_approval: ["Needs approval", "ask"], retry_scheduled: ["Retrying", "teal"] };
+const OPEN = {
+  running: ["Running", "accent"],
+  waiting_for_approval: ["Needs approval", "ask"],
+  retry_scheduled: ["Retrying", "teal"],
+};
 
 export const outcomeOf = (run) => OUTCOMES[run.stop_reason] ?? OPEN[run.state];

@@ -1,11 +1,15 @@
 // A run's events as a waterfall of steps, and as a transcript.
 
-import { badge, facts, h } from "./dom.js";
-import { cost, count, duration, plural, secondsOf, words } from "./format.js";
+import { argumentsOf, verdictBadge } from "../parts/calls.js";
+import { cost, count, duration, plural, secondsOf, words } from "../parts/format.js";
+import { badge, facts } from "../parts/layout.js";
+import { h } from "../shell/dom.js";
 
-const listed = (event) => ["added", "removed", "changed"].filter((key) => event[key].length).map((key) => `${key} ${event[key].join(", ")}`);
+const listed = (event) =>
+  ["added", "removed", "changed"].filter((key) => event[key].length).map((key) => `${key} ${event[key].join(", ")}`);
 const NOTES = {
-  "output.capped": (event) => `Result of ${event.tool} capped from ${count(event.chars)} to ${count(event.max_chars)} characters`,
+  "output.capped": (event) =>
+    `Result of ${event.tool} capped from ${count(event.chars)} to ${count(event.max_chars)} characters`,
   "output.redacted": (event) => `${plural(event.secrets, "secret")} masked in the result of ${event.tool}`,
   "output.marked": (event) => `Result of ${event.tool} marked as ${event.marks.join(" and ")}`,
   "context.cleared": (event) => `${plural(event.results, "used result")} cleared, ${count(event.chars)} characters`,
@@ -14,7 +18,8 @@ const NOTES = {
   "turn.steered": (event) => `Hidden from the agent (${words(event.cause)}), and the model asked again`,
   "session.labelled": (event) => `Session labelled ${event.label}`,
   "tools.crowded": (event) => `The request offers ${event.count} tools`,
-  "tools.edited": (event) => `${plural(event.hidden.length, "tool")} hidden, ${event.described.length} described as capped`,
+  "tools.edited": (event) =>
+    `${plural(event.hidden.length, "tool")} hidden, ${event.described.length} described as capped`,
   "request.refused": (event) => event.message,
   "limit.reported": (event) => `Would have stopped at ${event.limit}`,
   "run.unguarded": (event) => `Unguarded: ${event.reason}`,
@@ -31,9 +36,14 @@ const NOTES = {
     [
       `Stopped: ${words(event.stop_reason)}`,
       event.by && ` by ${event.by}`,
-      event.limit && ("maximum" in event ? `. ${event.limit} is ${count(event.maximum)}, with ${count(event.used)} used` : ` (${event.limit})`),
+      event.limit &&
+        ("maximum" in event
+          ? `. ${event.limit} is ${count(event.maximum)}, with ${count(event.used)} used`
+          : ` (${event.limit})`),
       event.fault && `: ${event.fault}`,
-    ].filter(Boolean).join(""),
+    ]
+      .filter(Boolean)
+      .join(""),
 };
 
 export const noteOn = (event) => NOTES[event.type]?.(event) + (event.enforced === false ? " (reported only)" : "");
@@ -45,7 +55,12 @@ export function stepsOf(events, run) {
     const [subject, verb] = event.type.split(".");
     const at = secondsOf(event.at);
     const kind = event.type in NOTES ? "note" : subject;
-    const key = { note: `note ${event.seq}`, turn: `turn ${event.turn}`, call: `call ${event.turn} ${event.position}`, approval: `wait ${event.approval}` }[kind];
+    const key = {
+      note: `note ${event.seq}`,
+      turn: `turn ${event.turn}`,
+      call: `call ${event.turn} ${event.position}`,
+      approval: `wait ${event.approval}`,
+    }[kind];
     if (!key) continue;
     const step = steps.get(key) ?? steps.set(key, { key, kind, from: at, to: at, events: {} }).get(key);
     Object.assign(step, { to: at, thread: event.thread ?? step.thread }).events[verb] = event;
@@ -63,22 +78,25 @@ export function waterfall(steps, run) {
   return steps.map((step) => {
     const { label, tone, details } = DESCRIBE[step.kind](step.events);
     const isSub = run.sub_threads.includes(step.thread);
-    const name = h(`.name.${step.kind}${isSub ? ".sub" : ""}`, isSub && step.kind === "turn" && badge("plain", `Sub-agent ${run.sub_threads.indexOf(step.thread) + 1}`), label);
+    const name = h(
+      `.name.${step.kind}${isSub ? ".sub" : ""}`,
+      isSub && step.kind === "turn" && badge("plain", `Sub-agent ${run.sub_threads.indexOf(step.thread) + 1}`),
+      label,
+    );
     if (!details) return h(".step", name);
-    const bar = h(`span.${tone}${step.isOpen ? ".open" : ""}`, { style: { left: share(step.from - start), width: share(step.isOpen ? start + length - step.from : step.to - step.from) } });
+    const bar = h(`span.${tone}${step.isOpen ? ".open" : ""}`, {
+      style: {
+        left: share(step.from - start),
+        width: share(step.isOpen ? start + length - step.from : step.to - step.from),
+      },
+    });
     const took = step.isOpen ? "…" : step.to > step.from && duration(step.to - step.from);
-    return h("details", h("summary.step", { "data-key": step.key }, name, h(".track", bar), h("span.took", took)), h(".details", details));
+    return h(
+      "details",
+      h("summary.step", { "data-key": step.key }, name, h(".track", bar), h("span.took", took)),
+      h(".details", details),
+    );
   });
-}
-
-export const verdictBadge = ({ verdict, enforced }) => (enforced || verdict === "allow" ? badge(verdict) : badge("plain", `would ${verdict}`));
-
-/** Each argument by itself, so that a command or a file reads as it is and not as escaped JSON. */
-export function argumentsOf(args) {
-  if (args === undefined || args === null) return h("p.muted", "The arguments were not recorded.");
-  const block = (value) => h("pre", typeof value === "string" ? value || '""' : JSON.stringify(value, null, 2));
-  if (args.constructor !== Object || !Object.keys(args).length) return block(args);
-  return h("dl.arguments", Object.entries(args).map(([name, value]) => [h("dt", name), h("dd", block(value))]));
 }
 
 function gist(args) {
@@ -93,7 +111,12 @@ const DESCRIBE = {
       h("strong", `Turn ${started.turn}`),
       started.attempt > 1 && badge("plain", `Attempt ${started.attempt}`),
       completed && completed.outcome !== "replied" && badge("deny", words(completed.outcome)),
-      h("span.muted", completed ? `${count(completed.input_tokens)} in, ${count(completed.output_tokens)} out` : "waiting for the model"),
+      h(
+        "span.muted",
+        completed
+          ? `${count(completed.input_tokens)} in, ${count(completed.output_tokens)} out`
+          : "waiting for the model",
+      ),
     ],
     tone: completed?.failed ? "deny" : "accent",
     details: facts([
@@ -110,32 +133,56 @@ const DESCRIBE = {
       withheld && decided.verdict !== "deny" && badge("plain", "not run"),
       (timedOut || ["error", "timeout"].includes(result?.status)) && badge("pink", result?.status ?? "timeout"),
       h("span.muted.clipped", proposed.args && gist(proposed.args)),
-      decided && decided.verdict !== "allow" && h("span.because", h("strong", decided.rules.join(", ")), decided.reason && `: ${decided.reason}`),
+      decided &&
+        decided.verdict !== "allow" &&
+        h("span.because", h("strong", decided.rules.join(", ")), decided.reason && `: ${decided.reason}`),
     ],
     tone: decided?.verdict ?? "plain",
     details: [
-      facts([decided && ["Rule", decided.rules.join(", ")], decided && ["Revision", h("span.mono", decided.revision)], result && ["Result", `${result.status}, ${plural(result.chars, "character")}`]]),
+      facts([
+        decided && ["Rule", decided.rules.join(", ")],
+        decided && ["Revision", h("span.mono", decided.revision)],
+        result && ["Result", `${result.status}, ${plural(result.chars, "character")}`],
+      ]),
       argumentsOf(proposed.args),
     ],
   }),
   approval: ({ requested, decided, closed }) => ({
-    label: ["Wait for a person", h("span.muted", decided ? `${decided.state} by ${decided.by}` : (closed?.state ?? "pending"))],
+    label: [
+      "Wait for a person",
+      h("span.muted", decided ? `${decided.state} by ${decided.by}` : (closed?.state ?? "pending")),
+    ],
     tone: "ask",
-    details: facts([["Approval", h("span.mono", (requested ?? decided ?? closed).approval)], decided?.note && ["Note", decided.note]]),
+    details: facts([
+      ["Approval", h("span.mono", (requested ?? decided ?? closed).approval)],
+      decided?.note && ["Note", decided.note],
+    ]),
   }),
 };
 
 export function transcript(events) {
   if (!events.some((event) => "reply" in event || "prompt" in event)) return [];
   const said = (who, text, tone = "plain") => text && h(`.said.${tone}`, h("span.who", who), h("pre", text));
-  const folded = (event, who, text) => text && h("details.said.plain", h("summary.who", { "data-key": `said ${event.seq}` }, who, ` · ${plural(text.length, "character")}`), h("pre", text));
+  const folded = (event, who, text) =>
+    text &&
+    h(
+      "details.said.plain",
+      h("summary.who", { "data-key": `said ${event.seq}` }, who, ` · ${plural(text.length, "character")}`),
+      h("pre", text),
+    );
   const parts = {
-    "turn.started": (event) => [folded(event, "System prompt", event.instructions?.join("\n\n")), !(event.attempt > 1) && said("User", event.prompt?.join("\n\n"), "accent")],
+    "turn.started": (event) => [
+      folded(event, "System prompt", event.instructions?.join("\n\n")),
+      !(event.attempt > 1) && said("User", event.prompt?.join("\n\n"), "accent"),
+    ],
     "turn.completed": (event) => [said("Reasoning", event.reasoning, "faint"), said("Model", event.reply, "allow")],
     "call.proposed": (event) => said(`Calls ${event.tool}`, JSON.stringify(event.args), "teal"),
     "call.simulated": (event) => said("Simulated result", event.result, "simulate"),
     "call.withheld": (event) => said(`${event.tool} did not run`, event.reason || event.cause, "deny"),
-    "call.result_seen": (event) => (event.result?.length > 400 ? folded(event, `Result of ${event.tool}`, event.result) : said(`Result of ${event.tool}`, event.result)),
+    "call.result_seen": (event) =>
+      event.result?.length > 400
+        ? folded(event, `Result of ${event.tool}`, event.result)
+        : said(`Result of ${event.tool}`, event.result),
   };
   return events.flatMap((event) => parts[event.type]?.(event)).filter(Boolean);
 }

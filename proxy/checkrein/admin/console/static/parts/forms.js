@@ -1,0 +1,39 @@
+// Fields, and the controls that put a choice in the address.
+
+import { h } from "../shell/dom.js";
+import { linkWith } from "../shell/links.js";
+
+const PERIODS = ["1h", "6h", "24h", "7d", "30d"];
+
+export const field = (label, control) => h("label.field", h("span", label), control);
+
+/** What is typed stays until `value` changes. */
+export const input = (name, value, properties) =>
+  h("input", { name, value, autocomplete: "off", spellcheck: "false", ...properties });
+
+/** `choices` maps each value to its label. */
+export function select(name, value, choices, properties) {
+  const options = Object.entries(choices).map(([each, label]) => h("option", { value: each }, label));
+  return h("select", { name, value: value ?? "", ...properties }, options);
+}
+
+/** Its fields go into the address on Enter, or as soon as a choice is made. */
+export function filterForm(...fields) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const given = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
+    location.hash = linkWith(Object.fromEntries(given));
+  };
+  const onchange = ({ target }) => target.matches("select") && target.form.requestSubmit();
+  return h("form.filters", { role: "search", onsubmit, onchange }, fields);
+}
+
+/** Links that each set `name` in the address. `choices` maps each value to its label. */
+export function segments(label, name, chosen, choices) {
+  const choice = ([value, text]) =>
+    h("a", { href: linkWith({ [name]: value }), "aria-current": value === chosen }, text);
+  return h("nav.segments", { "aria-label": label }, Object.entries(choices).map(choice));
+}
+
+export const periodPicker = (chosen) =>
+  segments("Period", "period", chosen, Object.fromEntries(PERIODS.map((each) => [each, each])));
