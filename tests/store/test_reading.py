@@ -110,6 +110,34 @@ def test_the_store_gives_what_its_proxy_gives(cli, serve, provider):
     assert cli.json("runs", "list", proxy=other, CHECKREIN_STORE=proxy.store) == []
 
 
+def test_commands_keep_to_a_team_a_user_or_a_key(cli, serve, provider, tmp_path):
+    provider.always(call("get_order"))
+    proxy = serve(teams={"sales": {}, "support": {}})
+    owners = [("a", "sales", "ana"), ("b", "support", "ana"), ("c", "support", "bo")]
+    for key, team, user in owners:
+        headers = {"authorization": f"Bearer {proxy.new_key(key, team=team)}", "x-checkrein-user": user}
+        Conversation(proxy, headers=headers).send().raise_for_status()
+    ids = {run["key"]: run["id"] for run in proxy.runs()}
+    (stricter := tmp_path / "stricter.yaml").write_text("version: 1\ndefault: deny")
+
+    for flags, keys in (
+        ("--team support", "cb"),
+        ("--user ana", "ba"),
+        ("--key c", "c"),
+        ("--team sales --user bo", ""),
+    ):
+        expected = [ids[key] for key in keys]
+        for given, source in ((flags.split(), proxy), ([*flags.split(), "--store", proxy.store], None)):
+            exported = cli("runs", "export", *given, proxy=source).stdout.splitlines()
+            assert [json.loads(line)["id"] for line in exported] == expected
+            assert [run["id"] for run in cli.json("runs", "list", *given, proxy=source)] == expected
+            assert cli.json("report", *given, proxy=source)["total"]["runs"] == len(keys)
+        replayed = cli("policy", "replay", stricter, "--json", *given).stdout.splitlines()
+        assert [json.loads(line)["run"] for line in replayed] == expected[::-1]
+    for by, expected in (("team", {"support": 2, "sales": 1}), ("user", {"ana": 2, "bo": 1})):
+        assert {each["name"]: each["runs"] for each in cli.json("report", "--by", by, proxy=proxy)["items"]} == expected
+
+
 def test_a_sessions_facts_are_shown_masked_with_a_proxy_and_without(cli, serve, provider):
     proxy = serve("""default: allow
 record: none
@@ -314,5 +342,5 @@ def test_the_api_filters_by_time_and_workspace(serve, new_store):
     assert names("since=2026-03-01T01:00:00Z") == names(f"since={MIDNIGHT + 1}") == ["2", "1"]
     assert names("since=2026-03-01&until=2026-03-01T03:00%2B02:00") == ["0"]
     assert (names("since=1s"), names("since=99999999d&limit=1")) == ([], ["2"])
-    for bad in ("runs?since=soon", "runs?until=2026-13-01", "runs?since=nan", "report?by=team", "report?sinse=1h"):
+    for bad in ("runs?since=soon", "runs?until=2026-13-01", "runs?since=nan", "report?by=colour", "report?sinse=1h"):
         assert proxy.admin(f"/api/{bad}").status_code == 400, bad

@@ -12,6 +12,8 @@ from checkrein.cli.admin_client import AdminClient, Json
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
 
+_FIRST_FILTERS = ("state", "session", "model", "tool", "rule", "limit")  # Those that the first release knows.
+
 
 class Records(Protocol):
     """Everything comes as the admin API's JSON. A failure, such as an unknown run, is a SetupError."""
@@ -85,7 +87,7 @@ class _ServedRecords:
         self._admin, self._health = admin, health
 
     def runs(self, **filters: Any) -> Iterator[Json]:
-        if any(filters.get(name) for name in ("since", "until", "workspace")):
+        if any(value for name, value in filters.items() if name not in _FIRST_FILTERS):
             self._refuse_an_older_proxy()
         return self._admin.items("runs", **filters)
 

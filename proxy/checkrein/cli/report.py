@@ -8,6 +8,7 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.admin_client import Json
+from checkrein.cli.filters import OWNER, owner
 from checkrein.cli.records import open_records
 from checkrein.cli.tables import as_table, local_time, tokens_in_words
 from checkrein.cli.wording import count
@@ -17,22 +18,24 @@ from checkrein.runs.costs import cost_in_words
 @click.command(short_help="Add up runs, cost, denials and changed files.")
 @click.option(
     "--by",
-    type=click.Choice(["workspace", "agent", "model", "key", "day"]),
+    type=click.Choice(["workspace", "agent", "model", "key", "team", "user", "day"]),
     default="workspace",
     show_default=True,
     help="What each row stands for.",
 )
+@owner
 @options.period
 @options.as_json
 @options.records
-def report(by: str, since: str | None, until: str | None, as_json: bool, **source: Any) -> None:
+def report(by: str, as_json: bool, **given: Any) -> None:
     """Add up runs, cost, denials, unanswered approvals and changed files.
 
     A run counts whole, at the time when it started, and days are local. By model, each turn's tokens and cost go to
     its own model, and all else about a run goes to the model that took most of its turns.
     """
-    with open_records(**source) as records:
-        found = records.report(by="quarter_hour" if by == "day" else by, since=since, until=until)
+    filters = {key: value for key in ("since", "until", *OWNER) if (value := given.pop(key))}
+    with open_records(**given) as records:
+        found = records.report(by="quarter_hour" if by == "day" else by, **filters)
     if by == "day":
         found |= {"by": by, "items": _in_local_days(found["items"])}
     if as_json:

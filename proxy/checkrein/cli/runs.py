@@ -11,6 +11,7 @@ from checkrein.cli import options
 from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.compare import compare
 from checkrein.cli.export import export
+from checkrein.cli.filters import OWNER, owner
 from checkrein.cli.records import open_records
 from checkrein.cli.show import show
 from checkrein.cli.tables import runs_table
@@ -18,7 +19,7 @@ from checkrein.cli.wording import ORPHANED
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
-_FILTERS = ("state", "session", "model", "tool", "rule", "key", "workspace", "since", "until")
+_FILTERS = ("state", "session", "model", "tool", "rule", "workspace", "since", "until", *OWNER)
 
 
 @click.group(commands=[show, export, compare])
@@ -35,7 +36,7 @@ def runs() -> None:
 @click.option("--model", help="Only runs that asked for this model.")
 @click.option("--tool", help="Only runs in which the model called this tool.")
 @click.option("--rule", help="Only runs in which this rule gave a verdict.")
-@click.option("--key", help="Only runs of the agent key with this name.")
+@owner
 @click.option("--workspace", metavar="FOLDER", type=os.path.realpath, help="Only runs that worked in this folder.")
 @options.period
 @click.option("--limit", metavar="N", type=options.COUNT, default=20, show_default=True, help="The most runs to list.")

@@ -16,6 +16,8 @@ class Grouping(StrEnum):
     AGENT = auto()
     MODEL = auto()
     KEY = auto()
+    TEAM = auto()
+    USER = auto()
     # Every time zone's days are made of these, so a client can add them up to its own.
     QUARTER_HOUR = auto()
 

@@ -13,6 +13,7 @@ class RunFilter(NamedTuple):
     since: float | None = None
     until: float | None = None
     team: str | None = None
+    user: str | None = None
 
     def conditions(self) -> dict[str, object]:
         """Each condition in SQL, with its value."""
@@ -22,6 +23,7 @@ class RunFilter(NamedTuple):
             # Runs with no key are left out of its index, and the planner has to be told so.
             "key = ? AND key <> ''": self.key,
             "team = ?": self.team,
+            "end_user = ?": self.user,
             "workspace = ?": self.workspace,
             "started_at >= ?": self.since,
             "started_at < ?": self.until,

@@ -37,7 +37,8 @@ class TotalQueries(Queries):
                 groups = self._groups([_QUARTER], only, is_served)
                 return {str(timestamp(quarter * _QUARTER_HOUR)): totals for (quarter,), totals in groups}
             case _:
-                return {name: totals for (name,), totals in self._groups([by.value], only, is_served)}
+                column = "end_user" if by is Grouping.USER else by.value
+                return {name: totals for (name,), totals in self._groups([column], only, is_served)}
 
     def _parts_by_model(self, only: RunFilter, is_served: bool) -> Iterator[tuple[str, Totals]]:
         mixed: dict[str, tuple[str, Totals]] = {}

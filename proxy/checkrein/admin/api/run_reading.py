@@ -19,17 +19,27 @@ from checkrein.store.run_filter import RunFilter
 ReplyT = TypeVar("ReplyT", bound=RunReply)
 
 
-class RunsQuery(ListQuery):
+class FilterQuery(BaseModel, defer_build=True, extra="forbid"):
+    """Whose runs, where and when."""
+
+    key: str = ""
+    team: str = ""
+    user: str = ""
+    workspace: str = ""
+    since: Moment | None = None
+    until: Moment | None = None
+
+    @property
+    def only(self) -> RunFilter:
+        return RunFilter(**{name: value for name, value in self if name in RunFilter._fields and value != ""})
+
+
+class RunsQuery(ListQuery, FilterQuery):
     state: State | None = None
     session: str | None = None
     model: str = ""
     tool: str = ""
     rule: str = ""
-    key: str | None = None
-    team: str = ""
-    workspace: str | None = None
-    since: Moment | None = None
-    until: Moment | None = None
 
     @property
     def tags(self) -> list[str]:
@@ -41,17 +51,13 @@ class EventsQuery(BaseModel, defer_build=True):
     cursor: int = Field(0, ge=0, lt=2**62)
 
 
-class ReportQuery(BaseModel, defer_build=True, extra="forbid"):
+class ReportQuery(FilterQuery):
     by: Grouping = Grouping.WORKSPACE
-    team: str = ""
-    since: Moment | None = None
-    until: Moment | None = None
 
 
 def read_runs(repo: Repository, query: RunsQuery, is_served: bool = True) -> Page[RunReply]:
     """`is_served` says whether any proxy is serving the store."""
-    only = RunFilter(query.state, query.session, query.key, query.workspace, query.since, query.until, query.team)
-    runs = repo.matching_runs(only, query.limit + 1, query.cursor, query.tags)
+    runs = repo.matching_runs(query.only, query.limit + 1, query.cursor, query.tags)
     return Page.of([_reply(RunReply, run, is_served) for run in runs], query.limit, lambda run: run.id)
 
 
@@ -73,7 +79,7 @@ def read_facts(repo: Repository, reference: str, team: str = "") -> Page[FactRep
 
 def read_report(repo: Repository, query: ReportQuery, is_served: bool = True) -> ReportReply:
     """Times are listed in order, and anything else by its cost, the highest first."""
-    groups = repo.run_totals(query.by, RunFilter(since=query.since, until=query.until, team=query.team), is_served)
+    groups = repo.run_totals(query.by, query.only, is_served)
     names, total = sorted(groups), Totals()
     if query.by is not Grouping.QUARTER_HOUR:
         names.sort(key=lambda name: -groups[name].micro_usd)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from checkrein.cli import options
+from checkrein.cli.filters import owner
 from checkrein.cli.wording import count
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="List the stored verdicts that a policy would change.")
 @click.argument("file")
+@owner
 @options.stored_runs
 @click.option("--exit-code", is_flag=True, help="Exit 1 if any verdict would change.")
 @options.as_json
@@ -49,6 +51,7 @@ def replay(context: click.Context, /, file: str, exit_code: bool, as_json: bool,
 
 @click.command(short_help="Draft an allow-list from stored runs.")
 @options.policy
+@owner
 @options.stored_runs
 @click.option("--all", "every_mode", is_flag=True, help="Use enforced runs too.")
 def suggest(policy: str | None, every_mode: bool, **given: Any) -> None:
@@ -73,11 +76,12 @@ def suggest(policy: str | None, every_mode: bool, **given: Any) -> None:
 
 
 def _stored_runs(
-    config: Path | None, store: str | None, session: str | None, limit: int, workspace: str
+    config: Path | None, store: str | None, limit: int, workspace: str, **filters: Any
 ) -> "tuple[Settings, Iterator[StoredRun]]":
     from checkrein.policy.replay import StoredRun
     from checkrein.server.settings import read_settings
     from checkrein.store.opening import open_store
+    from checkrein.store.run_filter import RunFilter
     from checkrein.store.sessions import SessionNote
 
     settings = read_settings(config, {"store": store})
@@ -86,7 +90,7 @@ def _stored_runs(
 
     def runs() -> Iterator[StoredRun]:
         with closing(open_store(settings.store_location)) as opened, opened.session() as repo:
-            for run in reversed(repo.runs(limit, None, None, session)):
+            for run in reversed(repo.matching_runs(RunFilter(**filters), limit, None)):
                 folder = workspace or repo.note(run.conversation, SessionNote.WORKSPACE) or ""
                 events = repo.events(run.id, 0, run.seq)
                 yield StoredRun(run.id, run.name or "", run.session, folder, run.seconds, events)
