@@ -42,7 +42,7 @@ def narrate(type: EventType, data: Json) -> str:
     match type:
         case EventType.CALL_DECIDED:
             verdict = "allow" if data["verdict"] == "allow" else f"{would}{data['verdict']}"
-            line = f"{verdict} {data['tool']} (rule {', '.join(data['rules'])}) {data['reason']}".rstrip()
+            line = f"{verdict} {data['tool']} ({_rules_in_words(data)}) {data['reason']}".rstrip()
         case EventType.CALL_WITHHELD if data["verdict"] != "deny":
             line = f"withhold {data['tool']}: its reply was {data['cause']}"
         case EventType.CALL_TIMED_OUT:
@@ -55,6 +55,7 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"the approval of {data['tool']} is {data['state']} ({data['approval']})"
         case EventType.REQUEST_REFUSED:
             line = f"{would}refuse a request: {data['message']}"
+            line += f" ({where})" if (where := deciding_file(data)) else ""
         case EventType.OUTPUT_CAPPED:
             line = f"{would}cap the result of {data['tool']}: {data['chars']:,} characters to {data['max_chars']:,}"
         case EventType.TURN_COMPLETED if data["failed"]:
@@ -64,7 +65,7 @@ def narrate(type: EventType, data: Json) -> str:
         case EventType.OUTPUT_REDACTED:
             line = f"{would}mask secrets in the result of {data['tool']}: {data['secrets']}"
         case EventType.OUTPUT_WITHHELD:
-            line = f"withhold the result of {data['tool']} (rule {', '.join(data['rules'])}) {data['reason']}".rstrip()
+            line = f"withhold the result of {data['tool']} ({_rules_in_words(data)}) {data['reason']}".rstrip()
         case EventType.CHECK_COMPLETED:
             line = _check_in_words(data)
         case EventType.CONTEXT_CLEARED:
@@ -99,9 +100,22 @@ def narrate(type: EventType, data: Json) -> str:
                 line += f" ({data['limit']} is {data['maximum']:,}, with {data['used']:,} used)"
             elif "limit" in data:
                 line += f" ({data['limit']}) {data.get('fault', '')}".rstrip()
+            line += f", set by {where}" if (where := deciding_file(data)) else ""
         case _:
             line = ""
     return printable(line, 500)
+
+
+def deciding_file(data: Json) -> str:
+    """Empty unless there were two that could have decided."""
+    if "baseline" not in data:
+        return ""
+    return f"the baseline {data['policy']}" if data["baseline"] else str(data["policy"])
+
+
+def _rules_in_words(data: Json) -> str:
+    where = deciding_file(data)
+    return f"rule {', '.join(data['rules'])}" + (f" in {where}" if where else "")
 
 
 def _check_in_words(data: Json) -> str:

@@ -11,7 +11,7 @@ from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.telemetry.call_wording import arguments_in_words
-from checkrein.telemetry.narration import narrate
+from checkrein.telemetry.narration import deciding_file, narrate
 
 _MOST_CHARS = 300
 _MOST_NAMES = 5
@@ -41,11 +41,13 @@ class Line:
     rules: list[str] = field(default_factory=list)
     outcome: str = ""
     remarks: list[str] = field(default_factory=list)
+    policy: str = ""  # The file that decided, if there is a baseline.
 
     def __str__(self) -> str:
         if not self.verdict:
             return self.text
-        rules = f" (rule {', '.join(self.rules)})" if self.rules else ""
+        where = f" in {self.policy}" if self.policy else ""
+        rules = f" (rule {', '.join(self.rules)}{where})" if self.rules else ""
         return f"{self.verdict} {self.text}{rules} -> {', '.join([self.outcome, *self.remarks])}"
 
 
@@ -130,6 +132,7 @@ def _follow_call(call: _ToldCall, event: Json) -> bool:
             verdict = event["verdict"]
             line.verdict = verdict if is_enforced or verdict == "allow" else f"would {verdict}"
             line.rules = [printable(rule) for rule in event["rules"]]
+            line.policy = printable(deciding_file(event), _MOST_CHARS)
         case EventType.CALL_RELEASED:
             line.outcome = "let through" if call.is_connection else "released, no result seen"
             if event.get("approval"):
