@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from checkrein.core.errors import SetupError
-from checkrein.runs.keys import DAY, Key, Period
+from checkrein.core.periods import DAY, Period
 from checkrein.upstream.credentials import read_provider_keys
 from tests.support.bodies import CHAT, DIALECTS, Conversation, chat_chunk, opening, sse, stream_of
 from tests.support.provider import Raw, call
@@ -91,9 +91,10 @@ def test_a_budget_holds_in_any_mode_and_starts_again_with_its_period(mode, prefi
 
 
 def test_a_month_starts_on_its_first_day_in_utc():
-    key = Key("team", "", False, "", {}, Period.MONTH, 0)
+    moments = [day * DAY - 1 for day in (1, 31, 32, 59, 60)]
 
-    assert [key.first_day(day * DAY - 1) for day in (1, 31, 32, 59, 60)] == [0, 0, 31, 31, 59]
+    assert [Period.MONTH.first_day(now) for now in moments] == [0, 0, 31, 31, 59]
+    assert [Period.MONTH.ends_at(now) / DAY for now in moments] == [31, 31, 59, 59, 90]
 
 
 @pytest.mark.parametrize("prefix", ["", "/run/job", "/session/s", "/run/{id}", "/session/{session}"])

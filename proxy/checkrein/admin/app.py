@@ -19,6 +19,7 @@ from checkrein.admin.api.services import AdminServices
 from checkrein.admin.api.sessions import session_routes
 from checkrein.admin.api.sign_in import sign_in_routes
 from checkrein.admin.api.tasks import task_routes
+from checkrein.admin.api.teams import team_routes
 from checkrein.admin.auth import AdminAuth, AuthMiddleware
 from checkrein.admin.console import console_routes
 from checkrein.admin.roles import Audience
@@ -41,6 +42,7 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *pause_routes(services),
         *approval_routes(services),
         *key_routes(services),
+        *team_routes(services),
         *overview_routes(services),
         *policy_routes(services),
     ]

@@ -51,12 +51,15 @@ class AdminClient:
             yield from page["items"]
 
     def post(self, *path: str, **body: Any) -> Any:
+        return self._change("POST", path, body)
+
+    def patch(self, *path: str, **body: Any) -> Any:
+        return self._change("PATCH", path, body)
+
+    def _change(self, method: str, path: tuple[str, ...], body: Json) -> Any:
         """The change is recorded under the name of the user who is logged in."""
-        try:
-            author = {"by": getpass.getuser()}
-        except (KeyError, OSError):  # A container's user may have no name.
-            author = {}
-        return self._request("POST", _api_path(path), json.dumps(author | body))
+        author = {"by": name} if (name := login_name()) else {}
+        return self._request(method, _api_path(path), json.dumps(author | body))
 
     def _request(self, method: str, url: str, body: str | None = None) -> Any:
         address = f"{self.host}:{self.port}"
@@ -77,6 +80,13 @@ class AdminClient:
         if problem:
             raise SetupError(printable(problem))
         return answer
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return ""
 
 
 def _api_path(path: tuple[str, ...]) -> str:

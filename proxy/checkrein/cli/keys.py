@@ -2,22 +2,54 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from checkrein.cli import options
-from checkrein.cli.admin_client import AdminClient
+from checkrein.cli.admin_client import AdminClient, Json, login_name
 from checkrein.cli.tables import as_table
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words
 
 if TYPE_CHECKING:
+    from checkrein.runs.audit import Actor
     from checkrein.store.repository import Repository
+
+_KEY_SETTINGS = ("team", "policy", "usd", "tokens", "turns", "per", "expires")
+_REMOVABLE = ("team", "policy", "usd", "tokens", "turns", "expires")
+
+
+class _OpenedStore(NamedTuple):
+    repo: "Repository"
+    teams: Collection[str]
+    by: "Actor"
+    now: float
+
+
+def _expires(command: options.CommandT) -> options.CommandT:
+    return click.option("--expires", metavar="TIME", help="When it stops working, as in 90d or 2027-03-01.")(command)
+
+
+def _key_settings(command: options.CommandT) -> options.CommandT:
+    for option in reversed(
+        [
+            click.option("--team", metavar="TEAM", help="Its team, from the config file."),
+            click.option("--policy", metavar="FILE", help="Its own policy, in place of its team's or the proxy's."),
+            click.option("--usd", type=float, metavar="N", help="Its budget in dollars."),
+            click.option("--tokens", type=int, metavar="N", help="Its budget in tokens."),
+            click.option("--turns", type=int, metavar="N", help="Its budget in turns."),
+            click.option("--per", type=click.Choice(["day", "month"]), help="The budget's period, at first a month."),
+            _expires,
+        ]
+    ):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -30,42 +62,74 @@ def keys() -> None:
 
 @keys.command()
 @click.argument("name")
-@click.option("--policy", default="", metavar="FILE", help="Its own policy, in place of the proxy's or a sidecar.")
-@click.option("--usd", type=float, metavar="N", help="Its budget in dollars.")
-@click.option("--tokens", type=int, metavar="N", help="Its budget in tokens.")
-@click.option("--turns", type=int, metavar="N", help="Its budget in turns.")
-@click.option(
-    "--per", type=click.Choice(["day", "month"]), default="month", show_default=True, help="The budget's period."
-)
+@_key_settings
 @click.option("--approver", is_flag=True, help="Make a token for a person who decides on approvals instead.")
-@options.store
-@options.admin_address
-def create(name: str, policy: str, **given: Any) -> None:
+@options.records
+def create(name: str, approver: bool, **given: Any) -> None:
     """Make a key named NAME and print it. It cannot be shown again."""
-    from pydantic import ValidationError
+    from checkrein.admin.key_requests import NewKey
+    from checkrein.admin.keys import create_key
 
-    from checkrein.admin.keys import NewKey, create_key
-    from checkrein.core.sections import problems_in
-
-    is_a_file = policy and not policy.startswith("pack:")
-    body = {"name": name, "policy": str(Path(policy).absolute()) if is_a_file else policy}
-    body |= {key: given.pop(key) for key in ("usd", "tokens", "turns", "per", "approver")}
-
-    def in_store(repo: "Repository") -> Any:
-        try:
-            return create_key(repo, NewKey.model_validate(body), time.time()).as_json()
-        except ValidationError as error:
-            raise SetupError(problems_in(error)) from None
-
-    click.echo(_via_proxy_or_store(given, lambda client: client.post("keys", **body), in_store)["key"])
-    if not body["approver"]:
+    body: Json = {"name": name, "approver": approver} | _take_settings(given)
+    created = _via_proxy_or_store(
+        given,
+        lambda client: client.post("keys", **body),
+        lambda store: create_key(store.repo, NewKey(**body), store.teams, store.by, store.now).as_json(),
+    )
+    click.echo(created["key"])
+    if not approver:
         click.echo("Give it to the agent as its API key. Every agent now needs a key.", err=True)
+
+
+@keys.command()
+@click.argument("name")
+@_key_settings
+@click.option("--unset", type=click.Choice(_REMOVABLE), multiple=True, help="Remove this setting.")
+@options.records
+def update(name: str, unset: tuple[str, ...], **given: Any) -> None:
+    """Change the key named NAME. What is not given stays as it is, and so does its usage."""
+    from checkrein.admin.key_requests import KeyChange
+    from checkrein.admin.keys import update_key
+
+    body = _take_settings(given)
+    if both := body.keys() & unset:
+        raise click.UsageError(f"--{min(both)} is both given and unset.")
+    if not (body := body | dict.fromkeys(unset)):
+        raise click.UsageError("Say what to change, as in --usd 200 or --unset usd.")
+    updated = _via_proxy_or_store(
+        given,
+        lambda client: client.patch("keys", name, **body),
+        lambda store: update_key(store.repo, name, KeyChange(**body), store.teams, store.by, store.now).as_json(),
+    )
+    click.echo(_as_table([updated]))
+
+
+@keys.command()
+@click.argument("name")
+@click.option("--overlap", metavar="TIME", help="How long the old secret goes on working, or 0.  [default: 1h]")
+@_expires
+@options.records
+def rotate(name: str, **given: Any) -> None:
+    """Give the key named NAME a new secret and print it. Its settings and usage stay."""
+    from checkrein.admin.key_requests import KeyRotation
+    from checkrein.admin.keys import rotate_key
+
+    body = {each: value for each in ("overlap", "expires") if (value := given.pop(each)) is not None}
+    rotated = _via_proxy_or_store(
+        given,
+        lambda client: client.post("keys", name, "rotate", **body),
+        lambda store: rotate_key(store.repo, name, KeyRotation(**body), store.by, store.now).as_json(),
+    )
+    click.echo(rotated["key"])
+    until = rotated["previous_expires_at"]
+    click.echo(
+        f"The old secret works until {_to_the_minute(until)}." if until else "The old secret is refused.", err=True
+    )
 
 
 @keys.command("list")
 @options.as_json
-@options.store
-@options.admin_address
+@options.records
 def list_keys(as_json: bool, **given: Any) -> None:
     """List keys, with what each has used in this period."""
     from checkrein.admin.keys import describe_keys
@@ -73,38 +137,66 @@ def list_keys(as_json: bool, **given: Any) -> None:
     found = _via_proxy_or_store(
         given,
         lambda client: list(client.items("keys")),
-        lambda repo: [key.as_json() for key in describe_keys(repo, time.time())],
+        lambda store: [key.as_json() for key in describe_keys(store.repo, store.now)],
     )
-    rows = [["NAME", "FOR", "STATE", "BUDGET", "USED, USD", "POLICY"], *map(_row, found)]
-    click.echo(json.dumps(found, indent=2) if as_json else as_table(rows) if found else "There are no keys.")
+    click.echo(json.dumps(found, indent=2) if as_json else _as_table(found) if found else "There are no keys.")
 
 
 @keys.command()
 @click.argument("name")
-@options.store
-@options.admin_address
+@options.records
 def revoke(name: str, **given: Any) -> None:
     """Refuse the key named NAME from now on."""
     from checkrein.admin.keys import revoke_key
 
-    def in_store(repo: "Repository") -> Any:
-        if not (key := repo.find_key(name)):
-            raise SetupError(f'No key is known as "{printable(name)}".')
-        return revoke_key(repo, key, time.time()).as_json()
-
-    _via_proxy_or_store(given, lambda client: client.post("keys", name, "revoke"), in_store)
+    _via_proxy_or_store(
+        given,
+        lambda client: client.post("keys", name, "revoke"),
+        lambda store: revoke_key(store.repo, name, store.by, store.now),
+    )
     click.echo(f"Revoked {printable(name)}.")
 
 
-def _row(key: dict[str, Any]) -> list[str]:
+def _take_settings(given: Json) -> Json:
+    body = {each: value for each in _KEY_SETTINGS if (value := given.pop(each)) is not None}
+    if body.get("policy") and not body["policy"].startswith("pack:"):
+        body["policy"] = str(Path(body["policy"]).absolute())
+    if body.get("team") == "":  # As from a variable that is not set. The key would escape its team's limits.
+        raise click.UsageError("--team is empty.")
+    return body
+
+
+def _as_table(found: list[Json]) -> str:
+    return as_table([["NAME", "FOR", "STATE", "BUDGET", "USED, USD", "POLICY", "TEAM"], *map(_row, found)])
+
+
+def _row(key: Json) -> list[str]:
     budget = ", ".join(f"{amount:,} {unit} a {key['per']}" for unit, amount in key["budget"].items())
-    about = [key["name"], "approver" if key["approver"] else "agent", "revoked" if key["revoked_at"] else "active"]
-    return [*about, budget or "-", cost_in_words(key["used"]["usd"], key["priced"], unit=""), key["policy"] or "-"]
+    used = cost_in_words(key["used"]["usd"], key["priced"], unit="")
+    about = [key["name"], "approver" if key["approver"] else "agent", _state(key)]
+    return [*about, budget or "-", used, key["policy"] or "-", key.get("team") or "-"]
+
+
+def _state(key: Json) -> str:
+    if key["revoked_at"]:
+        return "revoked"
+    if not (expiry := key.get("expires_at")):
+        return "active"
+    has_passed = datetime.fromisoformat(expiry).timestamp() <= time.time()
+    return "expired" if has_passed else f"active until {_to_the_minute(expiry)}"
+
+
+def _to_the_minute(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M} UTC"
 
 
 def _via_proxy_or_store(
-    given: dict[str, Any], via_proxy: Callable[[AdminClient], Any], in_store: Callable[["Repository"], Any]
+    given: Json, via_proxy: Callable[[AdminClient], Any], in_store: Callable[[_OpenedStore], Any]
 ) -> Any:
+    from pydantic import ValidationError
+
+    from checkrein.core.sections import problems_in
+    from checkrein.runs.audit import Actor, ActorRole
     from checkrein.runs.states import IllegalTransitionError
     from checkrein.server.settings import read_settings
     from checkrein.store.opening import open_store
@@ -113,8 +205,11 @@ def _via_proxy_or_store(
     settings = read_settings(given.pop("config"), given)
     if not settings.store and client.health():
         return via_proxy(client)
+    by = Actor(login_name() or "unknown", ActorRole.LOCAL)
     try:
         with closing(open_store(settings.store_location)) as store, store.session() as repo:
-            return in_store(repo)
+            return in_store(_OpenedStore(repo, settings.teams, by, time.time()))
+    except ValidationError as error:
+        raise SetupError(problems_in(error)) from None
     except IllegalTransitionError as error:
         raise SetupError(str(error)) from None

@@ -45,6 +45,7 @@ class EventType(StrEnum):
     TOOLS_EDITED = "tools.edited"
     TOOLS_CROWDED = "tools.crowded"
     BUDGET_WARNED = "budget.warned"
+    BUDGET_NEARLY_SPENT = "budget.nearly_spent"
     REPEAT_WARNED = "repeat.warned"
     DRIFT_DETECTED = "drift.detected"
     LIMIT_REPORTED = "limit.reported"

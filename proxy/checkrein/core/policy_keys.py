@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from checkrein.core.calls import ToolName
 from checkrein.core.masking import compile_pattern
+from checkrein.core.periods import Period
 from checkrein.core.redaction import Redact, Redaction
 from checkrein.core.sections import (
     ANY_CASE,
@@ -39,6 +40,22 @@ class Budget(Section):
     """The longest time, not counting waits for a person."""
 
 
+class PeriodBudget(Section):
+    usd: Dollars | None = None
+    """The most dollars. A model with no price is refused."""
+    tokens: Count | None = None
+    """The most input and output tokens, cached ones included."""
+    turns: Count | None = None
+    """The most requests that may be sent to the provider."""
+    per: Annotated[Period, ANY_CASE] = Period.MONTH
+    """The calendar day or month, in UTC. month unless set."""
+
+    @property
+    def amounts(self) -> dict[str, float]:
+        written = {"usd": self.usd, "tokens": self.tokens, "turns": self.turns}
+        return {unit: most for unit, most in written.items() if most is not None}
+
+
 class TurnLimits(Section):
     output_tokens: Annotated[Count, Field(ge=16)] | None = None
     """A ceiling on the output that one request may ask for."""
@@ -48,6 +65,8 @@ class Limits(Section):
     turn: TurnLimits = Field(default_factory=TurnLimits)
     run: Budget = Field(default_factory=Budget)
     session: Budget = Field(default_factory=Budget)
+    user: PeriodBudget = Field(default_factory=PeriodBudget)
+    """For each end user that the agent names, within one team or else one key."""
     provider_errors: Annotated[Count, Field(ge=1)] | None = None
     """Stop a run after this many failures in a row of the kind that clients retry."""
     warn_at: Share | None = None

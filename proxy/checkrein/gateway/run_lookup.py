@@ -4,7 +4,7 @@ from checkrein.core.conversation import Caller
 from checkrein.gateway.context import RequestContext
 from checkrein.guard.labels import label_session
 from checkrein.guard.launches.model import set_origin
-from checkrein.guard.lifecycle import end_if_idle
+from checkrein.guard.lifecycle import end_if_idle, end_run
 from checkrein.guard.operators import SESSION_CANCELLED, cancel_run
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.joining import Parent, is_fork, results_for, run_to_join
@@ -43,12 +43,18 @@ def find_run(tx: Transaction, context: RequestContext) -> tuple[Run, Parent | No
     if not (caller.run_name or is_new_session):
         run = _unnamed_run(tx, context, session, parent if parent and parent.run.session == session else None)
 
+    if run and run.team != caller.team:  # Its key has been moved, and a run belongs to one team.
+        if run.is_open:
+            end_run(tx, run, run.last_outcome or StopReason.ABANDONED)
+        run = None
+
     if run is None:
         after = "" if is_new_session else _latest_id(tx, caller, session)
         run = tx.repo.add_run(Run.start(session, tx.now, caller, prompt.model, conversation, after))
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
+    run.act_for(caller.end_user)
     if not run.turns:
         set_origin(tx, run, caller, prompt.model)
     if parent and parent.run.session != session:  # What a history has read goes where the history goes.
@@ -81,6 +87,7 @@ def same_run(tx: Transaction, context: RequestContext, run: Run) -> tuple[Run, P
     if run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)
+    run.act_for(context.caller.end_user)
     return run, _quoted_turn(tx, context, run.session, None, claims=False)
 
 

@@ -8,6 +8,7 @@ from checkrein.guard.usage import Outcome, TurnUsage, UpstreamResult, charge_und
 from checkrein.runs.approvals import ApprovalState
 from checkrein.runs.background import BackgroundTurn
 from checkrein.runs.turns import CallState
+from checkrein.store.queries import RunsUnder
 from checkrein.store.switches import PAUSE
 
 BATCH = 100  # In one transaction, during which agents wait.
@@ -29,15 +30,15 @@ def expire_approvals(tx: Transaction) -> bool:
     return len(lapsed) == BATCH
 
 
-def time_out_calls_and_runs(tx: Transaction, key_policy: str) -> bool:
-    """For the runs of the keys that name this policy, or with "" for all other runs. A pause stops their clocks."""
+def time_out_calls_and_runs(tx: Transaction, under: RunsUnder) -> bool:
+    """For the runs that the transaction's policy governs. A pause stops their clocks."""
     if tx.repo.is_on(PAUSE):
         return False
-    for call in (overdue := tx.repo.overdue_calls(tx.now, key_policy, BATCH)):
+    for call in (overdue := tx.repo.overdue_calls(tx.now, under, BATCH)):
         stop_awaiting(tx, tx.repo.run(call.run), call, CallState.TIMED_OUT)
-    for background in (unfetched := tx.repo.overdue_background_turns(tx.now, key_policy, BATCH)):
+    for background in (unfetched := tx.repo.overdue_background_turns(tx.now, under, BATCH)):
         _stop_expecting_a_fetch(tx, background)
-    for run in (idle := tx.repo.idle_runs(tx.now - tx.settings.limits.idle, key_policy, BATCH)):
+    for run in (idle := tx.repo.idle_runs(tx.now - tx.settings.limits.idle, under, BATCH)):
         end_if_idle(tx, run)
     return BATCH in (len(overdue), len(unfetched), len(idle))
 

@@ -63,7 +63,8 @@ def what_to_read(wanted: Needs, has_a_named_session: bool, uses_stored_schemas: 
 
 
 def no_facts(proposal: Proposal) -> Facts:
-    return Facts(RunFacts(proposal.run.id, proposal.run.name, proposal.run.session))
+    run = proposal.run
+    return Facts(RunFacts(run.id, run.name, run.session, user=proposal.turn.end_user, key=run.key, team=run.team))
 
 
 def read_facts(tx: Transaction, proposal: Proposal, needs: Needs) -> Facts:
@@ -88,7 +89,8 @@ def read_facts(tx: Transaction, proposal: Proposal, needs: Needs) -> Facts:
     if Needs.RESULTS in needs:
         facts.results = repo.latest_statuses(run.id)
     if needs & (Needs.COUNTERS | Needs.EXACT_COUNTERS):
-        facts.run = _counters_once_charged(tx, proposal)
+        # Another request of the run may since have named another user.
+        facts.run = _counters_once_charged(tx, proposal)._replace(user=proposal.turn.end_user)
     if Needs.EXACT_COUNTERS in needs:
         facts.exact_counters = facts.run
     return facts
@@ -96,7 +98,8 @@ def read_facts(tx: Transaction, proposal: Proposal, needs: Needs) -> Facts:
 
 def counters_of(run: Run, more_tokens: int = 0, more_micro_usd: int = 0) -> RunFacts:
     usd = (run.micro_usd + more_micro_usd) / 1e6
-    return RunFacts(run.id, run.name or "", run.session, run.turns, run.tool_calls, run.tokens + more_tokens, usd)
+    counters = run.turns, run.tool_calls, run.tokens + more_tokens, usd
+    return RunFacts(run.id, run.name or "", run.session, *counters, run.latest_user, run.key, run.team)
 
 
 def _counters_once_charged(tx: Transaction, proposal: Proposal) -> RunFacts:

@@ -39,6 +39,7 @@ from checkrein.runs.approvals import Hold
 from checkrein.runs.keys import Key
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
+from checkrein.runs.teams import Team
 from checkrein.store.base import Store
 from checkrein.store.repository import Repository
 from checkrein.upstream.prices import Prices
@@ -73,7 +74,8 @@ class Guard:
         self.side_requests, self._prices, self._observers = side_requests, prices, observers
         self._threads, self._ticks = ThreadPoolExecutor(CHECK_THREADS), OnePerTick()
         self._queue: KeyQueue | None = None
-        self._of_agents: dict[str, Self] = {}
+        self._of_agents: dict[str, tuple[tuple[str, str], Self]] = {}  # Each with its team and its policy.
+        self._team_queues: dict[str, KeyQueue] = {}
         self._retrying: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @property
@@ -153,7 +155,8 @@ class Guard:
             )
 
     async def for_key(self, key: Key | None) -> Self:
-        """The guard under that key's policy. Raises ProxyError if the policy does not load."""
+        """The guard under that key's policy. Raises ProxyError if its team is gone or the policy does not load."""
+        self.team_of(key)
         guard = copy(self)
         if key and (reference := self.policies.reference_for(key)):
             try:
@@ -165,12 +168,28 @@ class Guard:
 
     async def for_agent(self, key: Key | None) -> Self:
         """The same, and its transactions wait behind those of their own key and not in front of other keys'."""
-        name = key.name if key else ""
-        if name not in self._of_agents:
-            guard = await self.for_key(key)
-            guard._queue = KeyQueue(name)
-            self._of_agents.setdefault(name, guard)
-        return self._of_agents[name]
+        name, team = key.name if key else "", self.team_of(key)
+        terms = team.name if team else "", self.policies.reference_for(key) if key else ""
+        if (known := self._of_agents.get(name)) and known[0] == terms:
+            return known[1]
+        guard = await self.for_key(key)
+        if (known := self._of_agents.get(name)) and known[0] == terms:  # Another request was quicker.
+            return known[1]
+        guard._queue = KeyQueue(name, self._team_queues.setdefault(team.name, KeyQueue(team.name)) if team else None)
+        self._of_agents[name] = terms, guard
+        return guard
+
+    def team_of(self, key: Key | None) -> Team | None:
+        """Raises ProxyError if it is gone, since the key would otherwise be rid of its team's policy and budget."""
+        if not (key and key.team):
+            return None
+        if not (team := self.policies.teams.get(key.team)):
+            raise ProxyError(
+                Cause.FORBIDDEN,
+                f'This key is of the team "{key.team}", which is not in the proxy\'s config file. '
+                "Put the team back, or move the key with `checkrein keys update`.",
+            )
+        return team
 
     def close(self) -> None:
         self.policies.close()
@@ -185,7 +204,9 @@ class Guard:
         return self._queue.place() if self._queue else nullcontext()
 
     def _in_transaction(self, step: Callable[[Transaction], T], policy: Policy) -> Callable[[Repository], T]:
-        return lambda repo: step(Transaction(repo, policy, self._prices, time.time(), self.store.replica))
+        return lambda repo: step(
+            Transaction(repo, policy, self._prices, time.time(), self.store.replica, self.policies.teams)
+        )
 
     def _tell_observers(self, run: Run, masker: Masker) -> None:
         self.signals.on_commit(run)

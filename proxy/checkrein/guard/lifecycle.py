@@ -23,7 +23,7 @@ def stop_run(tx: Transaction, run: Run, violation: LimitViolation) -> None:
     if run.can_resume:  # It had seemed finished, and a run that broke a limit is never a success.
         run.resume(tx.now)
     if run.is_open:
-        refusal = "" if violation.is_of_a_key else violation.message
+        refusal = "" if violation.is_of_a_period else violation.message
         end_run(tx, run, violation.reason, refusal, limit=violation.limit, **violation.details)
 
 

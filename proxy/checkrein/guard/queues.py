@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from copy import copy
 
 from checkrein.core.errors import StoreError
@@ -28,7 +28,9 @@ class KeyQueue:
     The wait has no deadline while the queue moves, since a store that is merely busy is not unavailable.
     """
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str, within: "KeyQueue | None" = None) -> None:
+        """`within` is the queue of its team, whose usage all the team's keys write."""
+        self._within = within
         self._places = asyncio.Semaphore(1 if key else KEYLESS_AT_ONCE)
         self._failures = self._failures_in_a_row = 0
         self._last_failure = StoreError()
@@ -41,7 +43,8 @@ class KeyQueue:
             if self._failures_in_a_row > 1 and self._failures > failures_before:
                 raise copy(self._last_failure)
             try:
-                yield
+                async with self._within.place() if self._within else nullcontext():
+                    yield
             except StoreError as error:
                 self._failures += 1
                 self._failures_in_a_row += 1

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from checkrein.core.jsontext import Json
 from checkrein.core.usage import Cost, Priced
+from checkrein.guard.limits.budgets import charged_accounts, period_accounts_of
 from checkrein.guard.transactions import Transaction
 from checkrein.guard.usage import TurnUsage, usage_fields
 from checkrein.runs.model import Run
@@ -37,16 +38,20 @@ class SideRequests(Protocol):
         """The reply's text is its whole body. No key is sent."""
 
 
-def charge_side_requests(tx: Transaction, run: Run, uses: Sequence[TurnUsage]) -> Json:
-    """Charge the run and its key. Returns the fields for an event, named as in `turn.completed`."""
+def charge_side_requests(tx: Transaction, run: Run, uses: Sequence[TurnUsage], user: str | None = None) -> Json:
+    """Charge the run, its key, its team and its user, who is that of its latest request unless given.
+
+    Returns the fields for an event, named as in `turn.completed`.
+    """
+    user = run.latest_user if user is None else user
+    counts_user = any(account.scope == "user" for account in period_accounts_of(tx, run, user))
     total: Json = {}
     for used in uses:
         cost, tokens = used.cost(tx), used.tokens.input + used.tokens.output
         if not tokens:
             continue
         run.add_side_usage(used.tokens, cost.micro_usd, cost.priced, used.is_estimated)
-        if run.key:
-            tx.repo.add_to_key(run.key, tx.now, 0, tokens, cost.micro_usd, priced=cost.priced)
+        tx.repo.add_usage(charged_accounts(run, user, counts_user), tx.now, 0, tokens, cost.micro_usd, cost.priced)
         total = _added(total, usage_fields(used, cost))
     return total or usage_fields(TurnUsage(), Cost(0, Priced.EXACT))
 

@@ -1,10 +1,12 @@
 """What one step of the guard works with."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from checkrein.core.usage import Cost, Usage
 from checkrein.policy.decider import Policy
 from checkrein.policy.schema import PolicyFile
+from checkrein.runs.teams import Team
 from checkrein.store.repository import Repository
 from checkrein.upstream.prices import Prices
 
@@ -20,6 +22,7 @@ class Transaction(NamedTuple):
     prices: Prices
     now: float
     replica: str
+    teams: Mapping[str, Team]
 
     @property
     def settings(self) -> PolicyFile:

@@ -13,9 +13,10 @@ from checkrein.guard.checks.requests import RuleMatches, check_request
 from checkrein.guard.decisions import Stop
 from checkrein.guard.facts import counters_of
 from checkrein.guard.lifecycle import end_run
-from checkrein.guard.limits.budgets import Account, accounts_of
+from checkrein.guard.limits.budgets import Account, accounts_of, charged_accounts
 from checkrein.guard.limits.loops import LoopState
 from checkrein.guard.limits.violations import LimitViolation
+from checkrein.guard.limits.warnings import warn_if_nearly_spent
 from checkrein.guard.report_mode import enforce, is_enforced
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
@@ -83,7 +84,9 @@ def start_turn(tx: Transaction, run: Run, request: TurnRequest) -> Started | Ref
             return Refused(violation)
 
     last_turn_of = next((account.scope for account in accounts if account.is_at_last_turn), "")
-    return Started(_open_turn(tx, run, request, guess.input + guess.output, cost.micro_usd), rules, last_turn_of)
+    turn = _open_turn(tx, run, request, accounts, guess.input + guess.output, cost.micro_usd)
+    warn_if_nearly_spent(tx, run, accounts, more_turns=1)
+    return Started(turn, rules, last_turn_of)
 
 
 def is_sure_to_stop(tx: Transaction, run: Run, loops: LoopState) -> bool:
@@ -92,7 +95,14 @@ def is_sure_to_stop(tx: Transaction, run: Run, loops: LoopState) -> bool:
     return bool(run.refusal) or any(each and is_enforced(tx.policy, each) for each in violations)
 
 
-def _open_turn(tx: Transaction, run: Run, request: TurnRequest, reserved_tokens: int, reserved_micro_usd: int) -> Turn:
+def _open_turn(
+    tx: Transaction,
+    run: Run,
+    request: TurnRequest,
+    accounts: Sequence[Account],
+    reserved_tokens: int,
+    reserved_micro_usd: int,
+) -> Turn:
     prompt, number = request.prompt, run.turns + 1
     turn = Turn(
         run.id,
@@ -107,13 +117,16 @@ def _open_turn(tx: Transaction, run: Run, request: TurnRequest, reserved_tokens:
         failures=request.loops.failures,
         tool_edits=request.tool_edits,
         upstream=request.upstream,
+        end_user=run.latest_user,
+        counts_user=any(account.scope == "user" for account in accounts),
+        has_period_budget=any(account.period for account in accounts),
     )
     tx.repo.save_turn(turn)
     run.open_turn(turn)
     if not request.is_retry:
         run.enter_thread(turn, request.caller)
-    if run.key:
-        tx.repo.add_to_key(run.key, tx.now, 1, turn.reserved_tokens, turn.reserved_micro_usd)
+    charged = charged_accounts(run, turn.end_user, turn.counts_user)
+    tx.repo.add_usage(charged, tx.now, 1, turn.reserved_tokens, turn.reserved_micro_usd)
     instructions = {"instructions": prompt.instructions} if turn.thread == turn.number else {}
     run.record(
         EventType.TURN_STARTED,
@@ -122,6 +135,7 @@ def _open_turn(tx: Transaction, run: Run, request: TurnRequest, reserved_tokens:
         turn=turn.number,
         thread=turn.thread,
         **request.details,
+        **({"user": turn.end_user} if turn.end_user else {}),
         model=printable(prompt.model),
         reserved_tokens=turn.reserved_tokens,
     )

@@ -9,6 +9,8 @@ from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.core.usage import Cost, Priced, Usage
+from checkrein.guard.limits.budgets import charged_accounts, period_accounts_of
+from checkrein.guard.limits.warnings import warn_if_nearly_spent
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
 from checkrein.runs.turns import Turn
@@ -71,9 +73,6 @@ def charge(
         turn.context_tokens = usage.input + usage.output
         priced = cost.priced if turn.context_tokens else Priced.EXACT  # A turn that used nothing cost nothing.
         run.close_turn(turn, usage, cost.micro_usd, priced, used.is_estimated)
-        if run.key:
-            beyond = turn.context_tokens - turn.reserved_tokens, cost.micro_usd - turn.reserved_micro_usd
-            tx.repo.add_to_key(run.key, turn.started_at, 0, *beyond, priced=priced)
         run.record(
             EventType.TURN_COMPLETED,
             tx.now,
@@ -82,6 +81,8 @@ def charge(
             **_describe(turn, result),
             **usage_fields(used, cost),
         )
+        beyond = turn.context_tokens - turn.reserved_tokens, cost.micro_usd - turn.reserved_micro_usd
+        _charge_accounts(tx, run, turn, *beyond, priced)
     tx.repo.save_turn(turn)
 
 
@@ -112,12 +113,19 @@ def correct_estimate(
     )
     turn.context_tokens = usage.input + usage.output
     run.correct_charge(more_input, more_output, more_micro_usd, cost.priced)
-    if run.key:
-        tx.repo.add_to_key(run.key, turn.started_at, 0, more_input + more_output, more_micro_usd, priced=cost.priced)
+    _charge_accounts(tx, run, turn, more_input + more_output, more_micro_usd, cost.priced)
     beyond = TurnUsage(Usage(max(0, more_input), max(0, more_output)), used.is_estimated)
     figures = usage_fields(beyond, cost._replace(micro_usd=max(0, more_micro_usd)))
     content = {"reply": result.reply.text, "reasoning": result.reply.reasoning}
     run.record(EventType.TURN_COMPLETED, tx.now, content, **details, **_describe(turn, result), **figures, late=True)
+
+
+def _charge_accounts(tx: Transaction, run: Run, turn: Turn, tokens: int, micro_usd: int, priced: Priced) -> None:
+    """The amounts are beyond what the turn has been charged so far, and may be negative."""
+    accounts = charged_accounts(run, turn.end_user, turn.counts_user)
+    tx.repo.add_usage(accounts, turn.started_at, 0, tokens, micro_usd, priced)
+    if turn.has_period_budget:
+        warn_if_nearly_spent(tx, run, period_accounts_of(tx, run, turn.end_user))
 
 
 def _estimate(reply: Reply, estimated_input: int) -> Usage:

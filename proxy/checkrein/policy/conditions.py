@@ -36,6 +36,9 @@ class RunFacts(NamedTuple):
     tool_calls: int = 0
     tokens: int = 0
     usd: float = 0.0
+    user: str = ""
+    key: str = ""
+    team: str = ""
 
 
 # Declared one by one, so that `run.trns` is caught when the file loads.

@@ -24,6 +24,9 @@ class RunSoFar(Section):
     tool_calls: Count = 0
     tokens: Count = 0
     usd: Dollars = 0
+    user: str = ""
+    key: str = ""
+    team: str = ""
 
 
 class Step(Section):

@@ -25,6 +25,8 @@ class StoredRun(NamedTuple):
     workspace: str
     seconds: float
     events: list[Event]
+    key: str = ""
+    team: str = ""
 
 
 class Replayed(NamedTuple):
@@ -36,6 +38,7 @@ class Replayed(NamedTuple):
 @dataclass
 class _Progress:
     facts: RunFacts
+    users: dict[int, str] = field(default_factory=dict)  # By turn.
     proposed: dict[tuple[int, int], Event] = field(default_factory=dict)
     judged: dict[tuple[int, int], Replayed] = field(default_factory=dict)
 
@@ -45,7 +48,10 @@ def replay(policy: Policy, runs: Iterable[StoredRun]) -> Iterator[Replayed]:
     histories: defaultdict[str, SessionHistory] = defaultdict(SessionHistory)
     memories: defaultdict[str, ImaginedMemory] = defaultdict(lambda: ImaginedMemory(policy))
     for run in runs:
-        history, progress = histories[run.session], _Progress(RunFacts(run.id, run.name, run.session))
+        history, progress = (
+            histories[run.session],
+            _Progress(RunFacts(run.id, run.name, run.session, key=run.key, team=run.team)),
+        )
         history.workspace = run.workspace
         for event in run.events:
             if replayed := _follow(event, policy, history, memories[run.session], progress):
@@ -61,7 +67,8 @@ def _follow(
     earlier = progress.judged.get(key)
     match event.type:
         case EventType.TURN_STARTED:
-            progress.facts = facts._replace(turns=data["turn"])
+            progress.users[data["turn"]] = data.get("user", "")
+            progress.facts = facts._replace(turns=data["turn"], user=data.get("user", ""))
         case EventType.SESSION_LABELLED if "of" in data and _is_given_by_a_check(policy, data["label"]):
             history.labels.add(data["label"])
         case EventType.TURN_COMPLETED | EventType.CHECK_COMPLETED:
@@ -85,8 +92,9 @@ def _follow(
                 source=source,
             )
             calls_before = 0 if source is Source.SANDBOX else data["position"]
+            user = progress.users.get(key[0], facts.user)
             policy_input = memory.given_to(
-                history.input_for(call, facts._replace(tool_calls=facts.tool_calls + calls_before))
+                history.input_for(call, facts._replace(tool_calls=facts.tool_calls + calls_before, user=user))
             )
             before = Verdict(Effect(data["verdict"]), tuple(data["rules"]), data["reason"], "", data["enforced"])
             after = policy.decide(policy_input) if "args" in proposal and memory.can_judge(call) else None

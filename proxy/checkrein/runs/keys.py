@@ -4,18 +4,12 @@ import hashlib
 import secrets
 import string
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from enum import StrEnum
 
 from checkrein.core.jsontext import Json
+from checkrein.core.periods import DAY as DAY
+from checkrein.core.periods import Period as Period
 
 PREFIX = "ckr_"
-DAY = 86400
-
-
-class Period(StrEnum):
-    DAY = "day"
-    MONTH = "month"
 
 
 @dataclass(slots=True)
@@ -29,11 +23,18 @@ class Key:
     created_at: float
     revoked_at: float | None = None
     team: str = ""
+    expires_at: float | None = None
+    rotated_at: float | None = None
+    previous_hash: str = ""  # Of its secret from before it was last rotated, which works until `previous_expires_at`.
+    previous_expires_at: float | None = None
+    changes: int = 0  # How often it has been changed, so that other processes notice.
 
-    def first_day(self, now: float) -> int:
-        """The first day of the current period, in days since the epoch."""
-        days_in = datetime.fromtimestamp(now, UTC).day - 1 if self.period is Period.MONTH else 0
-        return int(now // DAY) - days_in
+    def is_live(self, now: float) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)
+
+    def accepts(self, hash: str, now: float) -> bool:
+        is_overlapping = hash == self.previous_hash and now < (self.previous_expires_at or 0)
+        return self.is_live(now) and (hash == self.hash or is_overlapping)
 
 
 def new_secret() -> str:

@@ -49,6 +49,9 @@ class RunIdentity(NamedTuple):
     workspace: str = ""
     is_launched: bool = False
     sandboxed: bool = False
+    key: str = ""
+    team: str = ""
+    latest_user: str = ""  # As it was when this was read.
 
 
 @dataclass(slots=True)
@@ -63,7 +66,8 @@ class Run:
     model: str = ""
     key: str = ""  # The name of the agent's key.
     team: str = ""  # That key's, when the run began.
-    end_user: str = ""  # Whom the agent says that it acts for.
+    end_user: str = ""  # Whom the agent first said that it acts for.
+    latest_user: str = ""  # Whom its latest request named, if anyone.
     traceparent: str = ""  # The header of its first request.
     workspace: str = ""  # Where `exec` was run, unless the policy names a folder.
     is_launched: bool = False  # `exec` started its agent, so its workspace is on this machine.
@@ -129,6 +133,7 @@ class Run:
             key=caller.key,
             team=caller.team,
             end_user=caller.end_user,
+            latest_user=caller.end_user,
             traceparent=caller.traceparent,
         )
         run.record(EventType.RUN_STARTED, now, session=session, name=run.name)
@@ -137,7 +142,16 @@ class Run:
     @property
     def identity(self) -> RunIdentity:
         return RunIdentity(
-            self.id, self.name or "", self.session, self.conversation, self.workspace, self.is_launched, self.sandboxed
+            self.id,
+            self.name or "",
+            self.session,
+            self.conversation,
+            self.workspace,
+            self.is_launched,
+            self.sandboxed,
+            self.key,
+            self.team,
+            self.latest_user,
         )
 
     @property
@@ -333,6 +347,10 @@ class Run:
     def introduce(self, caller: Caller, model: str) -> None:
         """For a run that a sandbox's connection began, before its first request."""
         self.agent, self.model, self.traceparent = caller.agent_name, printable(model), caller.traceparent
+
+    @_marks_changed
+    def act_for(self, user: str) -> None:
+        self.end_user, self.latest_user = self.end_user or user, user
 
     @_marks_changed
     def set_origin(self, workspace: str, program: str = "", sandboxed: bool = False) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from checkrein.core.jsontext import Json
-from checkrein.runs.keys import Period
+from checkrein.core.periods import Period
 
 
 @dataclass(frozen=True)
@@ -13,4 +13,7 @@ class Team:
     budget: Json = field(default_factory=dict)
     period: Period = Period.MONTH
     upstreams: tuple[str, ...] | None = None  # None for all of them.
-    webhook: str = ""
+    webhook: str = field(default="", repr=False)
+
+    def may_use(self, upstream: str) -> bool:
+        return self.upstreams is None or upstream in self.upstreams

@@ -27,6 +27,10 @@ class Turn:
     ended_at: float | None = None
     tool_edits: str = ""  # The key of the edits to its thread's tool list.
     upstream: str = ""  # Where its reply is kept, if the provider stores it.
+    end_user: str = ""
+    # These two say how it was admitted, and so how to charge it, whatever the policy is by then.
+    counts_user: bool = False
+    has_period_budget: bool = False
 
 
 class CallState(StrEnum):

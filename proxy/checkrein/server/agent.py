@@ -76,7 +76,9 @@ class AgentApp:
                 incoming = IncomingRequest(head, headers, prefixes, key, guard, self._upstreams)
                 if scope["type"] == "websocket" and is_socket_route(unquote(raw_path)):
                     count = partial(self._auth.admit, headers)
-                    services = SocketServices(self._gateway, self._bodies, self._memory, authenticate, count)
+                    services = SocketServices(
+                        self._guard, self._gateway, self._bodies, self._memory, authenticate, count
+                    )
                     await AgentSocket(incoming, SocketConnection(receive, send), services).serve()
                 else:
                     await self._serve(route.purpose, stored, incoming, agent)
@@ -148,23 +150,31 @@ class AgentApp:
         body: bytes | None = None,
     ) -> None:
         """`body` is given if it has been read already."""
-        head, guard, policy = incoming.head, incoming.guard, incoming.guard.policy
+        guard, policy = incoming.guard, incoming.guard.policy
         is_token_count = purpose is Purpose.COUNT
         refusals = await _refusals_for(incoming) if is_token_count and policy.refuses_messages else Refusals({})
-        is_routed = self._upstreams.routes or head.target.model
+        is_routed = self._upstreams.routes or incoming.head.target.model
         may_be_edited = policy.in_force.outputs.redact or refusals or is_routed or policy.settings.approvals.in_chat
-        if is_token_count and (may_be_edited or (incoming.key and head.target.key)):
+        if is_token_count and (may_be_edited or (incoming.key and incoming.head.target.key)):
             parse = partial(_parse_token_count, incoming, refusals)
             head, references, body = await self._bodies.read(agent.body_chunks(), incoming.headers, reservation, parse)
             if incoming.key and head.target.key:
                 await check_references(references, incoming.key.name, guard.store)
+        else:
+            head = incoming.unrouted()
         if head.target.translates(head.dialect.name):
             raise ProxyError(Cause.NOT_FOUND, f"Only turns can be translated for {head.target.model}.")
         if incoming.key and head.target.key and purpose is Purpose.STORAGE:
             raise ProxyError(Cause.FORBIDDEN, STORAGE_IS_CLOSED)
-        if incoming.key and incoming.key.budget and not (is_token_count or head.method in ("GET", "HEAD")):
-            raise ProxyError(Cause.FORBIDDEN, "This key has a budget, and what this route costs cannot be counted.")
+        if not (is_token_count or head.method in ("GET", "HEAD")):
+            _refuse_if_budgeted(incoming)
         await pass_through(head, agent, self._gateway.providers, body)
+
+
+def _refuse_if_budgeted(incoming: IncomingRequest) -> None:
+    for whose, owner in (("This key", incoming.key), ("This key's team", incoming.guard.team_of(incoming.key))):
+        if owner and owner.budget:
+            raise ProxyError(Cause.FORBIDDEN, f"{whose} has a budget, and what this route costs cannot be counted.")
 
 
 async def _refusals_for(incoming: IncomingRequest) -> Refusals:

@@ -15,6 +15,8 @@ from checkrein.gateway.errors import as_proxy_error
 from checkrein.gateway.sockets.links import LaneSource, Links
 from checkrein.gateway.sockets.warm_up import relay_blank_warm_up
 from checkrein.gateway.turn import take_turn
+from checkrein.guard.guard import Guard
+from checkrein.runs.keys import Key
 from checkrein.server.bodies import BodyReader
 from checkrein.server.incoming import IncomingRequest
 from checkrein.server.memory import MemoryPool, MemoryReservation
@@ -28,10 +30,11 @@ NORMAL_CLOSURE, POLICY_VIOLATION, INTERNAL_ERROR, SERVICE_RESTART = 1000, 1008, 
 
 
 class SocketServices(NamedTuple):
+    guard: Guard
     gateway: Gateway
     bodies: BodyReader
     memory: MemoryPool
-    authenticate: Callable[[], Awaitable[object]]  # Checks the handshake's key again.
+    authenticate: Callable[[], Awaitable[Key | None]]  # Checks the handshake's key again.
     count_request: Callable[[], AbstractContextManager[None]]  # Against `max_requests`.
 
 
@@ -52,7 +55,7 @@ class AgentSocket:
             with signals.waking_on_close(self._is_ending):
                 if signals.is_closing:
                     raise _closing()
-                await self._links.to(self._incoming.head)
+                await self._links.to(self._incoming.unrouted())
                 await self._connection.accept(self._links.headers)
                 receiver = asyncio.create_task(self._receive_all())
                 await self._is_ending.wait()
@@ -126,8 +129,7 @@ class AgentSocket:
     async def _take_turn(
         self, message: AgentMessage, read: Callable[[Callable[[bytes], RequestContext]], Awaitable[RequestContext]]
     ) -> None:
-        await self._check_it_may_be_sent()
-        incoming = self._incoming
+        incoming = await self._as_it_is_now()
         dialect = AFTER_EMPTY_WARM_UP if message.continues in self._empty_warm_ups else OVER_SOCKET
         incoming = incoming._replace(
             head=incoming.head._replace(dialect=dialect), headers={**incoming.headers, **message.headers}
@@ -144,17 +146,23 @@ class AgentSocket:
                 self._turns_running -= 1
 
     async def _relay(self, raw: bytes) -> None:
-        await self._check_it_may_be_sent()
-        await (await self._links.to(self._incoming.head)).send(raw)
+        incoming = await self._as_it_is_now()
+        await (await self._links.to(incoming.unrouted())).send(raw)
 
-    async def _check_it_may_be_sent(self) -> None:
+    async def _as_it_is_now(self) -> IncomingRequest:
+        """A socket outlasts changes to its key, its team and its provider's key."""
         if self._is_ending.is_set():
             raise _closing()
         try:
-            await self._services.authenticate()
+            key = await self._services.authenticate()
+            guard = await self._services.guard.for_agent(key)
         except ProxyError:
             self._end(POLICY_VIOLATION)
             raise
+        head, upstreams = self._incoming.head, self._incoming.upstreams
+        return self._incoming._replace(
+            key=key, guard=guard, head=head._replace(target=upstreams.named(head.target.name))
+        )
 
     def _note_reply(self, request: AgentMessage, reply_id: str) -> None:
         if request.is_empty_warm_up and reply_id:

@@ -21,7 +21,7 @@ class AgentAuth:
 
     @property
     def requires_a_key(self) -> bool:
-        return self._settings.require_key or self._keyring.has_agent_keys
+        return self._settings.require_key or bool(self._keyring.agent_keys)
 
     @contextmanager
     def admit(self, headers: Mapping[str, str]) -> Iterator[None]:
@@ -45,6 +45,8 @@ class AgentAuth:
             await self._store.read(keyring.refresh)
         if (key := keyring.find(secret)) and not key.is_approver:
             return key
+        if keyring.has_expired(secret):
+            raise ProxyError(Cause.UNAUTHENTICATED, "This key has expired or been rotated. Ask for a new one.")
         raise ProxyError(Cause.UNAUTHENTICATED, "Give a valid checkrein key as the API key: see `checkrein keys`.")
 
     def signing_for(self, key: Key | None, headers: Mapping[str, str]) -> Signing:

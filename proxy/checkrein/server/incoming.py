@@ -17,6 +17,7 @@ from checkrein.runs.keys import Key
 from checkrein.upstream.credentials import without_keys
 from checkrein.upstream.targets import RequestHead, Target
 from checkrein.wire.clients import identify
+from checkrein.wire.end_users import end_user_of
 
 MAX_NAME_CHARS = 200
 _TRACEPARENT = re.compile(r"^[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
@@ -27,7 +28,7 @@ class Upstreams:
     def __init__(self, targets: Mapping[str, Target], routes: Mapping[str, str]) -> None:
         self._targets = targets
         try:
-            self.routes = {glob: self.named(name) for glob, name in routes.items()}
+            self.routes = {glob: self.named(name).name for glob, name in routes.items()}
         except ProxyError as error:
             raise SetupError(f"In routes: {error.message}") from None
 
@@ -42,7 +43,7 @@ class Upstreams:
 class IncomingRequest(NamedTuple):
     """A request that may be served, before its body is read."""
 
-    head: RequestHead
+    head: RequestHead  # What is sent on comes from the methods below, which hold a team to its upstreams.
     headers: dict[str, str]  # As they came, with any key.
     prefixes: dict[str, str]
     key: Key | None
@@ -67,7 +68,7 @@ class IncomingRequest(NamedTuple):
             traceparent="".join(_TRACEPARENT.findall(headers.get("traceparent", ""))),
             key=key,
             team=self.key.team if self.key else "",
-            end_user=printable(headers.get("x-checkrein-user", "")),
+            end_user=end_user_of(headers, request.body),
         )
         correlation = CorrelationIds(request.prompt, key)
         return RequestContext(
@@ -75,21 +76,27 @@ class IncomingRequest(NamedTuple):
         )
 
     def routed_by_model(self, model: str) -> RequestHead:
-        matching = (target for glob, target in self.upstreams.routes.items() if fnmatchcase(model, glob))
-        return self._routed_to(next(matching, self.head.target))
+        matching = (name for glob, name in self.upstreams.routes.items() if fnmatchcase(model, glob))
+        return self._routed_to(next(matching, ""))
 
     def routed_back_to(self, upstream: str) -> RequestHead:
         """A request for a stored reply names no model, so it goes where `routes` sent that reply's request."""
-        matching = (target for target in self.upstreams.routes.values() if target.name == upstream)
-        return self._routed_to(next(matching, self.head.target))
+        return self._routed_to(upstream if upstream in self.upstreams.routes.values() else "")
 
-    def _routed_to(self, target: Target) -> RequestHead:
+    def unrouted(self) -> RequestHead:
+        return self._routed_to("")
+
+    def _routed_to(self, upstream: str) -> RequestHead:
         """If the upstream changes, the agent's provider key is removed, so that it cannot leak."""
         head = self.head
-        if "to" in self.prefixes or target is head.target:
-            return head
-        headers, query = without_keys(head.headers, head.raw_query)
-        return head._replace(target=target, headers=headers, raw_query=query)
+        if upstream and "to" not in self.prefixes and upstream != head.target.name:
+            headers, query = without_keys(head.headers, head.raw_query)
+            head = head._replace(target=self.upstreams.named(upstream), headers=headers, raw_query=query)
+        if (team := self.guard.team_of(self.key)) and not team.may_use(head.target.name):
+            allowed = ", ".join(team.upstreams or ["none"])
+            message = f'The team "{team.name}" may not use the upstream "{head.target.name}". It may use: {allowed}.'
+            raise ProxyError(Cause.FORBIDDEN, message)
+        return head
 
 
 def split_prefixes(raw_path: str) -> tuple[dict[str, str], str]:

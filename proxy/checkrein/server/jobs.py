@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from checkrein.admin.keyring import Keyring
@@ -18,6 +19,7 @@ from checkrein.guard.guard import Guard
 from checkrein.guard.in_flight import TurnId
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
+from checkrein.store.queries import RunsUnder
 from checkrein.store.switches import PAUSE
 from checkrein.telemetry.observers import Telemetry
 
@@ -79,8 +81,11 @@ class BackgroundJobs:
         self._rounds_in_touch += 1
         await _in_batches(guard, _expire)
         await self._load_policies_of_keys(retry=number % RELOAD_EVERY == 0)
-        for key_policy, its_guard in list(self._by_policy.items()):
-            await _in_batches(its_guard, partial(time_out_calls_and_runs, key_policy=key_policy))
+        for policy, its_guard in list(self._by_policy.items()):
+            teams = [team.name for team in guard.policies.teams.values() if team.policy and policy in ("", team.policy)]
+            await _in_batches(its_guard, partial(time_out_calls_and_runs, under=RunsUnder(policy, teams)))
+        if number % 3600 == 0:
+            await guard.commit(lambda tx: tx.repo.forget_past_periods(tx.now))
         if self._retention is not None:
             idle = max(each.policy.settings.limits.idle for each in self._by_policy.values())
             step = partial(_remove_old_runs, retention=self._retention, idle=idle, with_sums=number % 3600 == 0)
@@ -90,13 +95,15 @@ class BackgroundJobs:
 
     async def _load_policies_of_keys(self, retry: bool) -> None:
         """While a key's policy does not load, its runs go idle by the proxy's own."""
-        for key in self._keyring.with_policies:
-            if key.policy not in self._by_policy or (
-                retry and self._by_policy[key.policy] is self._guard and not key.revoked_at
-            ):
-                self._by_policy[key.policy] = self._guard
-                with suppress(ProxyError):
-                    self._by_policy[key.policy] = await self._guard.for_key(key)
+        known, found = self._by_policy, {"": self._guard}
+        # Revoked keys too, since their runs may still be open.
+        for key in sorted(self._keyring.agent_keys, key=lambda key: bool(key.revoked_at)):
+            if (policy := self._guard.policies.reference_for(key)) not in found:
+                found[policy] = known.get(policy, self._guard)
+                if policy not in known or (retry and found[policy] is self._guard and not key.revoked_at):
+                    with suppress(ProxyError):
+                        found[policy] = await self._guard.for_key(replace(key, policy=policy, team=""))
+        self._by_policy = found
 
     async def _keep_in_touch(self) -> None:
         """Say what we have in hand, and hear what other processes have done."""

@@ -12,6 +12,7 @@ from checkrein.policy.patterns.paths import Site
 from checkrein.runs.teams import Team
 from checkrein.server.data_folder import data_folder
 from checkrein.server.setting_fields import SettingFields
+from checkrein.server.team_settings import TeamSettings
 from checkrein.upstream.credentials import KeySource, key_places
 
 _DATABASE_ADDRESS = re.compile(r"://|\b(host|dbname)=")
@@ -36,7 +37,7 @@ class Settings(Section, SettingFields):
 
     @property
     def teams_by_name(self) -> dict[str, Team]:
-        return {name: team.as_team(name) for name, team in self.teams.items()}
+        return {name: TeamSettings.model_validate(team).as_team(name) for name, team in self.teams.items()}
 
     @property
     def store_location(self) -> Path | str:

@@ -26,6 +26,9 @@ class _RunMessage(Struct, forbid_unknown_fields=True):
     tool_calls: int = 0
     tokens: int = 0
     usd: float = 0.0
+    user: str = ""
+    key: str = ""
+    team: str = ""
 
 
 class _SessionMessage(Struct, forbid_unknown_fields=True):

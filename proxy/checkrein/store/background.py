@@ -1,7 +1,7 @@
 """Background turns, and conversations that a provider keeps."""
 
 from checkrein.runs.background import BackgroundTurn, Conversation
-from checkrein.store.queries import KEY_POLICY_OF_RUN, Queries
+from checkrein.store.queries import Queries, RunsUnder
 from checkrein.store.tables import Table
 
 _TURNS = Table("background_turns", BackgroundTurn, key=("run", "turn"), fixed=("reply",))
@@ -15,9 +15,10 @@ class BackgroundQueries(Queries):
     def save_background_turn(self, turn: BackgroundTurn) -> None:
         self._save(_TURNS, turn)
 
-    def overdue_background_turns(self, now: float, key_policy: str, limit: int) -> list[BackgroundTurn]:
-        policy = f"(SELECT {KEY_POLICY_OF_RUN} FROM runs WHERE runs.id = background_turns.run)"
-        return self._select(_TURNS, f"WHERE due_at < ? AND {policy} = ? LIMIT ?", now, key_policy, limit)
+    def overdue_background_turns(self, now: float, under: RunsUnder, limit: int) -> list[BackgroundTurn]:
+        is_under, values = under.condition()
+        clause = f"WHERE due_at < ? AND (SELECT {is_under} FROM runs WHERE runs.id = background_turns.run)"
+        return self._select(_TURNS, f"{clause} LIMIT ?", now, *values, limit)
 
     def conversation(self, id: str) -> Conversation | None:
         return self._first(_CONVERSATIONS, "WHERE id = ?", id)

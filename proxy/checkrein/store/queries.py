@@ -1,12 +1,24 @@
 """What every group of queries is built on. The SQL is not particular to one engine."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from checkrein.store.tables import RowT, Table
 
-# For a query over runs: the policy that the run's key names, or nothing.
-KEY_POLICY_OF_RUN = "coalesce((SELECT policy FROM keys WHERE keys.name = runs.key), '')"
+
+class RunsUnder(NamedTuple):
+    """The runs that one policy governs: those whose key names it, or else whose key's team does."""
+
+    policy: str  # Empty for the proxy's own, which has all the other runs.
+    teams: Sequence[str] = ()  # Those that name it, or for the proxy's own those that name any.
+
+    def condition(self) -> tuple[str, list[str]]:
+        """For a query over runs."""
+        in_teams = f"keys.team IN ({', '.join('?' * len(self.teams))})" if self.teams else "1 = 0"
+        its_key = "EXISTS (SELECT 1 FROM keys WHERE keys.name = runs.key AND"
+        if self.policy:
+            return f"{its_key} (policy = ? OR (policy = '' AND {in_teams})))", [self.policy, *self.teams]
+        return f"NOT {its_key} (policy <> '' OR {in_teams}))", [*self.teams]
 
 
 class Connection(Protocol):

@@ -10,7 +10,7 @@ from checkrein.core.masking import Masker
 from checkrein.runs.costs import Spent
 from checkrein.runs.model import Run
 from checkrein.runs.turns import ReleasedCall
-from checkrein.store.queries import KEY_POLICY_OF_RUN, Connection, batches, newest_first, where
+from checkrein.store.queries import Connection, RunsUnder, batches, newest_first, where
 from checkrein.store.replicas import ReplicaQueries
 from checkrein.store.run_filter import RunFilter
 from checkrein.store.tables import Table
@@ -77,9 +77,10 @@ class RunQueries(TotalQueries, ReplicaQueries):
     def open_runs(self, session: str) -> list[Run]:
         return self._load_runs("WHERE session = ? AND ended_at IS NULL", session)
 
-    def idle_runs(self, since: float, key_policy: str, limit: int) -> list[Run]:
+    def idle_runs(self, since: float, under: RunsUnder, limit: int) -> list[Run]:
         clause = "WHERE ended_at IS NULL AND updated_at < ? AND open_turns = '[]' AND held_turns = '[]'"
-        return self._load_runs(f"{clause} AND {KEY_POLICY_OF_RUN} = ? LIMIT ?", since, key_policy, limit)
+        is_under, values = under.condition()
+        return self._load_runs(f"{clause} AND {is_under} LIMIT ?", since, *values, limit)
 
     def latest_seqs(self, ids: Sequence[str]) -> dict[str, int]:
         sql = "SELECT id, seq FROM runs WHERE id IN "

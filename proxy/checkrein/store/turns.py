@@ -7,7 +7,7 @@ from typing import Any
 from checkrein.core.calls import ToolName
 from checkrein.core.conversation import ResultStatus
 from checkrein.runs.turns import CallState, ReleasedCall, Turn, stored_name
-from checkrein.store.queries import KEY_POLICY_OF_RUN, Queries
+from checkrein.store.queries import Queries, RunsUnder
 from checkrein.store.tables import Table
 
 _TURNS = Table("turns", Turn, key=("run", "number"))
@@ -53,10 +53,10 @@ class TurnQueries(Queries):
     def calls_awaiting_results(self, run: str) -> list[ReleasedCall]:
         return self._select(_CALLS, "WHERE run = ? AND state = ? ORDER BY turn, position", run, CallState.RELEASED)
 
-    def overdue_calls(self, now: float, key_policy: str, limit: int) -> list[ReleasedCall]:
-        policy = f"(SELECT {KEY_POLICY_OF_RUN} FROM runs WHERE runs.id = calls.run)"
-        clause = f"WHERE state = 'released' AND due_at < ? AND {policy} = ? LIMIT ?"
-        return self._select(_CALLS, clause, now, key_policy, limit)
+    def overdue_calls(self, now: float, under: RunsUnder, limit: int) -> list[ReleasedCall]:
+        is_under, values = under.condition()
+        clause = f"WHERE state = 'released' AND due_at < ? AND (SELECT {is_under} FROM runs WHERE runs.id = calls.run)"
+        return self._select(_CALLS, f"{clause} LIMIT ?", now, *values, limit)
 
     def count_answered(self, run: str, thread: int) -> Counter[tuple[str, str]]:
         """How often each call of the thread has been answered, by namespace and digest."""

@@ -84,6 +84,8 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"drift in the {data['what'].replace('_', ' ')}: {before} became {after}"
         case EventType.BUDGET_WARNED:
             line = f"{would}warn the model: {data['limit']} is nearly reached"
+        case EventType.BUDGET_NEARLY_SPENT:
+            line = f"{data['limit']} is nearly spent: {data['used']:,} of {data['maximum']:,}"
         case EventType.REPEAT_WARNED:
             line = f"{would}warn the model: {data['tool']} repeated {data['count']} times"
         case EventType.SANDBOX_BLOCKED:

@@ -235,7 +235,10 @@ class Traces:
             names.CONVERSATION_ID: run.conversation,
             "checkrein.run.id": run.id,
             "checkrein.session.id": run.session,
+            "checkrein.key": run.key,
+            "checkrein.team": run.team,
         }
+        attributes.setdefault("user.id", run.end_user)
         given = {key: value for key, value in attributes.items() if value is not None and value != ""}
         # A link and not a parent: a run is one trace, though its requests may come from several.
         theirs = trace.get_current_span(_PROPAGATOR.extract({"traceparent": linked})) if linked else None

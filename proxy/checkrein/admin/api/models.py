@@ -224,13 +224,32 @@ class KeyReply(ApiModel):
     budget: Json
     per: Period
     used: KeyUsage
+    remaining: Json
     priced: Priced
+    resets_at: Timestamp
     created_at: Timestamp
     revoked_at: Timestamp | None
+    expires_at: Timestamp | None
+    rotated_at: Timestamp | None
+    previous_expires_at: Timestamp | None  # When its secret from before the rotation stops working.
 
 
 class CreatedKeyReply(KeyReply):
     key: str
+
+
+class TeamReply(ApiModel):
+    name: str
+    policy: str | None
+    upstreams: list[str] | None  # None for all of them.
+    has_webhook: bool
+    keys: list[str]  # The names of its agents' keys that still work.
+    budget: Json
+    per: Period
+    used: KeyUsage
+    remaining: Json
+    priced: Priced
+    resets_at: Timestamp
 
 
 class NameCount(ApiModel):

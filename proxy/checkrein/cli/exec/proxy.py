@@ -16,6 +16,7 @@ from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.exec.aws import BEARER_KEY, with_bearer_key
 from checkrein.cli.exec.redirection import still_to_follow, users_base_urls
 from checkrein.core.errors import SetupError
+from checkrein.core.sections import Section
 from checkrein.server.data_folder import ADMIN_TOKEN
 from checkrein.server.settings import Settings
 from checkrein.server.sockets import http_url, open_listener
@@ -73,7 +74,7 @@ def _temporary_proxy(settings: Settings, upstreams: Sequence[str], admin: AdminC
         )
         with proxy:
             assert proxy.stdin
-            os.write(proxy.stdin.fileno(), json.dumps(vars(temporary)).encode() + b"\n")
+            os.write(proxy.stdin.fileno(), json.dumps(vars(temporary), default=_as_written).encode() + b"\n")
             deadline = time.monotonic() + START_TIMEOUT
             while not (health := admin.health()):
                 if proxy.poll() is not None or time.monotonic() > deadline:
@@ -82,6 +83,10 @@ def _temporary_proxy(settings: Settings, upstreams: Sequence[str], admin: AdminC
                     raise SetupError(log.read().strip() or "The proxy did not start.")
                 time.sleep(0.05)
             yield health["agent_port"]
+
+
+def _as_written(section: Section) -> object:
+    return section.model_dump(mode="json", exclude_unset=True)
 
 
 def _serves_policy(admin: AdminClient, policy: str) -> bool:

@@ -24,6 +24,9 @@ _MOST_PATTERNS_SHOWN = 6
 @click.option("--command", "-c", metavar="TEXT", help="A shell command, in place of TOOL and ARGS.")
 @click.option("--label", "labels", metavar="LABEL", multiple=True, help="A label that the session has.")
 @click.option("--after", metavar="TOOL", multiple=True, help="A tool that has already succeeded.")
+@click.option("--user", default="", metavar="NAME", help="What conditions see as run.user.")
+@click.option("--key", default="", metavar="NAME", help="What they see as run.key.")
+@click.option("--team", default="", metavar="NAME", help="What they see as run.team.")
 @click.option("--sandbox", is_flag=True, help="Say what a sandbox would enforce. With no call, of every rule.")
 @options.workspace
 @options.as_json
@@ -34,6 +37,9 @@ def explain(
     command: str | None,
     labels: tuple[str, ...],
     after: tuple[str, ...],
+    user: str,
+    key: str,
+    team: str,
     sandbox: bool,
     workspace: str,
     as_json: bool,
@@ -46,6 +52,7 @@ def explain(
     checkrein policy explain policy.yaml --sandbox
     """
     from checkrein.core.calls import Call
+    from checkrein.policy.conditions import RunFacts
     from checkrein.policy.explaining import describe_sandbox
     from checkrein.policy.explaining_overrides import describe_with_overrides
     from checkrein.policy.inputs import PolicyInput, SessionFacts
@@ -66,7 +73,10 @@ def explain(
         click.echo(f"warning: {warning}", err=True)
     confinement = _confinement(policy, workspace) if sandbox or policy.settings.sandbox is not None else None
     policy_input = PolicyInput(
-        call, session=SessionFacts(workspace, frozenset(labels), frozenset(after)), confinement=confinement
+        call,
+        RunFacts(user=user, key=key, team=team),
+        SessionFacts(workspace, frozenset(labels), frozenset(after)),
+        confinement=confinement,
     )
     explanation = describe_with_overrides(policy, policy_input) if has_call else {}
     lines = _lines(explanation) if has_call else []

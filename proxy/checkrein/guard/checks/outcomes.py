@@ -37,7 +37,7 @@ def stored_outcomes(tx: Transaction, session: str, questions: Iterable[CheckQues
     return {key: CheckOutcome.of(fired) for key, fired in stored.items()}
 
 
-def record_answer(tx: Transaction, run: Run, answer: CheckAnswer, **place: int) -> None:
+def record_answer(tx: Transaction, run: Run, answer: CheckAnswer, user: str | None = None, **place: int) -> None:
     """A failure is not kept as the answer, so that the same text can pass once the judge is back."""
     active, text = answer.question
     check = active.written
@@ -61,7 +61,7 @@ def record_answer(tx: Transaction, run: Run, answer: CheckAnswer, **place: int) 
         started_at=answer.started_at,
         ended_at=answer.ended_at,
         **judge,
-        **charge_side_requests(tx, run, answer.uses),
+        **charge_side_requests(tx, run, answer.uses, user),
     )
 
 

@@ -48,7 +48,7 @@ class ReplyQuestions:
     def record(self, tx: Transaction, answers: Sequence[CheckAnswer]) -> None:
         run, turn = tx.repo.run(self._proposal.run.id), self._proposal.turn
         for answer in answers:
-            record_answer(tx, run, answer, turn=turn.number, thread=turn.thread)
+            record_answer(tx, run, answer, turn.end_user, turn=turn.number, thread=turn.thread)
             if answer.failure:
                 tx.repo.save_check_answer(run.session, self._failure_key(answer.question), True)
         self.outcomes |= outcomes_of(answers)

@@ -62,7 +62,7 @@ class ConnectionGuard:
 
     async def _decide(self, guard: Guard, run: RunIdentity, state: ConnectionState) -> ConnectionState:
         call = connection_call(*state.target, state.addresses or ())
-        proposal = Proposal(run, Turn(run.id, NO_TURN, NO_TURN, 0, None, 0, 0, 0), [call])
+        proposal = Proposal(run, Turn(run.id, NO_TURN, NO_TURN, 0, None, 0, 0, 0, end_user=run.latest_user), [call])
 
         async def decide(hold: Hold | None = None) -> Decision:
             nonlocal state
@@ -122,7 +122,8 @@ def _run_of(tx: Transaction, session: str) -> RunIdentity:
     if not (launch := find_launch(tx.repo, session)):
         raise RefusedConnectionError("The sandbox's session has ended.")
     if not (run := tx.repo.latest_run(scoped_to_key(launch.key, session))):
-        caller = Caller(key=launch.key)
+        key = _key_of(tx, session)
+        caller = Caller(key=launch.key, team=key.team if key else "")
         run = tx.repo.add_run(Run.start(scoped_to_key(launch.key, session), tx.now, caller, "", session))
         set_origin(tx, run, caller, "")
     return run.identity

@@ -1,12 +1,15 @@
-"""Budgets of turns, calls, tokens, dollars and time, for a run, its session and its key."""
+"""Budgets of turns, calls, tokens, dollars and time, for a run, its session, user, key and team."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from checkrein.core.calls import ToolName
+from checkrein.core.jsontext import Json
+from checkrein.core.periods import Period
 from checkrein.core.policy_keys import Budget
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.transactions import Transaction
+from checkrein.runs.accounts import team_account, user_account
 from checkrein.runs.costs import Spent
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
@@ -17,10 +20,14 @@ _IN_WORDS = {"tool_calls": "tool calls", "usd": "dollars"}
 class Account(NamedTuple):
     """A budget, and what has been spent of it."""
 
-    scope: str  # "run", "session" or "key"
+    scope: str  # "run", "session", "user", "key" or "team"
     budget: Budget
     spent: Spent
     calls_by_tool: Callable[[], Mapping[ToolName, int]]
+    # Those of a user, a key or a team have these too.
+    period: Period | None = None
+    name: str = ""
+    id: str = ""
 
     @property
     def is_at_last_turn(self) -> bool:
@@ -74,13 +81,39 @@ def accounts_of(tx: Transaction, run: Run) -> list[Account]:
     if limits.session.model_fields_set:
         spent = repo.spent_in_session(run)
         accounts.append(Account("session", limits.session, spent, lambda: repo.calls_by_tool_in_session(run.session)))
-    if run.key and (key := repo.find_key(run.key)) and key.budget:
-        accounts.append(Account("key", Budget.model_construct(**key.budget), repo.spent_by_key(key, tx.now), dict))
+    return accounts + period_accounts_of(tx, run, run.latest_user)
+
+
+def period_accounts_of(tx: Transaction, run: Run, user: str) -> list[Account]:
+    """The budgets that come back each day or month."""
+    accounts, for_users = [], tx.settings.limits.user
+    if for_users.model_fields_set and for_users.amounts:
+        id = user_account(run.team, run.key, user)
+        accounts.append(_period_account(tx, "user", user, id, for_users.amounts, for_users.per))
+    if run.key and (key := tx.repo.find_key(run.key)) and key.budget:
+        accounts.append(_period_account(tx, "key", key.name, key.name, key.budget, key.period))
+    if (team := tx.teams.get(run.team)) and team.budget:
+        accounts.append(_period_account(tx, "team", team.name, team_account(team.name), team.budget, team.period))
+    return accounts
+
+
+def _period_account(tx: Transaction, scope: str, name: str, id: str, amounts: Json, period: Period) -> Account:
+    spent = tx.repo.spent_by(id, period, tx.now)
+    return Account(scope, Budget.model_construct(**amounts), spent, dict, period=period, name=name, id=id)
+
+
+def charged_accounts(run: Run, user: str, counts_user: bool) -> list[str]:
+    """A key's and a team's usage is kept even with no budget, since one may be set in the middle of a period."""
+    accounts = [run.key] if run.key else []
+    if run.team:
+        accounts.append(team_account(run.team))
+    if counts_user:
+        accounts.append(user_account(run.team, run.key, user))
     return accounts
 
 
 def check_calls(tx: Transaction, run: Run, tools: list[ToolName]) -> LimitViolation | None:
     limits = tx.settings.limits
     if not any(budget.tool_calls is not None or budget.per_tool for budget in (limits.run, limits.session)):
-        return None  # A key's budget has no calls in it, so nothing need be added up.
+        return None  # The other budgets have no calls in them, so nothing need be added up.
     return next(filter(None, (account.check_calls(tools) for account in accounts_of(tx, run))), None)

@@ -16,9 +16,13 @@ class LimitViolation:
     details: Json = field(default_factory=dict)
 
     @property
-    def is_of_a_key(self) -> bool:
-        """Such a budget is no part of a policy, and comes back with its next period."""
-        return self.limit.startswith("limits.key.")
+    def is_outside_the_policy(self) -> bool:
+        return self.limit.startswith(("limits.key.", "limits.team."))
+
+    @property
+    def is_of_a_period(self) -> bool:
+        """Such a budget comes back with its next period, or when it is raised."""
+        return self.limit.startswith(("limits.key.", "limits.team.", "limits.user."))
 
     @property
     def is_of_a_check(self) -> bool:
