@@ -93,7 +93,8 @@ def test_the_guides_example_refunds_nothing_and_names_its_drift(provider, tmp_pa
 
 
 def test_each_way_to_fail_has_its_reason(serve, provider, tmp_path):
-    proxy = serve(NO_DELETES + "limits: {run: {turns: 2}}\napprovals: {wait: 0s}")
+    refusing = "requests: [{effect: deny, when: message == 'refused'}]"
+    proxy = serve(NO_DELETES + "limits: {run: {turns: 2}}\napprovals: {wait: 0s}\n" + refusing)
     look_up = call("get_order", id=7)
     cases = {
         "fine": (["42"], 'answer == "42" && run.turns == 1 && run.usd > 0.0', None),
@@ -105,6 +106,7 @@ def test_each_way_to_fail_has_its_reason(serve, provider, tmp_path):
         "ask nobody": ([], "true", "no request reached the proxy"),
         "stop early": ([look_up], "true", "the agent ended before the model gave a final answer"),
         "denied": ([call("delete_order", id=7)], "true", "denied: delete_order (rule no-deletes)"),
+        "refused": ([], "true", "the agent exited with code 1; stopped: denied (requests)"),
         "spent": (
             [look_up, call("get_order", id=8)],
             "true",

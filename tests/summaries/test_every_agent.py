@@ -3,6 +3,7 @@
 import pytest
 
 from tests.summaries.script import ALLOW, CONTEXT, Script, long_result, lookups, texts_of
+from tests.support.aws import DUMMY_CREDENTIALS
 from tests.support.provider import call, thinking
 from tests.support.proxy import NO_DELETES
 from tests.text_calls import agents as text_agents
@@ -34,6 +35,22 @@ def test_old_turns_give_way_to_a_summary_and_the_users_words_stay(serve, provide
     assert ("agents-own-key" in str(first.headers)) == ("agents-own-key" in str(last.headers))
     assert not first.json.keys() & {"tools", "toolConfig"}
     assert sum(run["input_tokens"] for run in proxy.runs()) == 100 * len(provider.requests)
+
+
+def test_a_summary_is_repeated_after_kill_9(serve, provider, make_agent):
+    proxy, script = serve(ALLOW + CONTEXT, environment=DUMMY_CREDENTIALS), Script(provider)
+    agents, histories = [make_agent(name, proxy.url) for name in WHOLE_HISTORY], []
+    for name, agent in zip(WHOLE_HISTORY, agents, strict=True):
+        agent.tools["get_order"] = long_result
+        script.turns = lookups(5)
+        agent.run(f"The task in {name}.")
+        histories.append(script.sent[-1].history)
+    proxy.kill()
+    proxy.start()
+
+    for number, (agent, history) in enumerate(zip(agents, histories, strict=True), 1):
+        assert (agent.run("Thanks."), script.sent[-1].history[: len(history)]) == ("Done.", history)
+        assert f"summary {number}.".encode() in script.sent[-1].body
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ def test_a_summary_outlasts_its_proxy_and_its_policy(serve, provider):
     assert b"summary 1." in script.sent[-1].body
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
 def test_requests_that_race_share_one_summary_and_hold_up_nobody(serve, provider, meanwhile, engine):
     proxy, may_answer = serve(ALLOW + CONTEXT), threading.Event()
     other = serve(ALLOW + CONTEXT, store=proxy.store) if engine == "postgres" else proxy
@@ -204,6 +205,37 @@ def test_the_writer_gets_what_the_model_got_and_its_summary_is_masked(serve, pro
     assert (b"the middle" in asked.body, "x-idempotency-key" in asked.headers) == (False, False)
     assert not any(KEY.encode() in each.body for each in provider.requests)
     assert KEY not in proxy.stored_text()
+
+
+def test_a_named_writer_gets_no_secret_though_the_model_did(serve, provider):
+    proxy = serve(ALLOW + CONTEXT.replace("}", ", summary_model: w/small}"), [provider.url, f"w={provider.url}"])
+    script = Script(provider, *lookups(5))
+
+    take_turns(Conversation(proxy), 5, lambda id: f"{KEY} {long_result(id)}").send()
+
+    assert [KEY.encode() in each.body for each in (*script.asked, script.sent[-1])] == [False, True]
+
+
+def test_what_was_kept_from_the_model_is_kept_from_the_writer(serve, provider):
+    refusing = "requests: [{effect: deny, when: message == 'The plans.'}]\n"
+    proxy = serve(ALLOW + CONTEXT + refusing + "outputs: {redact: [messages, cards]}")
+    script, conversation = Script(provider, *lookups(5)), Conversation(proxy, "The plans.")
+    conversation.send()
+
+    take_turns(conversation.say("Pay with 4111 1111 1111 1111."), 5).send()
+
+    assert b"Pay with" in script.asked[0].body
+    assert not any(words in each.body for each in provider.requests for words in (b"4111 1111", b"The plans."))
+
+
+def test_a_label_outlasts_the_turn_that_gave_it(serve, provider):
+    rules = "rules: [{tools: fetch, label: untrusted}, {id: tainted, effect: deny, tools: send, labelled: untrusted}]"
+    script = Script(provider, call("fetch"), *lookups(5, start=1), call("send"))
+
+    reply = take_turns(Conversation(serve(ALLOW + CONTEXT + rules)), 6).send().json()["choices"][0]["message"]
+
+    assert (b'"fetch"' in script.sent[-1].body, "tool_calls" in reply) == (False, False)
+    assert "tainted" in reply["content"]
 
 
 def test_a_summary_is_fenced_and_is_not_the_users_word(serve, provider):

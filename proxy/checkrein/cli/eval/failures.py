@@ -50,6 +50,8 @@ def _with_its_cause(reason: str, events: list[Json]) -> str:
     for event in reversed(events):
         if reason == "denied" and event["type"] == EventType.CALL_WITHHELD and event["verdict"] == "deny":
             return f"denied: {event['tool']} (rule {', '.join(event['rules'])})"
-        if reason != "denied" and event["type"] == EventType.RUN_STOPPED and event["stop_reason"] == reason:
+        # A stop for a denied call names no limit, and the call before it says more.
+        names_its_cause = reason != "denied" or "limit" in event
+        if event["type"] == EventType.RUN_STOPPED and event["stop_reason"] == reason and names_its_cause:
             return narrate(EventType.RUN_STOPPED, event)
     return f"stopped: {reason}"

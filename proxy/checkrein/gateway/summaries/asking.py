@@ -28,6 +28,8 @@ async def ask_for_summary(
     """A failure is returned, not raised."""
     if not settings.summary_model:
         return await _ask_the_agents_model(context, providers, turn, instructions, message, settings.summary_timeout)
+    # It may be another provider's, and a summary is stored masked anyway.
+    message = await asyncio.to_thread(context.guard.policy.masker.mask, message)
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": message}]
     side_requests, key = context.guard.side_requests, agent_key_of(context.head)
     assert side_requests, "a guard that serves agents has one"

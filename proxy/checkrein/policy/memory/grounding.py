@@ -79,9 +79,18 @@ def _counts(text: SeenText, words: bytes, demand: Grounded, may_be_repeated: boo
 
 
 def _addresses_in(value: str) -> list[str]:
-    """Several addresses in one text may each come from a different place. Any other text is one value."""
+    """Several addresses, and the names before them, may each come from a different place. Other text is one value."""
     pieces = re.split("[,;]", value)
-    return pieces if all("@" in each for each in pieces) else [value]
+    if not all("@" in each for each in pieces):
+        return [value]
+    return [part for each in pieces for part in _name_and_address(each)]
+
+
+def _name_and_address(text: str) -> list[str]:
+    """As in `Bob <bob@example.com>`."""
+    name, _, address = text.strip().partition("<")
+    is_an_address = address.endswith(">") and "@" in address
+    return [name.strip(' "'), address[:-1]] if is_an_address else [text]
 
 
 def _values_at(value: Any, path: list[str]) -> Iterator[str]:
