@@ -15,6 +15,7 @@ from checkrein.guard.turn_start import TurnRequest, start_turn
 from checkrein.policy.confinement import Access, Confinement, Mount
 from checkrein.policy.patterns.paths import Site
 from checkrein.runs.approvals import ApprovalScope, ApprovalState
+from checkrein.runs.audit import Actor, ActorRole
 from checkrein.runs.model import Run
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.store.opening import open_store
@@ -83,7 +84,9 @@ class Session:
         while not (pending := await self.pending()):  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         (approval,) = pending
-        await self.guard.commit(lambda tx: operators.decide(tx, approval, state, scope, by="me", note=""))
+        await self.guard.commit(
+            lambda tx: operators.decide(tx, approval, state, scope, by=Actor("me", ActorRole.ADMIN), note="")
+        )
 
 
 def in_a_session(tmp_path, policy, scenario, sandboxed=True, ports=(), workspace=None):

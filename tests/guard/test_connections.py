@@ -12,6 +12,7 @@ from checkrein.guard.launches.blocks import ResultBlocks
 from checkrein.guard.launches.sessions import end_session
 from checkrein.guard.lifecycle import stop_awaiting
 from checkrein.runs.approvals import ApprovalScope, ApprovalState
+from checkrein.runs.audit import Actor, ActorRole
 from checkrein.runs.turns import CallState
 from tests.guard.launching import SESSION, in_a_session
 
@@ -182,7 +183,7 @@ def test_cancelling_ends_a_wait_and_refuses_what_follows(tmp_path):
     async def scenario(session):
         waiting = asyncio.create_task(session.connect("files.test"))
         await session.guard.notices.collect(SESSION, wait=30)
-        await session.guard.commit(lambda tx: operators.cancel_session(tx, SESSION, "me"))
+        await session.guard.commit(lambda tx: operators.cancel_session(tx, SESSION, Actor("me", ActorRole.ADMIN)))
         return await waiting, await session.connect("inner.test")
 
     assert all("cancelled" in each for each in in_a_session(tmp_path, ASKING, scenario))

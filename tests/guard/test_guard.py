@@ -19,6 +19,7 @@ from checkrein.guard.turn_start import TurnRequest, start_turn
 from checkrein.policy.decider import Policy
 from checkrein.policy.patterns.paths import Site
 from checkrein.runs.approvals import ApprovalScope, ApprovalState
+from checkrein.runs.audit import Actor, ActorRole
 from checkrein.runs.model import Run
 from checkrein.store.opening import open_store
 from checkrein.upstream.prices import Prices
@@ -80,7 +81,9 @@ def test_a_call_is_decided_on_approved_and_released(guarding):
 
         def approve(tx):
             (approval,) = tx.repo.open_approvals("s")
-            operators.decide(tx, approval, ApprovalState.APPROVED, ApprovalScope.CALL, by="admin", note="")
+            operators.decide(
+                tx, approval, ApprovalState.APPROVED, ApprovalScope.CALL, by=Actor("admin", ActorRole.ADMIN), note=""
+            )
 
         async with guard.attending(decision.hold):
             waiting = asyncio.create_task(guard.wait(proposal, decision.hold))

@@ -10,6 +10,7 @@ from checkrein.server.settings import Settings, read_settings
 # What is written, and what it means.
 EXAMPLES = {
     SettingKind.TEXT: ("/written", "/written"),
+    SettingKind.ADDRESS: ("https://guard.example/c", "https://guard.example/c"),
     SettingKind.BOOLEAN: ("true", True),
     SettingKind.PORT: ("7", 7),
     SettingKind.COUNT: ("7", 7),
@@ -25,7 +26,7 @@ def read(name, *arguments):
     return list(value) if isinstance(value, tuple) else value
 
 
-@pytest.mark.parametrize("name", [name for name in Settings.model_fields if name != "routes"])
+@pytest.mark.parametrize("name", [name for name in Settings.model_fields if name not in ("routes", "teams")])
 def test_a_setting_is_a_flag_a_config_key_and_a_variable(name, tmp_path, monkeypatch):
     written, meaning = EXAMPLES[SETTINGS[name].kind]
     flag = "--" + name.replace("_", "-")

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from checkrein.admin.api.approvals import approval_routes
+from checkrein.admin.api.audit import audit_routes
 from checkrein.admin.api.keys import key_routes
 from checkrein.admin.api.launches import launch_routes
 from checkrein.admin.api.monitoring import monitoring_routes
@@ -45,6 +46,7 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *team_routes(services),
         *overview_routes(services),
         *policy_routes(services),
+        *audit_routes(services),
     ]
     routes = [*(each.route() for each in endpoints), *console_routes()]
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(_EXPECTED_ERRORS, _handle_error))

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from checkrein.cli.approvals import approvals
+from checkrein.cli.audit import audit
 from checkrein.cli.console import console
 from checkrein.cli.demo import demo
 from checkrein.cli.diff import diff
@@ -50,6 +51,7 @@ class _MainGroup(click.Group):
         keys,
         pause,
         resume,
+        audit,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

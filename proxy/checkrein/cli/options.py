@@ -33,10 +33,17 @@ def _parse_moment(written: str) -> str:
     return datetime.fromtimestamp(moment_in(written, time.time(), zone=None), UTC).isoformat()
 
 
-PORT, COUNT, DURATION = int_range(0, 65535), int_range(1, 10**9), _parse_duration
+def _parse_address(written: str) -> str:
+    from checkrein.server.setting_types import page_address
+
+    return page_address(written)
+
+
+PORT, COUNT, DURATION, MOMENT = int_range(0, 65535), int_range(1, 10**9), _parse_duration, _parse_moment
 
 _CLICK_ARGUMENTS: dict[SettingKind, dict[str, Any]] = {
     SettingKind.TEXT: {},
+    SettingKind.ADDRESS: {"type": _parse_address},
     SettingKind.BOOLEAN: {"is_flag": True},
     SettingKind.PORT: {"type": PORT},
     SettingKind.COUNT: {"type": COUNT},
@@ -119,7 +126,7 @@ def period(command: CommandT) -> CommandT:
         ("--until", "Only runs that started before this."),
         ("--since", "Only runs that started since this, as in 24h, 7d or 2026-03-01."),
     ):
-        command = click.option(flag, metavar="TIME", type=_parse_moment, help=help)(command)
+        command = click.option(flag, metavar="TIME", type=MOMENT, help=help)(command)
     return command
 
 

@@ -32,6 +32,9 @@ class Records(Protocol):
     def report(self, **query: Any) -> Json:
         """As `GET /api/report`."""
 
+    def audit(self, **filters: Any) -> Iterator[Json]:
+        """As `GET /api/audit`."""
+
 
 @contextmanager
 def open_records(config: Path | None, **given: Any) -> Iterator[Records]:
@@ -104,6 +107,10 @@ class _ServedRecords:
     def report(self, **query: Any) -> Json:
         self._refuse_an_older_proxy()
         return dict(self._admin.get("report", **query))
+
+    def audit(self, **filters: Any) -> Iterator[Json]:
+        self._refuse_an_older_proxy()
+        return self._admin.items("audit", **filters)
 
     def _refuse_an_older_proxy(self) -> None:
         """The first release ignores a filter that it does not know, and would give every run as a match."""

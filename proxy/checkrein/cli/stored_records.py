@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
+from checkrein.admin.api.audit_reading import AuditQuery, read_audit
 from checkrein.admin.api.models import Page
 from checkrein.admin.api.run_reading import (
     EventsQuery,
@@ -45,6 +46,9 @@ class StoredRecords:
     def report(self, **query: Any) -> Json:
         with _as_setup_error():
             return read_report(self._repo, ReportQuery(**query), self._is_served).as_json()
+
+    def audit(self, **filters: Any) -> Iterator[Json]:
+        return self._items(lambda query: read_audit(self._repo, AuditQuery(**query)), filters)
 
     def _items(self, read_page: Callable[[Json], Page[Any]], filters: Json) -> Iterator[Json]:
         query = {name: value for name, value in filters.items() if value is not None}

@@ -13,6 +13,7 @@ def with_own_files(terms: Terms, settings: Settings, config: Path | None) -> Ter
     has_secrets = (
         isinstance(settings.store_location, str)
         or bool(settings.webhook)
+        or any(team.webhook for team in settings.teams.values())
         or any(mark in address for address in addresses for mark in "?@")
     )
     return terms.with_own_files([*settings.site.data, *(files if has_secrets else [])], files)

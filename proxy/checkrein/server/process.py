@@ -27,20 +27,23 @@ from checkrein.sandbox.forward_proxy import resolve
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.server.agent import AgentApp
 from checkrein.server.auth import AgentAuth
-from checkrein.server.data_folder import WEBHOOK_SECRET, data_folder
+from checkrein.server.data_folder import data_folder
 from checkrein.server.http_server import HttpServer
 from checkrein.server.jobs import BackgroundJobs
 from checkrein.server.sandboxes import Sandboxes
 from checkrein.server.settings import Settings
 from checkrein.server.sockets import Listener, allow_many_connections, http_url
-from checkrein.server.webhook import Webhook
+from checkrein.server.webhooks.hooks import Webhooks
+from checkrein.server.webhooks.messages import ConsoleAddress
+from checkrein.server.webhooks.outbox import Outbox
+from checkrein.server.webhooks.sender import WebhookSender
 from checkrein.sidecar.client import SidecarClient
 from checkrein.store.opening import open_store
 from checkrein.telemetry.observers import Telemetry
 from checkrein.upstream.client import ProviderClient
 from checkrein.upstream.credentials import read_provider_keys
 from checkrein.upstream.prices import Prices
-from checkrein.upstream.targets import parse_target, parse_targets
+from checkrein.upstream.targets import parse_targets
 from checkrein.upstream.timeouts import Timeouts
 
 
@@ -67,12 +70,9 @@ class Proxy:
         self.telemetry = Telemetry(lambda: policies.own.current().masker)
         self.sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
         self._providers = ProviderClient(Timeouts(settings.provider_timeout, settings.reply_timeout))
-        observers: list[Observer] = [self.telemetry.on_commit]
-        self._webhook = None
-        if settings.webhook:
-            target = parse_target("the webhook", settings.webhook, outbound_proxies)
-            self._webhook = Webhook(target, WEBHOOK_SECRET.read_or_create(), self._providers)
-            observers.append(self._webhook.on_commit)
+        hooks = Webhooks(settings.webhook, policies, self._providers, outbound_proxies)
+        self._webhooks = WebhookSender(hooks)
+        observers: list[Observer] = [self.telemetry.on_commit, self._webhooks.on_commit]
 
         check = SidecarCheck(self.sidecar.ask) if self.sidecar else None
         store, snapshots = (
@@ -92,6 +92,8 @@ class Proxy:
         allow_many_connections(4 * settings.max_requests)  # Each has two, and others lie idle.
         self._sockets, self.admin_port = [agents.socket, admins.socket], admins.port
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
+        console = ConsoleAddress(settings.console_url or self._local_console_url, bool(settings.console_url))
+        store.before_commit = Outbox(hooks, console, settings.webhook_arguments, store.replica).before_commit
         self._admin_auth = AdminAuth(admin_token(), self._keyring)
         self._server = HttpServer(self._dispatch, self.guard.signals.close, lambda scope: not self._is_for_admin(scope))
         upstreams = [(each.base.raw_host or "", each.base.port or 0) for each in self.targets.values()]
@@ -104,8 +106,11 @@ class Proxy:
         self._lifespan_app = Starlette(lifespan=self._lifespan)
 
     def console_link(self) -> str:
-        url = self.admin_url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
-        return self._admin_auth.signer.make_link(url)
+        return self._admin_auth.signer.make_link(self._local_console_url)
+
+    @property
+    def _local_console_url(self) -> str:
+        return self.admin_url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
 
     def run(self) -> None:
         """Serve on the fastest event loop there is, until a signal."""
@@ -150,13 +155,13 @@ class Proxy:
             self._providers.translator.start()
         self.guard.policies.start_watching(self.telemetry.metrics.note_policy_load)
         tasks = [asyncio.create_task(self._jobs.run())]
-        if self._webhook:
-            tasks.append(asyncio.create_task(self._webhook.announce()))
+        tasks.append(asyncio.create_task(self._webhooks.run(self.guard)))
         yield
         for task in tasks:
             task.cancel()
         self._agent_app.close()
         await self._jobs.finish()
+        await self._webhooks.finish(self.guard)
         await self._providers.close()
         if self.sidecar:
             await self.sidecar.close()

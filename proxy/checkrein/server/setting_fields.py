@@ -14,6 +14,7 @@ class SettingKind(Enum):
     """How a value is written and checked."""
 
     TEXT = auto()
+    ADDRESS = auto()  # Of a web page, which links are made from.
     BOOLEAN = auto()
     PORT = auto()
     COUNT = auto()
@@ -73,7 +74,19 @@ class SettingFields:
     sidecar: Annotated[
         str, Setting(SettingKind.TEXT, "URL", "A policy sidecar or OPA, to ask in place of the policy's rules.")
     ] = ""
-    webhook: Annotated[str, Setting(SettingKind.TEXT, "URL", "Where to announce approvals and stops.")] = ""
+    webhook: Annotated[str, Setting(SettingKind.TEXT, "URL", "Where to announce approvals, stops and budgets.")] = ""
+    webhook_arguments: Annotated[
+        bool, Setting(SettingKind.BOOLEAN, "", "Send a waiting call's masked arguments to the webhooks too.")
+    ] = False
+    console_url: Annotated[
+        str,
+        Setting(
+            SettingKind.ADDRESS,
+            "URL",
+            "Where people reach the console, for the links that webhooks get.",
+            default_in_help="the admin port",
+        ),
+    ] = ""
     provider_key: Annotated[
         Sequence[str],
         Setting(

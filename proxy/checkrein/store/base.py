@@ -28,6 +28,8 @@ class StoreLockedError(StoreError):
 
 class Store(ABC):
     name: str  # It is shown to users, so it has no password in it.
+    # Gets each changed run once its events are masked and written, and may write more in the same transaction.
+    before_commit: Callable[[Repository, Run], None] | None = None
 
     @cached_property
     def replica(self) -> str:
@@ -61,6 +63,13 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def _flush(self, repo: Repository, record: Record, masker: Masker) -> list[Run]:
+        changed = repo.flush(record, masker)
+        if self.before_commit:
+            for run in changed:
+                self.before_commit(repo, run)
+        return changed
 
 
 def migrations() -> list[list[str]]:

@@ -58,7 +58,7 @@ class PostgresStore(Store):
                         repo = _PostgresRepository(db)
                         outcome = change(repo)
                         repo.lock_sessions()
-                        changed = repo.flush(record, masker)
+                        changed = self._flush(repo, record, masker)
                     break
                 except _CONFLICTS:
                     if time.monotonic() > deadline:

@@ -17,6 +17,11 @@ EMPTY = "no proxy has ever used it"
 FIRST_RELEASED_VERSION = 6
 _FIRST_VERSION_WITH_FACTS = 12
 _NO_FACTS = "facts AS (SELECT '' AS session, '' AS name, '' AS key, 0 AS at, '' AS shown WHERE 1 = 0)"
+_FIRST_VERSION_WITH_AUDIT = 15
+_NO_AUDIT = (
+    "audit AS (SELECT '' AS id, 0 AS at, '' AS actor, '' AS role, '' AS claimed, '' AS action, '' AS target, "
+    "'' AS team, '' AS details WHERE 1 = 0)"
+)
 # The columns that a migration fills from other rows. Any other starts as its field's default.
 _DERIVED_COLUMNS = {
     "priced": "CASE WHEN input_tokens > 0 AND EXISTS (SELECT 1 FROM events WHERE events.run = stored.id "
@@ -27,7 +32,7 @@ _DERIVED_COLUMNS = {
 
 
 def with_current_runs(db: Connection, version: int, runs_table: str) -> Connection:
-    """A connection on which `runs` has all of today's columns, and `facts` exists.
+    """A connection on which `runs` has all of today's columns, and `facts` and `audit` exist.
 
     `runs_table` names the stored table from inside a WITH.
     """
@@ -44,6 +49,8 @@ def with_current_runs(db: Connection, version: int, runs_table: str) -> Connecti
     tables = [f"runs AS NOT MATERIALIZED (SELECT *, {', '.join(added)} FROM {runs_table} stored)"] if added else []
     if version < _FIRST_VERSION_WITH_FACTS:
         tables.append(_NO_FACTS)
+    if version < _FIRST_VERSION_WITH_AUDIT:
+        tables.append(_NO_AUDIT)
     return _Prefixed(db, f"WITH {', '.join(tables)} ") if tables else db
 
 

@@ -6,6 +6,7 @@ from checkrein.store.background import BackgroundQueries
 from checkrein.store.baselines import BaselineQueries
 from checkrein.store.check_answers import CheckAnswerQueries
 from checkrein.store.correlation import CorrelationQueries
+from checkrein.store.deliveries import DeliveryQueries
 from checkrein.store.edits import EditQueries
 from checkrein.store.keys import KeyQueries
 from checkrein.store.memory import MemoryQueries
@@ -39,5 +40,6 @@ class Repository(
     RetentionQueries,
     RefusalQueries,
     AuditQueries,
+    DeliveryQueries,
 ):
     pass

@@ -92,7 +92,7 @@ class SqliteStore(Store):
             try:
                 repo = _SqliteRepository(self._db, self._presence)
                 outcome = change(repo)
-                changed = repo.flush(record, masker)
+                changed = self._flush(repo, record, masker)
                 self._check_files()
                 self._db.commit()
             except BaseException:

@@ -6,6 +6,7 @@ from typing import TypeVar
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
+from checkrein.admin.api.actors import actor_of
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import get_approval
 from checkrein.admin.api.models import ApprovalDetailReply, ApprovalReply, Page
@@ -89,7 +90,7 @@ def approval_routes(services: AdminServices) -> Endpoints:
             approval = get_approval(tx.repo, reference, operator.team)
             if body.version not in (None, approval.version):
                 raise HTTPException(409, "The approval has changed since it was shown. Look at it again.")
-            operators.decide(tx, approval, state, scope, operator.recorded_as(body.by), body.note)
+            operators.decide(tx, approval, state, scope, actor_of(operator, body.by), body.note)
             return approval
 
         guard = await services.guard_for_run(lambda repo: repo.run(get_approval(repo, reference, operator.team).run))

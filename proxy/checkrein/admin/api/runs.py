@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from checkrein.admin.api.actors import actor_of
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import get_run
 from checkrein.admin.api.models import EventReply, FactReply, Page, ReportReply, RunDetailReply, RunReply
@@ -66,7 +67,7 @@ def run_routes(services: AdminServices) -> Endpoints:
 
         def cancel(tx: Transaction) -> Run:
             found = get_run(tx.repo, run, operator.team)
-            operators.cancel_run(tx, found, body.by)
+            operators.cancel_one_run(tx, found, actor_of(operator, body.by))
             return found
 
         guard = await services.guard_for_run(lambda repo: get_run(repo, run, operator.team))

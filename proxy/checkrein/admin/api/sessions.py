@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
+from checkrein.admin.api.actors import actor_of
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import or_404
 from checkrein.admin.api.models import Page, RunReply, WorkspaceReply
 from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.services import AdminServices
-from checkrein.admin.roles import Audience
+from checkrein.admin.roles import Audience, Operator
 from checkrein.guard import operators
 from checkrein.policy.actions.marks import shown
 from checkrein.policy.actions.paths import normalise
-from checkrein.store.sessions import SessionNote
 
 
 class _WorkspaceRequest(OperatorRequest):
@@ -22,17 +22,17 @@ def session_routes(services: AdminServices) -> Endpoints:
     api = Endpoints()
 
     @api.post("/api/sessions/{session:path}/cancel", Audience.ADMIN)
-    async def cancel_session(session: str, body: OperatorRequest) -> Page[RunReply]:
+    async def cancel_session(operator: Operator, session: str, body: OperatorRequest) -> Page[RunReply]:
         """Cancel the session's open runs."""
         guard = await services.guard_for_run(lambda repo: or_404(repo.latest_run(session), "session", session))
-        runs = await guard.commit(lambda tx: operators.cancel_session(tx, session, body.by))
+        runs = await guard.commit(lambda tx: operators.cancel_session(tx, session, actor_of(operator, body.by)))
         return Page(items=[RunReply.model_validate(run) for run in runs])
 
     @api.post("/api/sessions/{session:path}/workspace", Audience.ADMIN)
-    async def set_workspace(session: str, body: _WorkspaceRequest) -> WorkspaceReply:
+    async def set_workspace(operator: Operator, session: str, body: _WorkspaceRequest) -> WorkspaceReply:
         """Say where the session works."""
-        workspace = normalise(body.workspace, "/")
-        await services.guard.commit(lambda tx: tx.repo.set_note(session, SessionNote.WORKSPACE, workspace))
+        workspace, by = normalise(body.workspace, "/"), actor_of(operator, body.by)
+        await services.guard.commit(lambda tx: operators.set_workspace(tx, session, workspace, by))
         return WorkspaceReply(workspace=shown(workspace))
 
     return api

@@ -7,8 +7,9 @@ from checkrein.guard.approvals.holds import close_hold
 from checkrein.guard.operators import decide
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState, Hold
+from checkrein.runs.audit import Actor, ActorRole
 
-BY = "chat"
+BY = Actor("chat", ActorRole.CHAT)
 LONGEST_NOTE = 2000
 
 

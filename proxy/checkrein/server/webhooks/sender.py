@@ -1,0 +1,129 @@
+"""Posting stored deliveries until their hooks accept them. Each hook has a task, so a dead one holds up no other."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+
+from checkrein.core import jsontext
+from checkrein.core.errors import StoreError
+from checkrein.core.masking import Masker
+from checkrein.guard.guard import Guard
+from checkrein.guard.transactions import Transaction
+from checkrein.runs.deliveries import PROXYS_HOOK, WebhookDelivery
+from checkrein.runs.model import Run
+from checkrein.server.webhooks.hooks import PostFailure, Webhooks
+from checkrein.server.webhooks.messages import is_announced
+
+POLL = 1.0
+FIRST_DELAY, GROWTH, LONGEST_DELAY = 1.0, 1.5, 60.0
+MAX_REFUSALS = 3
+MAX_AGE, MAX_WAITING = 24 * 3600, 10_000
+SWEEP_EVERY = 60.0
+FINISH_WITHIN = 2.0
+
+log = logging.getLogger("checkrein")
+
+
+class WebhookSender:
+    def __init__(self, hooks: Webhooks) -> None:
+        self._hooks = hooks
+        self._has_news = asyncio.Event()
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._resting_until: dict[str, float] = {}
+
+    def on_commit(self, run: Run, masker: Masker) -> None:
+        if self._hooks.told_of(run.team) and any(map(is_announced, run.new_events)):
+            self._has_news.set()
+
+    async def run(self, guard: Guard) -> None:
+        """With no hook set, the store is asked once, for what an earlier configuration left behind."""
+        sweep_at = 0.0
+        while True:
+            self._has_news.clear()
+            with suppress(StoreError):  # The background jobs log it.
+                if (self._hooks.exist or not sweep_at) and time.monotonic() >= sweep_at:
+                    await self._sweep(guard)
+                    sweep_at = time.monotonic() + SWEEP_EVERY
+                await self._start_tasks(guard)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL):
+                    await self._has_news.wait()
+
+    async def finish(self, guard: Guard) -> None:
+        """Call it once `run` is cancelled. What is left stays in the store, for another replica or the next start."""
+        with suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(FINISH_WITHIN):
+                await self._start_tasks(guard)
+                await asyncio.gather(*self._tasks.values())
+        for task in self._tasks.values():
+            task.cancel()
+
+    async def _start_tasks(self, guard: Guard) -> None:
+        if not self._hooks.exist:
+            return
+        for hook in await guard.store.look_up(lambda repo: repo.hooks_with_deliveries()):
+            is_busy = hook in self._tasks and not self._tasks[hook].done()
+            if self._hooks.url_of(hook) and not is_busy and time.monotonic() >= self._resting_until.get(hook, 0):
+                self._tasks[hook] = asyncio.create_task(self._send_all(guard, hook))
+
+    async def _send_all(self, guard: Guard, hook: str) -> None:
+        """Until none is due, or one fails. The hook then rests, so that a long queue does not hammer it."""
+        with suppress(StoreError):
+            while delivery := await guard.commit(lambda tx: tx.repo.take_delivery(hook, tx.replica, tx.now)):
+                failure = await self._post(delivery)
+                await _commit_when_possible(guard, delivery, failure)
+                if failure:
+                    _log_failure(delivery, failure)
+                    self._resting_until[hook] = time.monotonic() + max(failure.retry_after, FIRST_DELAY / 2)
+                    return
+
+    async def _post(self, delivery: WebhookDelivery) -> PostFailure | None:
+        try:
+            return await self._hooks.post(delivery)
+        except Exception as error:  # Its text and its traceback may hold the URL.
+            return PostFailure(f"the request could not be made ({type(error).__name__})")
+
+    async def _sweep(self, guard: Guard) -> None:
+        for hook in await guard.store.look_up(lambda repo: repo.hooks_with_deliveries()):
+            if dropped := await guard.commit(partial(_drop_old, hook=hook)):
+                cause = f"they waited for a day, or more than {MAX_WAITING:,} were waiting"
+                log.error("%s will never be told of %d events: %s.", _name_of(hook), dropped, cause)
+
+
+async def _commit_when_possible(guard: Guard, delivery: WebhookDelivery, failure: PostFailure | None) -> None:
+    """If this gave up while the store was away, a message that has arrived would be sent again."""
+    while True:
+        with suppress(StoreError):
+            return await guard.commit(partial(_record_attempt, delivery=delivery, failure=failure))
+        await asyncio.sleep(POLL)
+
+
+def _record_attempt(tx: Transaction, delivery: WebhookDelivery, failure: PostFailure | None) -> None:
+    if failure is None or _is_hopeless(delivery, failure):
+        tx.repo.remove_delivery(delivery)
+        return
+    tx.repo.retry_delivery(delivery, tx.now + min(FIRST_DELAY * GROWTH ** min(delivery.attempts, 20), LONGEST_DELAY))
+    if failure.retry_after:
+        tx.repo.postpone_deliveries(delivery.hook, tx.now + failure.retry_after)
+
+
+def _is_hopeless(delivery: WebhookDelivery, failure: PostFailure) -> bool:
+    return failure.is_refusal and delivery.attempts + 1 >= MAX_REFUSALS
+
+
+def _drop_old(tx: Transaction, hook: str) -> int:
+    return tx.repo.drop_deliveries(hook, tx.now - MAX_AGE, MAX_WAITING)
+
+
+def _log_failure(delivery: WebhookDelivery, failure: PostFailure) -> None:
+    about = (_name_of(delivery.hook), jsontext.loads(delivery.body)["event"]["type"], delivery.run, failure.cause)
+    if _is_hopeless(delivery, failure):
+        log.error("%s will never be told of %s in %s: %s.", *about)
+    elif not delivery.attempts:
+        log.warning("%s was not told of %s in %s: %s. It will be tried again.", *about)
+
+
+def _name_of(hook: str) -> str:
+    return "The webhook" if hook == PROXYS_HOOK else f'The webhook of the team "{hook}"'
