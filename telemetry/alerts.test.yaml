@@ -6,6 +6,11 @@ tests:
     input_series:
       - {series: 'checkrein_limits_reached_total{limit="limits.run.turns"}', values: 0x59 1x30}
       - {series: 'checkrein_limits_reached_total{limit="limits.run.usd"}', values: 0+1x90}
+      - {series: 'checkrein_limits_reached_total{limit="limits.user.turns",team="support"}', values: 0+1x90}
+      - {series: 'checkrein_budget_limit{scope="team",team="support",unit="usd",instance="a"}', values: 500x90}
+      - {series: 'checkrein_budget_limit{scope="team",team="support",unit="usd",instance="b"}', values: 500x90}
+      - {series: 'checkrein_budget_remaining{scope="team",team="support",unit="usd",instance="a"}', values: 60x59 40x30}
+      - {series: 'checkrein_budget_remaining{scope="team",team="support",unit="usd",instance="b"}', values: 60x59 40x30}
       - {series: checkrein_denials_total, values: 0+2x59 120+30x30}
       - {series: checkrein_policy_current, values: 1x59 0x30}
       - {series: checkrein_approval_oldest_pending_seconds, values: 30x59 700x30}
@@ -39,3 +44,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page}
             exp_annotations: {summary: "The store does not answer, so no call is being released."}
+      - eval_time: 69m
+        alertname: CheckreinBudgetNearlySpent
+        exp_alerts:
+          - exp_labels: {severity: warning, scope: team, team: support, unit: usd}
+            exp_annotations: {summary: The team support has at most a tenth of its usd left.}

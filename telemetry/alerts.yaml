@@ -3,7 +3,7 @@ groups:
     rules:
       # A ceiling is there to catch a runaway. A run that reaches it is a fault to look into, and no normal ending.
       - alert: CheckreinTurnCeilingReached
-        expr: sum(increase(checkrein_limits_reached_total{limit=~"limits[.].*[.]turns"}[10m])) > 0
+        expr: sum(increase(checkrein_limits_reached_total{limit=~"limits[.](run|session|key)[.]turns"}[10m])) > 0
         labels: {severity: page}
         annotations:
           summary: A run was stopped at its ceiling of turns.
@@ -28,6 +28,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A call has waited more than ten minutes for a person.
+
+      # Every replica reports the same budget, so `min` leaves one alert for each. Route it by its `team` label.
+      - alert: CheckreinBudgetNearlySpent
+        expr: min by (scope, team, key, unit) (checkrein_budget_remaining / (checkrein_budget_limit > 0)) <= 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.scope }} {{ or $labels.key $labels.team }} has at most a tenth of its {{ $labels.unit }} left."
 
       - alert: CheckreinStoreDown
         expr: min(checkrein_store_up) == 0

@@ -78,10 +78,12 @@ def test_increase_sees_the_first_event_of_a_new_series(serve, provider, tmp_path
 
 
 def test_every_query_of_the_dashboard_returns_data(serve, provider, meanwhile, tmp_path):
-    proxy = serve(ASK_ABOUT_REFUNDS + "  - {effect: deny, tools: delete_*}\noutputs: {max_chars: 50}")
+    policy = ASK_ABOUT_REFUNDS + "  - {effect: deny, tools: delete_*}\noutputs: {max_chars: 50}"
+    proxy = serve(policy, teams={"support": {"turns": 10_000}})
+    proxy.http.headers["x-api-key"] = proxy.new_key("bot", team="support", turns=10_000)
     panels = json.loads((TELEMETRY / "dashboard.json").read_text())["panels"]
     queries = {
-        each["expr"].replace("$__rate_interval", "1m").replace("$__range", "5m")
+        each["expr"].replace("$__rate_interval", "1m").replace("$__range", "5m").replace("$team", "support")
         for panel in panels
         for each in panel["targets"]
     }

@@ -42,12 +42,10 @@ class ApprovalQueries(Queries):
         clause = f"WHERE session = ? AND closed_at IS NULL AND NOT EXISTS ({attended}) ORDER BY id"
         return self._select(_APPROVALS, clause, session)
 
-    def pending_approvals(self, now: float) -> tuple[int, float]:
-        """The number of pending approvals, and the age of the oldest."""
-        ((count, oldest),) = self._rows(
-            "SELECT count(*), min(requested_at) FROM approvals WHERE state = ?", ApprovalState.PENDING
-        )
-        return count, now - oldest if count else 0
+    def pending_approvals(self, now: float) -> dict[str, tuple[int, float]]:
+        """For each team that has any, the number of pending approvals and the age of the oldest."""
+        sql = f"SELECT {_TEAM}, count(*), min(requested_at) FROM approvals WHERE state = ? GROUP BY 1"
+        return {team or "": (count, now - oldest) for team, count, oldest in self._rows(sql, ApprovalState.PENDING)}
 
     def lapsed_approvals(self, now: float, limit: int) -> list[Approval]:
         return self._select(_APPROVALS, "WHERE closed_at IS NULL AND expires_at <= ? LIMIT ?", now, limit)

@@ -1,5 +1,6 @@
 """Prometheus metrics. docs/reference/telemetry.md lists them."""
 
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 from prometheus_client import (
@@ -11,6 +12,8 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.metrics_core import Metric
+from prometheus_client.registry import Collector
 
 from checkrein.core.events import SIDE_REQUESTS, Event, EventType
 from checkrein.core.jsontext import Json
@@ -20,6 +23,7 @@ from checkrein.runs.approvals import ApprovalState
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.telemetry.new_series import ZeroFirst
+from checkrein.telemetry.store_gauges import StoreGauges
 
 _SECONDS = [0.01 * 2**power for power in range(16)]
 _MINUTES = [1.0, 5, 15, 30, 60, 120, 240, 600, 1800, 3600]
@@ -28,16 +32,35 @@ _DIALECTS = ("chat", "responses", "messages", "gemini", "invoke", "converse", "i
 _OUTCOMES = ("replied", "provider_error", "broken", "hung_up", "cancelled", "lost", "unfetched", "not_sent")
 
 
+class _WithoutEmptyOwners(Collector):
+    """Leaves out an empty `team` or `key`. Prometheus does so itself, but other readers would see another series."""
+
+    def __init__(self, source: Collector) -> None:
+        self._source = source
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self._source.collect():
+            for sample, label in product(family.samples, ("team", "key")):
+                if sample.labels.get(label) == "":
+                    del sample.labels[label]
+            yield family
+
+
 class Metrics:
     content_type = CONTENT_TYPE_LATEST
 
     def __init__(self) -> None:
         registry = CollectorRegistry()
-        self._zero_first = ZeroFirst(registry)
+        self._zero_first = ZeroFirst(_WithoutEmptyOwners(registry))
         ProcessCollector(registry=registry)
+        self.store_gauges = StoreGauges()
+        registry.register(self.store_gauges)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"checkrein_{name}", meaning, labels, registry=registry)
+
+        def team_counter(name: str, meaning: str, *labels: str) -> Counter:
+            return counter(name, meaning, "team", *labels)
 
         def histogram(name: str, meaning: str, buckets: list[float], *labels: str) -> Histogram:
             return Histogram(f"checkrein_{name}_seconds", meaning, labels, registry=registry, buckets=buckets)
@@ -45,58 +68,64 @@ class Metrics:
         def gauge(name: str, meaning: str) -> Gauge:
             return Gauge(f"checkrein_{name}", meaning, registry=registry)
 
-        self._runs_started = counter("runs_started", "Runs that began.")
-        self._runs = counter("runs", "Runs that ended.", "state", "stop_reason")
-        self._turns = counter("turns", "Turns that ended.", "dialect", "outcome")
-        self._tokens = counter("tokens", "Tokens used.", "model", "direction")
-        self._cost = counter("cost_usd", "Dollars spent on models whose price is known or estimated.", "model")
-        self._estimated_cost = counter("cost_estimated_usd", "The part of that cost which is estimated.", "model")
-        self._priced = counter("turns_priced", "Turns that used tokens, by how well priced.", "model", "priced")
-        self._verdicts = counter("verdicts", "Verdicts on calls.", "verdict", "rule", "tool", "enforced")
+        self._runs_started = team_counter("runs_started", "Runs that began.")
+        self._runs = team_counter("runs", "Runs that ended.", "state", "stop_reason")
+        self._turns = team_counter("turns", "Turns that ended.", "dialect", "outcome")
+        self._tokens = team_counter("tokens", "Tokens used.", "model", "direction")
+        self._cost = team_counter("cost_usd", "Dollars spent on models whose price is known or estimated.", "model")
+        self._estimated_cost = team_counter("cost_estimated_usd", "The part of that cost which is estimated.", "model")
+        self._priced = team_counter("turns_priced", "Turns that used tokens, by how well priced.", "model", "priced")
+        self._verdicts = team_counter("verdicts", "Verdicts on calls.", "verdict", "rule", "tool", "enforced")
         self._capped = counter("outputs_capped", "Tool results that were cut.", "tool")
         self._cut = counter("output_chars_cut", "Characters that tool results had beyond their cap.", "tool")
         self._warnings = counter("repeat_warnings", "Warnings to a model that it is in a loop.")
         self._steered = counter("turns_steered", "Turns after which the model was asked again.", "cause")
         self._masked = counter("secrets_masked", "Secrets that were masked in tool results.", "tool")
         self._cleared = counter("context_chars_cleared", "Characters of used results that were cleared.")
-        self._approvals = counter("approvals", "Approvals that reached each state.", "state")
+        self._approvals = team_counter("approvals", "Approvals that reached each state.", "state")
         self._results = counter("tool_results", "Results of released calls.", "tool", "status")
         self._load_failures = counter("policy_load_failures", "Edits of the policy that did not load.")
-        self._denials = counter("denials", "Calls that were denied, and not merely reported.")
-        self._limits = counter("limits_reached", "Runs that a limit stopped.", "limit")
+        self._denials = team_counter("denials", "Calls that were denied, and not merely reported.")
+        self._limits = team_counter("limits_reached", "Runs that a limit stopped.", "limit")
         self._provider_errors = counter("provider_errors", "Turns in which the provider failed.", "dialect", "status")
         self._drift = counter("drift", "Changes to an agent's tools, system prompt or served model.", "what")
-        self._unguarded = counter("runs_unguarded", "Runs that seemed to act in a way that could not be read.")
+        self._unguarded = team_counter("runs_unguarded", "Runs that seemed to act in a way that could not be read.")
         self._blocked = counter("sandbox_blocks", "Reads, writes and connections that a sandbox was seen to block.")
         self._snapshots = counter("snapshots", "Snapshots of a workspace.", "outcome")
         self._checks = counter("checks", "Texts that a check was asked about.", "check", "of", "outcome")
         self._summaries = counter("summaries", "Summaries of old turns, made or not.", "outcome")
         self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
-        self._pending = gauge("approvals_pending", "Approvals that wait for a person, on any replica.")
-        self._oldest = gauge("approval_oldest_pending_seconds", "How long the oldest of them has waited.")
-        self._store_up = gauge("store_up", "1 if the store answered this scrape.")
         self._duration = histogram("turn_duration", "From admission to verdict.", _SECONDS, "dialect")
         self._first_chunk = histogram("provider_first_chunk", "Until the provider's first byte.", _SECONDS, "dialect")
         self._approval_wait = histogram("approval_wait", "Until it was decided or lapsed.", _MINUTES, "state")
         self._check_duration = histogram("check_duration", "Until a check's judge had answered.", _SECONDS, "check")
         self.overhead = histogram("overhead", "The proxy's own time before and after the provider's.", _MILLISECONDS)
         self._policy_current.set(1)
-        self._start_known_series()
-        self._limit, self._status = BoundedNames(), BoundedNames()
+        self._limit, self._status, self._team = BoundedNames(), BoundedNames(), BoundedNames()
         self._model, self._tool, self._rule = BoundedNames(), BoundedNames(), BoundedNames()
+        self._started_teams: set[str] = set()
+        self._start_known_series()
+
+    def start_team_series(self, teams: Iterable[str]) -> None:
+        """Those that alerts are likely to watch. A team's turns have too many combinations to list them all."""
+        for team in {self._team(each) if each else "" for each in teams} - self._started_teams:
+            self._started_teams.add(team)
+            for each in (self._runs_started, self._denials, self._unguarded):
+                each.labels(team)
+            for reason in StopReason:
+                self._runs.labels(team, reason.state, reason)
+            for scope, unit in product(("run", "session"), ("turns", "tool_calls", "tokens", "usd", "time")):
+                self._limits.labels(team, f"limits.{scope}.{unit}")
+            for scope, unit in product(("key", "team", "user"), ("turns", "tokens", "usd")):
+                self._limits.labels(team, f"limits.{scope}.{unit}")
+            for state in ApprovalState:
+                self._approvals.labels(team, state)
 
     def _start_known_series(self) -> None:
         """Known series are at 0 from the start, so their first event shows at once and to every scraper."""
-        for reason in StopReason:
-            self._runs.labels(reason.state, reason)
+        self.start_team_series([""])
         for dialect, outcome in product(_DIALECTS, _OUTCOMES):
-            self._turns.labels(dialect, outcome)
-        for scope, unit in product(("run", "session"), ("turns", "tool_calls", "tokens", "usd", "time")):
-            self._limits.labels(f"limits.{scope}.{unit}")
-        for unit in ("turns", "tokens", "usd"):
-            self._limits.labels(f"limits.key.{unit}")
-        for state in ApprovalState:
-            self._approvals.labels(state)
+            self._turns.labels("", dialect, outcome)
         for cause in ("denied", "simulated", "answer_rejected"):
             self._steered.labels(cause)
         for what in ("tools", "system_prompt", "model"):
@@ -105,21 +134,21 @@ class Metrics:
             self._snapshots.labels(outcome)
 
     def observe(self, run: Run, event: Event) -> None:
-        data = event.data
+        data, team = event.data, self._team(run.team) if run.team else ""
         if event.type in SIDE_REQUESTS and data["input_tokens"]:
-            self._observe_usage(self._model(data["model"]), data)
+            self._observe_usage(team, self._model(data["model"]), data)
         match event.type:
             case EventType.RUN_STARTED:
-                self._runs_started.inc()
+                self._runs_started.labels(team).inc()
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
-                self._runs.labels(data["stop_reason"].state, data["stop_reason"]).inc()
+                self._runs.labels(team, data["stop_reason"].state, data["stop_reason"]).inc()
                 if data.get("limit", "limits.idle") != "limits.idle":
-                    self._limits.labels(self._limit(data["limit"])).inc()
+                    self._limits.labels(team, self._limit(data["limit"])).inc()
             case EventType.TURN_COMPLETED:
                 model, dialect = self._model(data.get("model", run.model)), data.get("dialect", "")
-                self._turns.labels(dialect, data["outcome"]).inc()
+                self._turns.labels(team, dialect, data["outcome"]).inc()
                 self._duration.labels(dialect).observe(event.at - data["started_at"])
-                self._observe_usage(model, data)
+                self._observe_usage(team, model, data)
                 if data["failed"]:
                     self._provider_errors.labels(dialect, self._status(str(data["status"]))).inc()
                 elif data["first_chunk_after"] is not None:
@@ -134,17 +163,17 @@ class Metrics:
                 self._summaries.labels(event.type.removeprefix("summary.")).inc()
             case EventType.CALL_DECIDED:
                 rule, tool = self._rule(data["rules"][0]), self._tool(data["tool"])
-                self._verdicts.labels(data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
+                self._verdicts.labels(team, data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
                 if data["verdict"] == "deny" and data["enforced"]:
-                    self._denials.inc()
+                    self._denials.labels(team).inc()
             case EventType.CALL_RESULT_SEEN if not data["late"]:
                 self._results.labels(self._tool(data["tool"]), data["status"]).inc()
             case EventType.CALL_TIMED_OUT:
                 self._results.labels(self._tool(data["tool"]), "timeout").inc()
             case EventType.APPROVAL_REQUESTED if not data["again"]:
-                self._approvals.labels("pending").inc()
+                self._approvals.labels(team, "pending").inc()
             case EventType.APPROVAL_DECIDED | EventType.APPROVAL_CLOSED:
-                self._approvals.labels(data["state"]).inc()
+                self._approvals.labels(team, data["state"]).inc()
                 if data["requested_at"] is not None:
                     self._approval_wait.labels(data["state"]).observe(event.at - data["requested_at"])
             case EventType.DRIFT_DETECTED:
@@ -162,33 +191,26 @@ class Metrics:
             case EventType.CONTEXT_CLEARED:
                 self._cleared.inc(data["chars"])
             case EventType.RUN_UNGUARDED:
-                self._unguarded.inc()
+                self._unguarded.labels(team).inc()
             case EventType.SANDBOX_BLOCKED:
                 self._blocked.inc()
             case EventType.SNAPSHOT_TAKEN | EventType.SNAPSHOT_FAILED:
                 self._snapshots.labels(event.type.removeprefix("snapshot.")).inc()
 
-    def _observe_usage(self, model: str, turn: Json) -> None:
+    def _observe_usage(self, team: str, model: str, turn: Json) -> None:
         """A model with no price gets no cost series, which would read as $0."""
-        self._tokens.labels(model, "input").inc(turn["input_tokens"])
-        self._tokens.labels(model, "output").inc(turn["output_tokens"])
+        self._tokens.labels(team, model, "input").inc(turn["input_tokens"])
+        self._tokens.labels(team, model, "output").inc(turn["output_tokens"])
         if turn["input_tokens"] or turn["output_tokens"]:
-            self._priced.labels(model, turn["priced"]).inc()
+            self._priced.labels(team, model, turn["priced"]).inc()
         if turn["priced"] is not Priced.UNKNOWN:
-            self._cost.labels(model).inc(turn["usd"])
+            self._cost.labels(team, model).inc(turn["usd"])
         if turn["priced"] is Priced.ESTIMATED:
-            self._estimated_cost.labels(model).inc(turn["usd"])
+            self._estimated_cost.labels(team, model).inc(turn["usd"])
 
     def note_policy_load(self, succeeded: bool) -> None:
         self._policy_current.set(succeeded)
         self._load_failures.inc(not succeeded)
-
-    def note_store(self, pending: tuple[int, float] | None) -> None:
-        """`pending` is the number of pending approvals and the age of the oldest, or None if the store is down."""
-        self._store_up.set(pending is not None)
-        if pending:
-            self._pending.set(pending[0])
-            self._oldest.set(pending[1])
 
     def render(self, will_return: bool = False) -> bytes:
         """A first scrape may be a person's only look, so it gets every count unless it is known that more follow."""

@@ -1,6 +1,7 @@
 """The routes for health checks and metrics, which need no token."""
 
 import time
+from collections.abc import Mapping
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -8,8 +9,12 @@ from starlette.responses import Response
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.models import HealthReply, ReadinessReply
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.budgets import budgets_in_use
 from checkrein.admin.roles import Audience
 from checkrein.core.errors import StoreError
+from checkrein.runs.teams import Team
+from checkrein.store.repository import Repository
+from checkrein.telemetry.store_gauges import BudgetLevel, StoreReading
 
 
 def monitoring_routes(services: AdminServices, agent_port: int, temporary: bool) -> Endpoints:
@@ -30,11 +35,22 @@ def monitoring_routes(services: AdminServices, agent_port: int, temporary: bool)
     @api.get("/metrics", Audience.PUBLIC, "text/plain")
     async def metrics(request: Request) -> Response:
         """Prometheus metrics."""
+        teams = guard.policies.teams
         try:
-            telemetry.metrics.note_store(await guard.store.read(lambda repo: repo.pending_approvals(time.time())))
+            reading = await guard.store.read(lambda repo: _read_gauges(repo, teams, time.time()))
         except StoreError:
-            telemetry.metrics.note_store(None)
+            reading = None
+        telemetry.metrics.store_gauges.note(reading)
+        telemetry.metrics.start_team_series(teams)
         is_prometheus = "x-prometheus-scrape-timeout-seconds" in request.headers
         return Response(telemetry.scrape(will_return=is_prometheus), media_type=telemetry.metrics.content_type)
 
     return api
+
+
+def _read_gauges(repo: Repository, teams: Mapping[str, Team], now: float) -> StoreReading:
+    budgets = [
+        BudgetLevel(each.team, each.name if each.scope == "key" else "", each.budget, each.remaining)
+        for each in budgets_in_use(repo, teams, now)
+    ]
+    return StoreReading(dict.fromkeys(teams, (0, 0.0)) | repo.pending_approvals(now), budgets)
