@@ -51,7 +51,16 @@ def test_arguments_read_as_a_person_would_say_them(args, words):
     )
 )
 def test_any_arguments_make_one_printable_line(args):
-    event = {"type": "call.proposed", "at": "", "turn": 1, "position": 0, "call_id": "", "tool": "t", "args": args}
+    event = {
+        "seq": 1,
+        "type": "call.proposed",
+        "at": "",
+        "turn": 1,
+        "position": 0,
+        "call_id": "",
+        "tool": "t",
+        "args": args,
+    }
 
     (line,) = tell_story([event])
 
@@ -138,7 +147,7 @@ def test_connections_blocks_and_snapshots_are_told_in_their_places():
         {"type": "snapshot.taken", "turn": None, "left_out": []},
     ]
 
-    assert [str(line) for line in tell_story(each | {"at": str(at)} for at, each in enumerate(events))] == [
+    assert [str(line) for line in tell_story(each | {"seq": at, "at": str(at)} for at, each in enumerate(events))] == [
         "snapshot before the calls of turn 1, without node_modules",
         "allow job: a:443 (rule hosts) -> not released, written as text",
         "allow sandbox.connect: good.example:443 (rule hosts) -> let through",

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 from checkrein.admin.api.approvals import approval_routes
 from checkrein.admin.api.audit import audit_routes
+from checkrein.admin.api.changes import change_routes
 from checkrein.admin.api.keys import key_routes
 from checkrein.admin.api.launches import launch_routes
 from checkrein.admin.api.monitoring import monitoring_routes
@@ -19,6 +20,7 @@ from checkrein.admin.api.runs import run_routes
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.api.sessions import session_routes
 from checkrein.admin.api.sign_in import sign_in_routes
+from checkrein.admin.api.story import story_routes
 from checkrein.admin.api.tasks import task_routes
 from checkrein.admin.api.teams import team_routes
 from checkrein.admin.auth import AdminAuth, AuthMiddleware
@@ -37,6 +39,8 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *monitoring_routes(services, agent_port, temporary),
         *sign_in_routes(auth),
         *run_routes(services),
+        *story_routes(services),
+        *change_routes(services),
         *task_routes(services),
         *session_routes(services),
         *launch_routes(services, temporary),

@@ -26,12 +26,12 @@ def diff(run: str | None, turn: int | None, stat: bool, **source: Any) -> None:
     """
     from checkrein.cli.run_changes import (
         choose_run,
-        names_with_reasons,
         note,
         note_omissions,
         note_other_runs,
         open_history,
     )
+    from checkrein.sandbox.snapshots.omissions import names_with_reasons
     from checkrein.sandbox.snapshots.patches import beyond_a_diff, git_diff
 
     with open_records(**source) as records:

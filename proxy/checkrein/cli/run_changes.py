@@ -1,6 +1,6 @@
 """What `diff` and `undo` share: finding the run and its snapshots, and saying what those lack."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -18,13 +18,13 @@ from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.sandbox.snapshots.changes import ChangeSet
 from checkrein.sandbox.snapshots.history import WorkspaceHistory
-from checkrein.sandbox.snapshots.manifest import Omission, abridged, shown
+from checkrein.sandbox.snapshots.manifest import abridged
+from checkrein.sandbox.snapshots.omissions import NAMES_IN_A_LINE, omissions_in_words
 from checkrein.sandbox.snapshots.timeline import RunTimeline
 from checkrein.server.data_folder import data_folder
 from checkrein.server.settings import read_settings
 
 _RUNS_TO_SEARCH = 500
-_NAMES_IN_A_LINE = 10
 
 
 @dataclass(frozen=True)
@@ -112,24 +112,11 @@ def open_history(workspace: str, config: Path | None, **given: Any) -> Iterator[
 def note_other_runs(run: ChosenRun, command: str, flags: str) -> None:
     if run.others:
         commands = ", ".join(
-            abridged([f"`checkrein {command} {other}{flags}`" for other in run.others], _NAMES_IN_A_LINE)
+            abridged([f"`checkrein {command} {other}{flags}`" for other in run.others], NAMES_IN_A_LINE)
         )
         note(f"Other runs changed files here: {commands}.")
 
 
 def note_omissions(changes: ChangeSet) -> None:
-    if changes.lost:
-        note(f"Gone, and in no snapshot: {names_with_reasons(_in_words(changes.lost))}.")
-    left_out = {path: why for path, why in changes.left_out.items() if why is not Omission.DOT_GIT}
-    if left_out := {path: why for path, why in left_out.items() if path not in changes.lost}:
-        note(f"Left out of the snapshots: {names_with_reasons(_in_words(left_out))}.")
-
-
-def _in_words(omissions: Mapping[bytes, Omission]) -> dict[bytes, str]:
-    """Build folders come last, since there can be hundreds and they matter least."""
-    paths = sorted(omissions, key=lambda path: (omissions[path] is Omission.BUILD, path.count(b"/"), path))
-    return {path: omissions[path].in_words for path in paths}
-
-
-def names_with_reasons(reasons: Mapping[bytes, str]) -> str:
-    return ", ".join(abridged([f"{shown(path)} ({reason})" for path, reason in reasons.items()], _NAMES_IN_A_LINE))
+    for text in omissions_in_words(changes):
+        note(text)

@@ -3,13 +3,10 @@
 import shlex
 from typing import Any
 
+from checkrein.core.figures import count as count
 from checkrein.core.text import printable
 
 ORPHANED = "An orphaned run did not end, and no proxy is serving its store. The proxy was stopped or killed."
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def store_flag(store: str | None) -> str:

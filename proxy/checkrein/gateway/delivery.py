@@ -70,7 +70,8 @@ class Delivery(Waiter):
         if reply.usage and (names := self._dialect.tier_headers):
             tiers = (tier_named(value) for name, value in self.headers if name.lower() in names)
             reply.usage = reply.usage._replace(tier=next(filter(None, tiers), reply.usage.tier))
-        return UpstreamResult(outcome, reply, self.status, is_retryable, first_chunk_after)
+        message = self.gate.error_message if self.status >= 400 or reply.failed else ""
+        return UpstreamResult(outcome, reply, self.status, is_retryable, first_chunk_after, message)
 
     async def feed(self, chunk: bytes) -> None:
         if free := self.gate.feed(chunk):

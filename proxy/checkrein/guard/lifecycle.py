@@ -3,6 +3,7 @@
 from typing import Any
 
 from checkrein.core.events import EventType
+from checkrein.guard.limits.run_budget import run_limits
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
@@ -16,7 +17,14 @@ def end_run(tx: Transaction, run: Run, reason: StopReason, refusal: str = "", **
         stop_awaiting(tx, run, call, CallState.UNANSWERED)
     threads = tx.repo.spans_of_threads(run.id, run.resumed_at or 0) if run.sub_threads else []
     sub_agents = [each for each in threads if each[0] in run.sub_threads]
-    run.end(reason, tx.now, refusal, {"sub_agents": sub_agents} if sub_agents else None, **cause)
+    run.end(
+        reason,
+        tx.now,
+        refusal,
+        {"sub_agents": sub_agents} if sub_agents else None,
+        **cause,
+        limits=run_limits(tx.policy),
+    )
 
 
 def stop_run(tx: Transaction, run: Run, violation: LimitViolation) -> None:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from checkrein.core import jsontext
 from checkrein.core.conversation import CHARS_PER_TOKEN, Reply
-from checkrein.core.events import EventType
+from checkrein.core.events import EventType, Record
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.core.usage import Cost, Priced, Usage
@@ -14,6 +14,8 @@ from checkrein.guard.limits.warnings import warn_if_nearly_spent
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
 from checkrein.runs.turns import Turn
+
+_MOST_CHARS_OF_A_MESSAGE, _MOST_CHARS_MASKED = 300, 5000
 
 
 class Outcome(StrEnum):
@@ -34,6 +36,7 @@ class UpstreamResult:
     status: int = 0  # The provider's, for the record.
     is_retryable: bool = False  # If the provider failed: clients take the failure for a passing one.
     first_chunk_after: float | None = None
+    error_message: str = ""  # The provider's.
 
     @property
     def provider_failed(self) -> bool:
@@ -73,13 +76,15 @@ def charge(
         turn.context_tokens = usage.input + usage.output
         priced = cost.priced if turn.context_tokens else Priced.EXACT  # A turn that used nothing cost nothing.
         run.close_turn(turn, usage, cost.micro_usd, priced, used.is_estimated)
+        error_data, error_content = _provider_message(tx, result)
         run.record(
             EventType.TURN_COMPLETED,
             tx.now,
-            {"prompt": prompt, "reply": reply.text, "reasoning": reply.reasoning},
+            {"prompt": prompt, "reply": reply.text, "reasoning": reply.reasoning, **error_content},
             **details,
             **_describe(turn, result),
             **usage_fields(used, cost),
+            **error_data,
         )
         beyond = turn.context_tokens - turn.reserved_tokens, cost.micro_usd - turn.reserved_micro_usd
         _charge_accounts(tx, run, turn, *beyond, priced)
@@ -149,6 +154,16 @@ def _describe(turn: Turn, result: UpstreamResult) -> Json:
         "response_model": printable(result.reply.model),
         "finish_reason": printable(result.reply.finish_reason),
     }
+
+
+def _provider_message(tx: Transaction, result: UpstreamResult) -> tuple[Json, Json]:
+    """As an event's data, or as its content if it may quote the request."""
+    if not result.error_message or tx.settings.record is Record.NONE:
+        return {}, {}
+    masked = tx.policy.masker.mask(result.error_message[:_MOST_CHARS_MASKED])
+    message = {"message": printable(masked, _MOST_CHARS_OF_A_MESSAGE)}
+    is_about_the_service = result.status in (401, 402, 403, 404, 429) or result.status >= 500
+    return (message, {}) if is_about_the_service else ({}, message)
 
 
 def usage_fields(used: TurnUsage, cost: Cost) -> Json:

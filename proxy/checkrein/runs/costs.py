@@ -24,7 +24,10 @@ def least_known(parts: Iterable[str]) -> Priced:
 
 
 def cost_in_words(usd: float, priced: str, unit: str = "$") -> str:
-    amount = f"{unit}{usd:.4f}"
+    """With no `unit` it is for a table's column, where every amount has the same number of places."""
+    amount = f"{unit}{usd:,.2f}" if unit and usd >= 1 else f"{unit}{usd:.4f}"
+    if unit and 0 < usd < 0.00005:
+        amount = f"<{unit}0.0001"
     if priced == Priced.UNKNOWN:
         return f"{amount} + unknown" if usd else "unknown"
     return f"{amount} (estimated)" if priced == Priced.ESTIMATED else amount

@@ -75,12 +75,12 @@ class Proxy:
         observers: list[Observer] = [self.telemetry.on_commit, self._webhooks.on_commit]
 
         check = SidecarCheck(self.sidecar.ask) if self.sidecar else None
-        store, snapshots = (
+        store, self._snapshots = (
             open_store(settings.store_location),
             GitSnapshots(data_folder() / "snapshots", own_paths=list(map(Path, site.data))),
         )
         side_client = SideClient(self._providers, self.targets, outbound_proxies)
-        self.guard = Guard(store, policies, Prices.load(), check, observers, snapshots, side_client)
+        self.guard = Guard(store, policies, Prices.load(), check, observers, self._snapshots, side_client)
         gateway, self._keyring = Gateway(self._providers, self.telemetry.metrics.overhead.observe), Keyring()
         hosts = HostCheck(settings.host, settings.allow_host)
         self._auth = AgentAuth(self.guard.store, self._keyring, hosts, settings)
@@ -101,7 +101,7 @@ class Proxy:
         sandboxes = Sandboxes(
             self._server, self._agent_app, connections, store, (agents.port, admins.port), settings, config
         )
-        services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes)
+        services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes, self._snapshots)
         self._admin_app = admin_app(services, self._admin_auth, hosts, agents.port, temporary)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
 

@@ -142,6 +142,12 @@ class RunQueries(TotalQueries, ReplicaQueries):
         rows = self._rows(sql, run, after, limit)
         return [Event(seq, EventType(type), at, jsontext.loads(data)) for seq, type, at, data in rows]
 
+    def last_ending(self, run: str) -> Json:
+        """The data of the event with which the run last ended, or nothing."""
+        sql = "SELECT data FROM events WHERE run = ? AND type IN (?, ?) ORDER BY seq DESC LIMIT 1"
+        rows = self._rows(sql, run, EventType.RUN_COMPLETED.value, EventType.RUN_STOPPED.value)
+        return next((jsontext.loads(data) for (data,) in rows), {})
+
     def stored_arguments(self, call: ReleasedCall) -> Json:
         """`{"args": ...}`, or nothing if they were not recorded."""
         proposed = self.events(call.run, call.proposed_seq - 1, 1)

@@ -1,25 +1,48 @@
-"""One readable line for each verdict, cut, failure and stop. Arguments and results stay out of it."""
+"""An event in one readable line, for the log, webhooks and a run's story. Arguments and results stay out of it."""
 
+import json
 import logging
 from functools import lru_cache
 
 from checkrein.core.events import SIDE_REQUESTS, Event, EventType
+from checkrein.core.figures import count
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run
+from checkrein.telemetry.stop_wording import amount_in_words, limit_in_words, provider_failure_in_words
 
 UNGUARDED_ADVICE = 'Describe its format under "text_calls" in the policy, or confine it with exec --sandbox.'
 
 _WITH_A_COST = (EventType.TURN_COMPLETED, *SIDE_REQUESTS)
+_NOT_LOGGED = frozenset(
+    {EventType.FACT_CHANGED, EventType.REQUEST_EDITED, EventType.RUN_RESUMED, EventType.SESSION_LABELLED}
+    | {EventType.SNAPSHOT_TAKEN, EventType.TASK_JUDGED, EventType.TOOLS_EDITED}
+)
+_MOST_CHARS = 600
+_MOST_NAMES = 5
+_SCOPES = {"run": " for the rest of the run", "similar": " and similar calls"}
+_WITHHELD_BECAUSE = {
+    "denied": "another call in its reply was refused",
+    "unapproved": "nobody answered in time",
+    "simulated": "another call in its reply was simulated",
+    "undecided": "a check gave no verdict",
+    "stopped": "the run was stopped",
+}
+_UNFINISHED_TURNS = {
+    "hung_up": "the agent hung up before the reply ended",
+    "cancelled": "the reply was cut off",
+    "lost": "the proxy died before the reply ended",
+}
 
 log = logging.getLogger("checkrein")
 
 
 def log_event(run: Run, event: Event) -> None:
-    if line := narrate(event.type, event.data):
+    if event.type not in _NOT_LOGGED and (line := narrate(event.type, event.data)):
         is_routine = event.type is EventType.RUN_COMPLETED or event.data.get("verdict") == "allow"
         is_routine |= event.type is EventType.CHECK_COMPLETED and event.data["outcome"] == "passed"
+        is_routine |= event.type is EventType.TURN_COMPLETED and not event.data["failed"]
         log.log(logging.INFO if is_routine else logging.WARNING, "%s %s", run.id, line)
     if event.type in _WITH_A_COST and event.data["priced"] is not Priced.EXACT:
         _warn_once_of_price(event.data.get("model", run.model), event.data["priced"], event.data.get("priced_like"))
@@ -37,20 +60,21 @@ def _warn_once_of_price(model: str, priced: Priced, like: str | None) -> None:
 
 
 def narrate(type: EventType, data: Json) -> str:
-    """The log line for an event, which is empty if the event needs none."""
+    """Empty if the event needs no line."""
     would = "" if data.get("enforced", True) else "would "
     match type:
         case EventType.CALL_DECIDED:
             verdict = "allow" if data["verdict"] == "allow" else f"{would}{data['verdict']}"
             line = f"{verdict} {data['tool']} ({_rules_in_words(data)}) {data['reason']}".rstrip()
         case EventType.CALL_WITHHELD if data["verdict"] != "deny":
-            line = f"withhold {data['tool']}: its reply was {data['cause']}"
+            line = f"withhold {data['tool']}: {why_withheld(data)}"
         case EventType.CALL_TIMED_OUT:
             line = f"{data['tool']} timed out: no result within tool_timeout"
         case EventType.APPROVAL_REQUESTED if not data["again"]:
             line = f"{data['tool']} waits for a person: checkrein approvals approve|reject {data['approval']}"
         case EventType.APPROVAL_DECIDED:
-            line = f"{data['by']} {data['state']} {data['tool']} ({data['approval']}) {data['note']}".rstrip()
+            what = f"{data['tool']}{_SCOPES.get(data['scope'], '')} ({data['approval']})"
+            line = f"{data['by']} {data['state']} {what}" + (f": {data['note']}" if data["note"] else "")
         case EventType.APPROVAL_CLOSED:
             line = f"the approval of {data['tool']} is {data['state']} ({data['approval']})"
         case EventType.REQUEST_REFUSED:
@@ -59,9 +83,15 @@ def narrate(type: EventType, data: Json) -> str:
         case EventType.OUTPUT_CAPPED:
             line = f"{would}cap the result of {data['tool']}: {data['chars']:,} characters to {data['max_chars']:,}"
         case EventType.TURN_COMPLETED if data["failed"]:
-            line = _provider_failure(data["status"])
+            line = provider_failure_in_words(data)
+        case EventType.TURN_COMPLETED:
+            line = _UNFINISHED_TURNS.get(data["outcome"], "")
+        case EventType.TURN_STEERED if data["cause"] == "answer_rejected":
+            line = "the answer was rejected, and the model was asked again"
         case EventType.TURN_STEERED:
-            line = f"ask the model again: {data['cause']}"
+            line = "the model was told, and asked again"
+        case EventType.REQUEST_EDITED:
+            line = _edits_in_words(data)
         case EventType.OUTPUT_REDACTED:
             line = f"{would}mask secrets in the result of {data['tool']}: {data['secrets']}"
         case EventType.OUTPUT_WITHHELD:
@@ -74,6 +104,13 @@ def narrate(type: EventType, data: Json) -> str:
             line = f"summarise {data['turns']} turns: {data['chars']:,} characters to {data['summary_chars']:,}"
         case EventType.SUMMARY_FAILED | EventType.SUMMARY_SKIPPED:
             line = f"no summary: {data['reason']}"
+        case EventType.TOOLS_EDITED if data["hidden"]:
+            line = f"hide tools from the model: {_first_names(data['hidden'])}"
+        case EventType.SESSION_LABELLED:
+            line = f"the session is labelled {data['label']}"
+        case EventType.FACT_CHANGED:
+            name = f"{data['fact']} {data['key']}".rstrip()
+            line = f"{name}: {fact_in_words(data) if 'value' in data else 'forgotten'}"
         case EventType.TOOLS_CROWDED:
             line = f"the request offers {data['count']} tools, and models choose worse among so many"
         case EventType.DRIFT_DETECTED if data["what"] == "tools":
@@ -85,27 +122,47 @@ def narrate(type: EventType, data: Json) -> str:
         case EventType.BUDGET_WARNED:
             line = f"{would}warn the model: {data['limit']} is nearly reached"
         case EventType.BUDGET_NEARLY_SPENT:
-            line = f"{data['limit']} is nearly spent: {data['used']:,} of {data['maximum']:,}"
+            used, most = (amount_in_words(data["limit"], data[key]) for key in ("used", "maximum"))
+            line = f"{data['limit']} is nearly spent: {used} of {most}"
         case EventType.REPEAT_WARNED:
             line = f"{would}warn the model: {data['tool']} repeated {data['count']} times"
-        case EventType.SANDBOX_BLOCKED:
-            line = f"the sandbox blocked something. {data.get('reason', '')}".rstrip()
+        case EventType.SANDBOX_BLOCKED:  # Its reason names a path or a host, so only a stored event may have one.
+            line = f"blocked: {data['reason']}" if "reason" in data else "the sandbox blocked something."
+        case EventType.SNAPSHOT_TAKEN:
+            line = f"snapshot before the calls of turn {data['turn']}" if data["turn"] else "snapshot at the end"
+            line += f", without {_first_names(data['left_out'])}" if data["left_out"] else ""
         case EventType.SNAPSHOT_FAILED:
             line = f"no snapshot was taken: {data['reason']}"
         case EventType.RUN_UNGUARDED:
             line = f"unguarded: {data['reason']} {UNGUARDED_ADVICE}"
+        case EventType.TASK_JUDGED:
+            line = f"the task's accept on this answer: {data['acceptance']}"
+        case EventType.RUN_RESUMED:
+            line = "the run went on after all"
         case EventType.RUN_COMPLETED:
             line = "succeeded: final_answer"
         case EventType.RUN_STOPPED | EventType.LIMIT_REPORTED:
             line = f"{'stopped' if type == EventType.RUN_STOPPED else 'would stop'}: {data['stop_reason']}"
             if "maximum" in data:
-                line += f" ({data['limit']} is {data['maximum']:,}, with {data['used']:,} used)"
+                line += f" ({limit_in_words(data)})"
             elif "limit" in data:
                 line += f" ({data['limit']}) {data.get('fault', '')}".rstrip()
             line += f", set by {where}" if (where := deciding_file(data)) else ""
+            line += f" by {data['by']}" if data.get("by") else ""
         case _:
             line = ""
-    return printable(line, 500)
+    return printable(line, _MOST_CHARS)
+
+
+def why_withheld(data: Json) -> str:
+    """For a call that was not itself denied."""
+    if data["cause"] == "unapproved" and data["verdict"] != "ask":
+        return "another call in its reply was not approved"
+    return _WITHHELD_BECAUSE.get(data["cause"], str(data["cause"]))
+
+
+def fact_in_words(fact: Json) -> str:
+    return json.dumps(fact["value"], ensure_ascii=False) + (" (sum)" if fact["is_sum"] else "")
 
 
 def deciding_file(data: Json) -> str:
@@ -129,8 +186,16 @@ def _check_in_words(data: Json) -> str:
     return f"{line}, and would {data['effect']}" if is_only_reported else line
 
 
-def _provider_failure(status: int) -> str:
-    if status < 300:
-        return "the provider's reply failed" if status else "the provider did not answer"
-    hint = ". Check the model's name, and whether the agent's base URL should end in /v1" if status == 404 else ""
-    return f"the provider answered HTTP {status}{hint}"
+def _edits_in_words(data: Json) -> str:
+    """Bounds on the temperature and the output are left out, since they come with every turn."""
+    edits = [
+        "secrets_masked" in data and f"mask {count(data['secrets_masked'], 'secret')} in the user's text",
+        "messages_left_out" in data and f"leave out {count(data['messages_left_out'], 'refused message')}",
+        "final_turn" in data and f"turn tools off for the {data['final_turn']}'s last turn",
+    ]
+    return "; ".join(each for each in edits if each)
+
+
+def _first_names(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more

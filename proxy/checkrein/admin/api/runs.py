@@ -1,12 +1,11 @@
 """The routes of runs, their events and their totals."""
 
-from contextlib import suppress
-
 from checkrein.admin.api.actors import actor_of
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import get_run
 from checkrein.admin.api.models import EventReply, FactReply, Page, ReportReply, RunDetailReply, RunReply
 from checkrein.admin.api.requests import OperatorRequest
+from checkrein.admin.api.run_limits import limits_of
 from checkrein.admin.api.run_reading import (
     EventsQuery,
     ReportQuery,
@@ -14,13 +13,11 @@ from checkrein.admin.api.run_reading import (
     read_events,
     read_facts,
     read_report,
-    read_run,
     read_runs,
 )
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience, Operator
 from checkrein.admin.rollups import store_rollups
-from checkrein.core.errors import ProxyError
 from checkrein.guard import operators
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
@@ -39,11 +36,9 @@ def run_routes(services: AdminServices) -> Endpoints:
     @api.get("/api/runs/{run}", Audience.TEAM)
     async def show_run(operator: Operator, run: str) -> RunDetailReply:
         """One run, by its id, the start of its id, or its name."""
-        reply = await read(lambda repo: read_run(repo, run, team=operator.team))
-        key = await read(lambda repo: repo.find_key(reply.key)) if reply.key else None
-        with suppress(ProxyError):  # If the key's policy no longer loads, the run is shown without its limits.
-            limits = (await services.guard.for_key(key)).policy.settings.limits
-            reply.limits = limits.run.model_dump(exclude={"per_tool"}, exclude_none=True)
+        found = await read(lambda repo: get_run(repo, run, operator.team))
+        reply = RunDetailReply.model_validate(found)
+        reply.limits = await limits_of(services, found) or {}
         return reply
 
     @api.get("/api/runs/{run}/events", Audience.TEAM)

@@ -10,6 +10,7 @@ from checkrein.core.errors import ProxyError
 from checkrein.guard.guard import Guard
 from checkrein.policy.confinement import Confinement
 from checkrein.runs.model import Run
+from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.sandbox.terms import Terms
 from checkrein.store.repository import Repository
 from checkrein.telemetry.observers import Telemetry
@@ -30,6 +31,7 @@ class AdminServices(NamedTuple):
     keyring: Keyring
     telemetry: Telemetry
     sandboxes: SandboxServer
+    snapshots: GitSnapshots
 
     async def guard_for_run(self, find_run: Callable[[Repository], Run]) -> Guard:
         """The guard with the policy of the run's key, or with the proxy's own if that policy no longer loads."""

@@ -8,6 +8,7 @@ from typing import Any
 from checkrein.core.calls import Call, ToolName
 from checkrein.core.conversation import Result, ResultStatus
 from checkrein.core.policy_keys import Match, Repeats
+from checkrein.core.text import printable
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
@@ -49,14 +50,17 @@ def check_results(
     if not watched:
         return LoopState(before.step_hashes, before.failures)
     failures = count_failures(before.failures, [(str(call.tool_name), call.status) for call, _ in watched])
-    streak = _violation("failures", max(failures.values(), default=0), settings.failures)
+    failing = max(failures, key=failures.__getitem__, default="")
+    streak = _violation("failures", failures.get(failing, 0), settings.failures, [failing])
     if settings.match is Match.CALL:  # Here it only warns. `check_calls` stops the repeat before it is released.
         counts = tx.repo.count_answered(before.run, before.thread)
         hashes, count, cycle = [], max(counts[call.namespace, call.digest] for call, _ in watched), None
     else:
         step = [AnsweredCall(call.tool_name.namespace, call.digest, result.texts) for call, result in watched]
         hashes = with_step(before.step_hashes, step, attachments, settings)
-        cycle = _violation("stop", count := count_cycles(hashes), settings.stop)
+        cycle = _violation(
+            "stop", count := count_cycles(hashes), settings.stop, (call.tool_name for call, _ in watched)
+        )
     violations = [each for each in (cycle, streak) if each]
     should_warn = settings.warn and count >= settings.warn and not violations
     return LoopState(hashes, failures, violations, count if should_warn else 0)
@@ -69,11 +73,11 @@ def check_calls(tx: Transaction, run: Run, turn: Turn, calls: Sequence[tuple[Cal
     if most is None or run.tool_calls + len(calls) < most:
         return None
     watched = [call for call, polls in calls if not _may_repeat(call.tool, polls, settings)]
-    made, answered = (
-        Counter((c.tool.namespace, c.repeat_digest) for c in watched),
-        tx.repo.count_answered(run.id, turn.thread),
-    )
-    return _violation(key, max((count + answered[each] for each, count in made.items()), default=0), most)
+    answered = tx.repo.count_answered(run.id, turn.thread)
+    made = Counter((call.tool, call.repeat_digest) for call in watched)
+    totals = ((count + answered[tool.namespace, digest], str(tool)) for (tool, digest), count in made.items())
+    count, tool = max(totals, default=(0, ""))
+    return _violation(key, count, most, [tool])
 
 
 def warning(count: int) -> str:
@@ -95,8 +99,9 @@ def _may_repeat(tool: ToolName, polls: bool, settings: Repeats) -> bool:
     return polls or tool.name in WAIT_TOOLS or tool.matches(settings.ignore, narrow=True)
 
 
-def _violation(key: str, count: int, most: int | None) -> LimitViolation | None:
+def _violation(key: str, count: int, most: int | None, tools: Iterable[object]) -> LimitViolation | None:
     if most is None or count < most:
         return None
     message = f"The run was stopped because it is in a loop: {_IN_WORDS[key]} (repeats.{key})."
-    return LimitViolation(StopReason.REPEATED, f"repeats.{key}", message, {"maximum": most, "used": count})
+    details = {"maximum": most, "used": count, "tool": printable(" + ".join(dict.fromkeys(map(str, tools))))}
+    return LimitViolation(StopReason.REPEATED, f"repeats.{key}", message, details)

@@ -1,0 +1,19 @@
+"""Amounts as a person reads them."""
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration_in_words(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.95:
+        return f"{round(seconds, 1):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = ((minutes, "min"), (rest, "s")) if minutes < 60 else zip(divmod(minutes, 60), ("h", "min"), strict=True)
+    return " ".join(f"{amount:,} {unit}" for amount, unit in parts if amount)
+
+
+def tokens_in_words(input: int, output: int, is_estimated: bool) -> str:
+    return f"{input:,} tokens in, {output:,} out{' (estimated)' if is_estimated else ''}"
