@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -15,6 +16,7 @@ from checkrein.runs.deliveries import PROXYS_HOOK, WebhookDelivery
 from checkrein.runs.model import Run
 from checkrein.server.webhooks.hooks import PostFailure, Webhooks
 from checkrein.server.webhooks.messages import is_announced
+from checkrein.store.queries import batches
 
 POLL = 1.0
 FIRST_DELAY, GROWTH, LONGEST_DELAY = 1.0, 1.5, 60.0
@@ -71,7 +73,7 @@ class WebhookSender:
     async def _send_all(self, guard: Guard, hook: str) -> None:
         """Until none is due, or one fails. The hook then rests, so that a long queue does not hammer it."""
         with suppress(StoreError):
-            while delivery := await guard.commit(lambda tx: tx.repo.take_delivery(hook, tx.replica, tx.now)):
+            while delivery := await _take_next(guard, hook):
                 failure = await self._post(delivery)
                 await _commit_when_possible(guard, delivery, failure)
                 if failure:
@@ -87,9 +89,25 @@ class WebhookSender:
 
     async def _sweep(self, guard: Guard) -> None:
         for hook in await guard.store.look_up(lambda repo: repo.hooks_with_deliveries()):
-            if dropped := await guard.commit(partial(_drop_old, hook=hook)):
-                cause = f"they waited for a day, or more than {MAX_WAITING:,} were waiting"
-                log.error("%s will never be told of %d events: %s.", _name_of(hook), dropped, cause)
+            await _drop_surplus(guard, hook)
+
+
+async def _take_next(guard: Guard, hook: str) -> WebhookDelivery | None:
+    """The search is a read in a thread, since a long queue would hold up the agents' transactions."""
+    replica = guard.store.replica
+    found = await guard.store.read(lambda repo: repo.next_delivery(hook, replica, time.time()))
+    if found is None or found.replica == replica:
+        return found
+    return found if await guard.commit(lambda tx: tx.repo.adopt_delivery(found, replica)) else None
+
+
+async def _drop_surplus(guard: Guard, hook: str) -> None:
+    ids = await guard.store.read(lambda repo: repo.surplus_deliveries(hook, time.time() - MAX_AGE, MAX_WAITING))
+    for _, batch in batches(ids, 100):
+        await guard.commit(partial(_remove, hook=hook, ids=batch))
+    if ids:
+        cause = f"they waited for a day, or more than {MAX_WAITING:,} were waiting"
+        log.error("%s will never be told of %d events: %s.", _name_of(hook), len(ids), cause)
 
 
 async def _commit_when_possible(guard: Guard, delivery: WebhookDelivery, failure: PostFailure | None) -> None:
@@ -102,19 +120,18 @@ async def _commit_when_possible(guard: Guard, delivery: WebhookDelivery, failure
 
 def _record_attempt(tx: Transaction, delivery: WebhookDelivery, failure: PostFailure | None) -> None:
     if failure is None or _is_hopeless(delivery, failure):
-        tx.repo.remove_delivery(delivery)
+        _remove(tx, delivery.hook, [delivery.id])
         return
-    tx.repo.retry_delivery(delivery, tx.now + min(FIRST_DELAY * GROWTH ** min(delivery.attempts, 20), LONGEST_DELAY))
-    if failure.retry_after:
-        tx.repo.postpone_deliveries(delivery.hook, tx.now + failure.retry_after)
+    delay = min(FIRST_DELAY * GROWTH ** min(delivery.attempts, 20), LONGEST_DELAY)
+    tx.repo.retry_delivery(delivery, tx.now + max(delay, failure.retry_after))
 
 
 def _is_hopeless(delivery: WebhookDelivery, failure: PostFailure) -> bool:
     return failure.is_refusal and delivery.attempts + 1 >= MAX_REFUSALS
 
 
-def _drop_old(tx: Transaction, hook: str) -> int:
-    return tx.repo.drop_deliveries(hook, tx.now - MAX_AGE, MAX_WAITING)
+def _remove(tx: Transaction, hook: str, ids: Sequence[str]) -> None:
+    tx.repo.remove_deliveries(hook, ids)
 
 
 def _log_failure(delivery: WebhookDelivery, failure: PostFailure) -> None:
