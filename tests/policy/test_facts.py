@@ -138,6 +138,7 @@ SPENT_IN_FULL = Condition(
         '[0.2].all(x, run.turns == 0 ? fact("a") + x <= .3 : false)',
         'fact("name") + "-" + r"\\d" == "ann-\\\\d"',
         'int(fact("a")) + 1 == 1',
+        'fact("a") + run.turns == 0.1 && run.turns - fact("a") == -0.1 && fact("a") + 5 > fact("a")',
     ],
 )
 def test_decimal_sums_keep_the_meaning_of_a_condition(source):

@@ -55,6 +55,7 @@ MISTAKES = [
     (HEAD + "limits:\n  run: {turn: 3}", 4, 'Did you mean "turns"?'),
     (HEAD + "outputs:\n  tools:\n    Read: {maxchars: 300}", 5, 'Did you mean "max_chars"?'),
     (HEAD + "zzz: 1", 3, "Expected one of: version, include"),
+    (HEAD + "rules: [{effect: deny, tools: rm, reason: No (not now, nor later)}]", 3, "put the whole value in quotes"),
     (HEAD + "default: deny", 3, 'the key "default" is repeated; it is first on line 2'),
     (HEAD + "Default: deny", 1, 'the key "default" is repeated'),
     (RULE + "    tools: a\n    tools: b", 7, "repeated"),

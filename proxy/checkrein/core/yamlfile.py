@@ -179,6 +179,8 @@ def _describe_value(detail: Any, schema: dict[str, Any]) -> str:
     key = next((step for step in reversed(detail["loc"]) if isinstance(step, str)), "")
     subject = f'"{key}"' if key else "the file"
     match detail["type"]:
+        case "extra_forbidden" if key.count(")") > key.count("("):
+            return f'unknown key "{key}". Inside {{ }} a comma ends a value, so put the whole value in quotes.'
         case "extra_forbidden":
             return f'unknown key "{key}". {suggestion(key, _keys_at(schema, detail["loc"][:-1]))}'
         case "missing":

@@ -174,7 +174,8 @@ def _environment(variables: tuple[str, ...]) -> Any:
     if variables in (OVER_A_CALL, OVER_AN_ANSWER):
         functions.append(cel.FunctionDecl("fact", overloads))
         for name in DECIMAL_FUNCTIONS:
-            functions.append(cel.FunctionDecl(name, [cel.Overload(name, cel.Type.DOUBLE, [cel.Type.DOUBLE] * 2)]))
+            overloads = [cel.Overload(f"{name}_{at}", cel.Type.DOUBLE, each) for at, each in enumerate(_operands())]
+            functions.append(cel.FunctionDecl(name, overloads))
     return cel.NewEnv(variables=types, extensions=[ext_strings.ExtStrings()], functions=functions)
 
 
@@ -185,13 +186,21 @@ def _fact_parameters() -> list[list[Any]]:
     return [[cel.Type.STRING], *([cel.Type.STRING, key] for key in keys)]
 
 
+def _operands() -> list[list[Any]]:
+    """CEL adds no int to a double, but a model writes an amount as 5 or as 5.5."""
+    from cel_expr_python import cel
+
+    double, whole = cel.Type.DOUBLE, cel.Type.INT
+    return [[double, double], [double, whole], [whole, double]]
+
+
 def _fact_functions(fact: FactLookup) -> list[Any]:
     """They are bound for one evaluation, since each session has its own facts."""
     from cel_expr_python import cel
 
     return [
         *(cel.Function("fact", each, False, lambda name, key=None: fact(name, key)) for each in _fact_parameters()),
-        *(cel.Function(name, [cel.Type.DOUBLE] * 2, False, each) for name, each in DECIMAL_FUNCTIONS.items()),
+        *(cel.Function(name, kinds, False, each) for name, each in DECIMAL_FUNCTIONS.items() for kinds in _operands()),
     ]
 
 
