@@ -70,6 +70,7 @@ def _describe(approval: dict[str, Any]) -> str:
         f"{approval['id']}  {'.'.join(filter(None, [approval['namespace'], approval['tool']]))}",
         f"  args     {approval['args_json']}",
         f"  rule     {', '.join(approval['rules'])}  {approval['reason']}".rstrip(),
+        *([f"  policy   {approval['policy']}"] if approval.get("policy") else []),
         f"  run      {approval['run']}",
         f"  expires  {datetime.fromisoformat(approval['expires_at']).astimezone():%Y-%m-%d %H:%M}",
     ]

@@ -47,6 +47,7 @@ def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any)
         "agents": proxy.agent_url,
         "admin": proxy.admin_url,
         "policy": f"{settings.policy} (revision {policy.revision}{'' if policy.enforced else ', report mode'})",
+        **({"baseline": f"{settings.baseline} (revision {policy.members[0].revision})"} if settings.baseline else {}),
         "workspace": printable(policy.settings.workspace or policy.site.workspace, 1000),
         "store": proxy.guard.store.name,
         "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",

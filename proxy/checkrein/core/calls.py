@@ -139,6 +139,8 @@ class Verdict(NamedTuple):
     enforced: bool = True  # False in report mode: the verdict is recorded and the call goes through.
     labels: tuple[str, ...] = ()  # For the session, once the call is released.
     result: str = ""  # What the model gets for a simulated call.
+    policy: str = ""  # What decided, if that was not the key's own policy: the baseline's file, or "sidecar".
+    baseline_rules: tuple[str, ...] = ()  # Those of `rules` that are the baseline's. Another file may use the same ids.
 
     @property
     def lets_through(self) -> bool:

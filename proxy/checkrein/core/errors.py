@@ -36,8 +36,11 @@ class Cause(Enum):
 class ProxyError(Exception):
     """The agent gets this, in its own dialect's error shape, in place of a reply."""
 
-    def __init__(self, cause: Cause, message: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, cause: Cause, message: str, headers: Mapping[str, str] | None = None, is_the_policys: bool = False
+    ) -> None:
+        """A message in the policy's own words is sent without our name in front."""
         super().__init__(message)
         self.cause = cause
-        self.message = message
+        self.message, self.is_the_policys = message, is_the_policys
         self.headers = dict(headers or {})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from checkrein.core.calls import Call, Verdict
@@ -43,7 +44,9 @@ def unreleased_notice() -> str:
     return f"{_DENIED}a stored tool call that was not released to this agent.{_CLOSING}"
 
 
-def waiting_line(asked: Sequence[AskedCall]) -> str:
+def waiting_line(asked: Sequence[AskedCall], names_rules: bool = True) -> str:
+    if not names_rules:
+        return f"{WAITING}this.\n"
     named = [
         f"{_explain(call, verdict)} ({printable(' '.join(arguments))}) "
         f"To decide: checkrein approvals approve {approval} (or reject)."
@@ -52,11 +55,12 @@ def waiting_line(asked: Sequence[AskedCall]) -> str:
     return WAITING + " ".join(" ".join(named).split()) + "\n"
 
 
-def chat_question(asked: Sequence[AskedCall]) -> str:
+def chat_question(asked: Sequence[AskedCall], names_rules: bool = True) -> str:
     """Arguments are indented, so that a client shows them as they are and not as Markdown."""
     paragraphs = [f"{QUESTION}{_names(each.call for each in asked)}."]
     for call, verdict, approval, arguments in asked:
-        paragraphs.append(" ".join(f"{_explain(call, verdict)} ({approval})".split()))
+        heading = _explain(call, verdict) if names_rules else _names([call])
+        paragraphs.append(" ".join(f"{heading} ({approval})".split()))
         paragraphs.append("\n".join(f"    {line}" for line in arguments))
     # A word joiner keeps a call's own text from ending the question early.
     text = "\n\n".join(paragraphs).replace(_CLOSING, f" \u2060{_CLOSING[1:]}")
@@ -113,7 +117,10 @@ def repair_request(fault: str, demand: str) -> str:
     return f"[checkrein] Your answer was not accepted: {fault}. {demand} Send the whole answer again, corrected."
 
 
-def find_notice(text: str) -> str:
+def find_notice(text: str, worded: Sequence[str] = ()) -> str:
+    """`worded` are notices in a policy's own words."""
+    if worded and (found := next((each for each in worded if text.rstrip().endswith(each)), "")):
+        return found
     opening = _OPENING.search(text)
     end = text.find(_CLOSING, opening.start()) if opening else -1
     return text[opening.start() : end + len(_CLOSING)] if opening and end >= 0 else ""
@@ -141,7 +148,8 @@ def _explain(call: Call, verdict: Verdict) -> str:
 
 
 def by_rules(verdict: Verdict) -> str:
-    rules = ", ".join(f'"{rule}"' for rule in verdict.rules)
+    where = f" in {printable(PurePath(verdict.policy).name, 100)}" if verdict.baseline_rules else ""
+    rules = ", ".join(f'"{rule}"{where if rule in verdict.baseline_rules else ""}' for rule in verdict.rules)
     noun = "rules" if len(verdict.rules) > 1 else "rule"
     reason = verdict.reason if verdict.reason.endswith((".", "!", "?")) or not verdict.reason else f"{verdict.reason}."
     return f"by {noun} {rules}. {reason}".rstrip()

@@ -140,6 +140,21 @@ class TextCalls(Section):
     def is_off(self) -> bool:
         return self.mode == "off"
 
+    @property
+    def added_formats(self) -> list[TextFormat]:
+        """These are read beside whatever else is recognised, and never in its place."""
+        return []
+
+
+class TextCallsUnderABaseline(TextCalls):
+    """A format that came first could hide calls from the baseline, so those of a key's own policy are only added."""
+
+    further_formats: list[TextFormat] = Field(default_factory=list)
+
+    @property
+    def added_formats(self) -> list[TextFormat]:
+        return self.further_formats
+
 
 TextCallsKey = Annotated[
     TextCalls,

@@ -12,6 +12,7 @@ from checkrein.gateway.edits import Edits, plan_edits
 from checkrein.gateway.errors import refusal_error, stop_error
 from checkrein.gateway.held_replies import Collected, cancel_superseded_holds, collect_held_reply, take_chat_answer
 from checkrein.gateway.new_texts import new_texts
+from checkrein.gateway.notices import wordings_for
 from checkrein.gateway.results import take_results
 from checkrein.gateway.run_lookup import find_run, remember_refusal, same_run
 from checkrein.gateway.screening import UNAPPROVED, Screening, ScreeningState
@@ -43,10 +44,12 @@ class Admission(NamedTuple):
     adjustments: Adjustments
     holds_answer: bool
     summary: SummaryPlan | None
+    notices: tuple[str, ...]  # Those in the policy's own words that the history may hold.
 
     async def apply_to(self, context: RequestContext, providers: ProviderClient) -> None:
         request = context.request
         self.edits.apply_to(request, context.head.dialect)
+        request.worded_notices = self.notices
         request.repair(self.withheld)
         request.remove_questions()
         if context.is_retry:
@@ -88,7 +91,7 @@ def admit(
             parent is not None,
             lambda result: classify(result, False).failed,
         )
-    edits = plan_edits(tx, run, parent, context, calls, loops.warning_count)
+    edits = plan_edits(tx, run, parent, context, calls, loops)
     outcome = start_turn(tx, run, _turn_request(context, run, parent, edits, loops, objections))
     edits.typed.note_outcome(tx, run, context, has_started=isinstance(outcome, Started))
     match outcome:
@@ -97,10 +100,10 @@ def admit(
         case Refused():
             if outcome.violation.limit == UNAPPROVED:
                 expect_again(tx, run, context)
-            return run.id, refusal_error(outcome)
+            return run.id, refusal_error(outcome, tx.settings.notices)
         case Stop():
             remember_refusal(tx, run, context)
-            return run.id, stop_error(outcome)
+            return run.id, stop_error(outcome, tx.settings.notices)
 
 
 def expect_again(tx: Transaction, run: Run, context: RequestContext) -> None:
@@ -199,5 +202,6 @@ def _admission(
         withheld=[each for each in withheld if not each.was_text],
         adjustments=adjust(tx, run, context, started),
         summary=plan_summary(tx, run, context, edits, turn),
+        notices=wordings_for(tx, run),
         holds_answer=tx.policy.holds_answers and run.is_main_turn(turn, context.caller),
     )

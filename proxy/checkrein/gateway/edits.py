@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.calls import ToolName
@@ -92,23 +93,29 @@ def plan_edits(
     parent: Parent | None,
     context: RequestContext,
     calls: list[ReleasedCall | None],
-    repeats: int,
+    in_loop: loops.LoopState,
 ) -> Edits:
-    """`calls` has the call that each new result answers. With `repeats` above 0, the model is warned of a loop."""
+    """`calls` has the call that each new result answers."""
     prompt = context.request.prompt
     located = locate_results(prompt)
     # Only results that the model has not yet replied to are decided on. Older ones that we never saw stay as they are.
     old = len(located) - len(calls)
     released = parent.calls if parent and prompt.is_text_agent else []
     sharing = [each.tool_name for each in released] if len(calls) < len(released) else []
+    # A baseline edits results even beside a policy in report mode, whose own edits are reported if it makes none.
+    first = tx.policy.members[0]
+    binding = tx._replace(policy=first) if first.enforced and not tx.policy.enforced else None
     for place, call in zip(located[old:], calls, strict=True):
-        _decide(tx, run, place, call, prompt, repeats, is_last=place is located[-1], sharing=sharing)
+        new = _NewResult(place, call, prompt, place is located[-1], sharing)
+        if not (binding and _decide(binding, run, new, in_loop.baseline_warning_count, only_an_edit=True)):
+            _decide(tx, run, new, in_loop.warning_count)
     if tx.settings.outputs.redact.results and (parent or not prompt.binds_thinking):
         # Results since the last reply that we know have not reached the provider through us, so they are masked too.
         known = sum(len(each.results) for each in prompt.rounds[: -1 - parent.replies_since]) if parent else 0
+        masks = binding if binding and binding.settings.outputs.redact.results else tx
         for place in located[known:old]:
-            if (masking := Edit.masking(place.result, tx.policy.masker)) != Edit():
-                _record(tx, run, place, printable(place.result.tool), masking)
+            if (masking := Edit.masking(place.result, masks.policy.masker)) != Edit():
+                _record(masks, run, place, printable(place.result.tool), masking)
 
     edits = Edits(tx.policy.masker, tools=plan_tool_edits(tx, run, parent, context))
     if parent and prompt.continues and not parent.calls:
@@ -130,23 +137,25 @@ def plan_edits(
     return edits
 
 
-def _decide(
-    tx: Transaction,
-    run: Run,
-    place: LocatedResult,
-    call: ReleasedCall | None,
-    prompt: Prompt,
-    repeats: int,
-    is_last: bool,
-    sharing: list[ToolName],
-) -> None:
-    """The last result carries any warning. `sharing` has the tools whose calls one result answers together."""
+class _NewResult(NamedTuple):
+    place: LocatedResult
+    call: ReleasedCall | None
+    prompt: Prompt
+    is_last: bool  # The last result carries any warning.
+    sharing: list[ToolName]  # The tools whose calls one result answers together.
+
+
+def _decide(tx: Transaction, run: Run, new: _NewResult, repeats: int, only_an_edit: bool = False) -> bool:
+    """False if nothing was decided. With `repeats` above 0, the model is warned of a loop."""
+    place, call, prompt, is_last, sharing = new
     tool = call.tool_name if call else place.result.tool_name
     repeats, budget = (repeats, _nearly_spent(tx, run)) if is_last else (0, None)
     blocks = ResultBlocks(tx, run, place.result, is_last) if run.sandboxed else None
     note = (blocks.note if blocks else "") + (loops.warning(repeats) if repeats else "") + (budget[1] if budget else "")
     status = (call and call.status) or classify(place.result, bool(prompt.newest.attachments))
     edit = decide_edit(place.result, tool, status, tx.settings.outputs, tx.policy.masker, note, sharing)
+    if only_an_edit and not edit:
+        return False
     if about := _record(tx, run, place, tool.name, edit):
         if blocks:
             blocks.record()
@@ -154,6 +163,7 @@ def _decide(
             run.record(EventType.REPEAT_WARNED, tx.now, None, **about, count=repeats)
         if budget and run.is_first_mention(_WARNING):
             run.record(EventType.BUDGET_WARNED, tx.now, None, **about, limit=budget[0])
+    return True
 
 
 def _record(tx: Transaction, run: Run, place: LocatedResult, tool: str, edit: Edit | None) -> dict[str, object]:

@@ -18,6 +18,7 @@ from checkrein.gateway.steering import next_attempt, record_hidden_turns
 from checkrein.guard.decisions import Decision, Retry, Stop, Wait
 from checkrein.guard.signals import Signals
 from checkrein.guard.turn_end import EndedTurn
+from checkrein.policy.notice_schema import NoticeWordings
 from checkrein.runs.approvals import Hold
 from checkrein.runs.hidden_turns import Attempts
 
@@ -29,6 +30,10 @@ class Exchange:
         self.delivery = Delivery(context, agent)
         self._context, self._guard, self._agent, self._gateway = context, context.guard, agent, gateway
         self._turn_number, self._seconds_waited = 0, 0.0
+
+    @property
+    def notices(self) -> NoticeWordings:
+        return self._guard.policy.settings.notices
 
     async def ask_the_model(self) -> tuple[Settlement, Decision]:
         """Admit the request, stream the reply's text, and have the guard decide on the rest."""

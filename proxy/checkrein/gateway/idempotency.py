@@ -90,7 +90,7 @@ def _find_or_claim(tx: Transaction, key: str, fingerprint: str) -> KeyedReply | 
     if stored := tx.repo.keyed_reply(key):
         _check_same(stored.fingerprint, fingerprint)
         if (run := tx.repo.run(stored.run)).state is State.CANCELLED:
-            raise stop_error(Stop.of(run))
+            raise stop_error(Stop.of(run), tx.settings.notices)
         if tx.repo.is_on(cancellation_of(run.session)):
             raise ProxyError(Cause.STOPPED, SESSION_CANCELLED)
     elif (other := tx.repo.claim_key(key, fingerprint, tx.replica)) is not None:

@@ -73,7 +73,8 @@ def remember_refusal(tx: Transaction, run: Run, context: RequestContext) -> None
 def _refusal_key(tx: Transaction, run: Run, context: RequestContext) -> str:
     """A denial stands only while the policy that gave it does."""
     request = context.correlation.request
-    return request + tx.policy.revision if run.stop_reason is StopReason.DENIED else request
+    revisions = "".join(each.revision for each in tx.policy.members)
+    return request + revisions if run.stop_reason is StopReason.DENIED else request
 
 
 def _latest_id(tx: Transaction, caller: Caller, session: str) -> str:

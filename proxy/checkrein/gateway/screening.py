@@ -102,11 +102,11 @@ class Screening:
         if new.place is None:
             if verdict.enforced:
                 keep_out(self._tx, self._caller, new.parts)
-            return _objection(Of.MESSAGE, verdict) if new.is_newest_message else None
+            return self._objection(Of.MESSAGE, verdict) if new.is_newest_message else None
         if verdict.denies or (verdict.asks and self._tx.settings.approvals.on_timeout is OnTimeout.STEER):
             self._withhold(new.place, new.text.tool, verdict)
         elif verdict.asks:
-            return _objection(Of.RESULT, verdict)
+            return self._objection(Of.RESULT, verdict)
         return None
 
     def _withhold(self, place: LocatedResult, tool: str, verdict: Verdict) -> None:
@@ -117,18 +117,18 @@ class Screening:
         tx.repo.save_edit(run.session, place.key, place.fingerprint, Edit(withheld=earlier or notice))
         if not earlier:
             details = {"tool": tool, "call_id": printable(place.result.call_id), "rules": list(verdict.rules)}
+            details |= tx.policy.behind(verdict).origin
             run.record(EventType.OUTPUT_WITHHELD, tx.now, None, **details, reason=verdict.reason)
 
     @cached_property
     def _recorded_edits(self) -> dict[str, Edit]:
         return self._tx.repo.edits(self._run.session)[0]
 
-
-def _objection(of: Of, verdict: Verdict) -> Objection:
-    if verdict.effect is Effect.DENY:
-        limit, message = f"{CHECKS}{verdict.rules[0]}", f"The {of} was refused {by_rules(verdict)}"
-    else:
-        limit, message = UNAPPROVED, f"The {of} needs a person's approval {by_rules(verdict)}"
-        message += " Once a person approves, the same request will go through."
-    violation = LimitViolation(StopReason.DENIED, limit, message, {"rules": list(verdict.rules)})
-    return Objection(violation, verdict.enforced)
+    def _objection(self, of: Of, verdict: Verdict) -> Objection:
+        if verdict.effect is Effect.DENY:
+            limit, message = f"{CHECKS}{verdict.rules[0]}", f"The {of} was refused {by_rules(verdict)}"
+        else:
+            limit, message = UNAPPROVED, f"The {of} needs a person's approval {by_rules(verdict)}"
+            message += " Once a person approves, the same request will go through."
+        violation = LimitViolation(StopReason.DENIED, limit, message, {"rules": list(verdict.rules)})
+        return Objection(violation.of(self._tx.policy.behind(verdict)), verdict.enforced)

@@ -11,6 +11,7 @@ from checkrein.gateway.context import RequestContext
 from checkrein.gateway.conversations import forget_refused_answers, note_unanswered, point_conversation_at
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.drift import compare_served_model
+from checkrein.gateway.notices import remember_wording
 from checkrein.gateway.run_lookup import remember_refusal
 from checkrein.gateway.side_requests import agent_key_of
 from checkrein.gateway.text_agents import note_text_reply
@@ -177,6 +178,8 @@ class Settlement:
         notice = (
             decision.notice if isinstance(decision, Deny) else decision.question if isinstance(decision, Ask) else ""
         )
+        if notice:
+            remember_wording(tx, run, notice)
         if self._result.outcome is Outcome.REPLIED:
             if not context.is_retry:  # A merged reply gets its ids once it is whole.
                 tx.repo.add_correlation_ids(context.correlation.of_reply(reply, notice), run, turn.number, tx.now)

@@ -70,6 +70,9 @@ def _lines_about(retry: Retry, context: RequestContext, delivery: Delivery) -> l
         return []
     if retry.cause is RetryCause.SIMULATED:
         return [notices.simulation_line(each.call for each in retry.feedback if not each.is_error)]
+    worded = context.guard.policy.settings.notices
+    if worded.for_unapproved if retry.cause is RetryCause.UNAPPROVED else worded.denied:  # The line names the rule.
+        return []
     if retry.denied and is_read_by_a_person(context.caller) and not delivery.has_checked_answer:
         return [notices.steered_line(retry.denied)]
     return []

@@ -41,12 +41,12 @@ async def _follow_the_guard(exchange: Exchange) -> bool:
                 return settlement.has_replied
             case Deny(notice=notice, may_be_approved=may_be_approved):
                 if settlement.denies_with_an_error:
-                    await exchange.refuse(denial_error(decision))
+                    await exchange.refuse(denial_error(decision, exchange.notices))
                 else:
                     await exchange.deliver(notice)
                 return settlement.has_replied and not may_be_approved
             case Stop():
-                await exchange.refuse(stop_error(decision))
+                await exchange.refuse(stop_error(decision, exchange.notices))
                 return settlement.has_replied
             case Undecided(message=message):
                 await exchange.refuse(ProxyError(Cause.UNAVAILABLE, message))

@@ -29,7 +29,7 @@ def follow_checks_of_answer(tx: Transaction, run: Run, checked: Checked) -> Limi
             return Wait(proposal.hold or open_hold(tx, run, proposal.turn, run.seq + 1), notice="")
     if verdict.effect is Effect.ALLOW:
         return None
-    violation = _rejection(verdict)
+    violation = _rejection(verdict).of(tx.policy.behind(verdict))
     if verdict.enforced:
         return violation
     report(tx, run, violation)

@@ -54,8 +54,9 @@ class CallRecord:
         self.run.record(EventType.CALL_PROPOSED, self.tx.now, {"args": call.args}, **details)
 
     def record_verdict(self) -> None:
-        details = self._identity | self._verdict() | {"reason": self.verdict.reason, "revision": self.verdict.revision}
-        self.run.record(EventType.CALL_DECIDED, self.tx.now, None, **details, **self._source)
+        details = self._identity | self._verdict() | {"reason": self.verdict.reason}
+        origin = self.tx.policy.origin_of(self.verdict)
+        self.run.record(EventType.CALL_DECIDED, self.tx.now, None, **details, **origin, **self._source)
 
     def release(self, first_seq: int) -> None:
         """`first_seq` numbers the event that proposed the first call. Each call has two events, one after the other."""
@@ -99,9 +100,10 @@ class CallRecord:
             self.run.record_block(self.tx.now, self.verdict.reason, call_id=self._identity["call_id"])
 
     def _remember_approved_hosts(self) -> None:
-        actions = (action for part in self.tx.policy.read(self.checked.policy_input) for action in part.actions)
+        parts = self.tx.policy.behind(self.verdict).read(self.checked.policy_input)
+        actions = (action for part in parts for action in part.actions)
         targets = [action.target for action in actions if action.kind in (Kind.FETCH, Kind.UPLOAD)]
-        remember_hosts(self.tx, self.run, self.turn.number, targets, self.verdict.rules, is_approved=True)
+        remember_hosts(self.tx, self.run, self.turn.number, targets, self.verdict, is_approved=True)
 
     @property
     def _source(self) -> Json:

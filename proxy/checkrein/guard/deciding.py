@@ -4,7 +4,7 @@ from checkrein.core import notices
 from checkrein.core.calls import Call, Effect, Feedback, Verdict
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.policy_keys import OnTimeout
-from checkrein.guard.approvals.asking import TurnApprovals, close_approval, withdraw_unused
+from checkrein.guard.approvals.asking import TurnApprovals, close_approval, may_ask_in_chat, withdraw_unused
 from checkrein.guard.approvals.holds import close_hold, open_hold
 from checkrein.guard.call_records import CallRecord
 from checkrein.guard.checks.running import Checked
@@ -99,6 +99,9 @@ class _Decider:
         if self._hold and verdict.lets_through and (asked := self._approvals.by_position.get(position)):
             # A pending call still needs approval, even if the policy now allows it.
             verdict = verdict._replace(effect=Effect.ASK, rules=tuple(asked.rules), reason=asked.reason, enforced=True)
+            verdict = verdict._replace(
+                policy=asked.policy, revision=asked.revision, baseline_rules=tuple(asked.baseline_rules)
+            )
         if verdict.simulates and (is_alternative or not self._may_retry(RetryCause.SIMULATED)):
             verdict = verdict._replace(effect=Effect.DENY, reason="It is simulated, which is not possible here.")
         if verdict.asks and not self._proposal.can_wait:
@@ -107,10 +110,11 @@ class _Decider:
 
     def _breaks_a_limit(self) -> bool:
         tx, run = self._tx, self._run
-        violation = budgets.check_calls(tx, run, [each.call.tool for each in self._own]) or loops.check_calls(
-            tx, run, self._turn, [(each.call, each.checked.may_repeat) for each in self._own]
-        )
-        return violation is not None and enforce(tx, run, violation)
+        over_budget = budgets.check_calls(tx, run, [each.call.tool for each in self._own])
+        if over_budget and enforce(tx, run, over_budget):
+            return True
+        in_a_loop = loops.check_calls(tx, run, self._turn, [(each.call, each.checked.may_repeat) for each in self._own])
+        return in_a_loop is not None and enforce(tx, run, in_a_loop)
 
     def _ask_a_person(self) -> Decision | None:
         """None once every call that needs an approval has one."""
@@ -132,16 +136,19 @@ class _Decider:
     def _hold_for(self, awaited: list[CallRecord]) -> Ask | Wait | None:
         """None if there is no time left to wait."""
         tx, run, settings = self._tx, self._run, self._tx.settings.approvals
-        asked = [each.as_asked() for each in awaited]
-        may_ask = settings.in_chat and self._proposal.can_ask_in_chat and self._turn.thread == run.main_thread
-        if may_ask and len(question := notices.chat_question(asked)) <= LONGEST_QUESTION:
+        asked, names_rules = [each.as_asked() for each in awaited], not tx.settings.notices.for_unapproved
+        may_ask = self._proposal.can_ask_in_chat and self._turn.thread == run.main_thread
+        may_ask = may_ask and all(may_ask_in_chat(tx, each.verdict) for each in awaited)
+        if may_ask and len(question := notices.chat_question(asked, names_rules)) <= LONGEST_QUESTION:
             tx.repo.move_to_chat(self._keep_holding())
             return Ask(question)
         if self._hold:
             has_time = tx.now < self._hold.deadline
         else:  # Once a question has gone unanswered, nobody is there, and a run that can carry on does so at once.
             has_time = settings.wait > 0 and not (run.is_unattended and self._steers_on_timeout())
-        return Wait(self._keep_holding(), notices.waiting_line(asked) if settings.notice else "") if has_time else None
+        if not has_time:
+            return None
+        return Wait(self._keep_holding(), notices.waiting_line(asked, names_rules) if settings.notice else "")
 
     def _keep_holding(self) -> Hold:
         self._resume_if_ended()
@@ -150,9 +157,8 @@ class _Decider:
     def _go_on_unanswered(self, awaited: list[CallRecord]) -> Deny | Retry:
         own = [each for each in awaited if not each.is_alternative]
         if not (own and self._steers_on_timeout()):
-            return Deny(
-                self._run, notices.unapproved_notice(_judged(awaited)), _rules_of(awaited), may_be_approved=True
-            )
+            notice = self._tx.settings.notices.for_unapproved or notices.unapproved_notice(_judged(awaited))
+            return Deny(self._run, notice, _rules_of(awaited), may_be_approved=True)
         unanswered = {each.position: notices.unanswered_result(each.verdict) for each in own}
         feedback = [
             Feedback(each.call, unanswered.get(each.position, notices.not_run_result(False)), is_error=True)
@@ -174,7 +180,8 @@ class _Decider:
         own = [each for each in denied if not each.is_alternative]
         if steers and own and self._may_retry(RetryCause.DENIED):
             return Retry(RetryCause.DENIED, self._feedback(), denied=_judged(own))
-        return Deny(self._run, notices.denial_notice(_judged(denied)), _rules_of(denied))
+        notice = self._tx.settings.notices.denied or notices.denial_notice(_judged(denied))
+        return Deny(self._run, notice, _rules_of(denied))
 
     def _feedback(self) -> list[Feedback]:
         """Simulated calls get their results only if nothing beside them is denied."""

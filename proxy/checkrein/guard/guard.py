@@ -80,7 +80,7 @@ class Guard:
 
     @property
     def policy(self) -> Policy:
-        return self.watcher.current()
+        return self.policies.in_force(self.watcher)
 
     async def decide(self, proposal: Proposal, conclude: Conclude = decide_on_calls) -> Decision:
         """`conclude` makes the decision, and can store more in the same transaction. Raises StoreError."""

@@ -1,18 +1,23 @@
-"""Which policy applies to whom: the proxy's own, unless a key names another."""
+"""Which policy applies to whom: the proxy's own, unless a key names another, and beside either any baseline."""
 
 import asyncio
 from collections.abc import Callable, Mapping
 
 from checkrein.guard.policy_watcher import PolicyWatcher
+from checkrein.policy.baseline import BaselinePolicy, PolicyWithBaseline, load_baseline, with_baseline
+from checkrein.policy.combining import CombinedPolicy
+from checkrein.policy.decider import Policy
 from checkrein.policy.patterns.paths import Site
 from checkrein.runs.keys import Key
 from checkrein.runs.teams import Team
 
 
 class Policies:
-    def __init__(self, reference: str, site: Site, teams: Mapping[str, Team] | None = None) -> None:
-        """Raises SetupError if the proxy's own policy does not load."""
+    def __init__(self, reference: str, site: Site, teams: Mapping[str, Team] | None = None, baseline: str = "") -> None:
+        """Raises SetupError if the proxy's own policy or the baseline does not load."""
         self.own = PolicyWatcher(reference, site)
+        self.baseline = PolicyWatcher(baseline, site, load_baseline) if baseline else None
+        self._joined: dict[PolicyWatcher, tuple[CombinedPolicy, CombinedPolicy, PolicyWithBaseline]] = {}
         self.teams = teams or {}
         self._site = site
         self._on_reload: Callable[[bool], None] = lambda loaded: None
@@ -21,6 +26,18 @@ class Policies:
     def start_watching(self, on_reload: Callable[[bool], None]) -> None:
         self._on_reload = on_reload
         self.own.start(on_reload)
+        if self.baseline:
+            self.baseline.start(on_reload)
+
+    def in_force(self, watcher: PolicyWatcher) -> Policy:
+        """The watcher's policy with the baseline. It is the same object until either is loaded again."""
+        if self.baseline is None:
+            return watcher.current()
+        baseline, own, known = self.baseline.current(), watcher.current(), self._joined.get(watcher)
+        if not (known and known[0] is baseline and known[1] is own):
+            assert isinstance(baseline, BaselinePolicy)
+            known = self._joined[watcher] = baseline, own, with_baseline(baseline, own)
+        return known[2]
 
     def reference_for(self, key: Key) -> str:
         """The key's own policy, or else its team's. Empty for the proxy's own."""
@@ -36,5 +53,5 @@ class Policies:
         return self._of_keys[reference]
 
     def close(self) -> None:
-        for watcher in (self.own, *self._of_keys.values()):
+        for watcher in filter(None, (self.own, self.baseline, *self._of_keys.values())):
             watcher.stop()

@@ -12,16 +12,18 @@ from checkrein.policy.patterns.paths import Site
 
 INTERVAL, SETTLING = 0.7, 0.3
 
+Loader = Callable[[str, Sources, Site], CombinedPolicy]
+
 log = logging.getLogger("checkrein")
 
 
 class PolicyWatcher:
     """Compares the files' bytes by their paths, which holds however an editor or Kubernetes swaps them."""
 
-    def __init__(self, reference: str, site: Site) -> None:
-        self.reference, self._site = reference, site
+    def __init__(self, reference: str, site: Site, load: Loader = load_policy) -> None:
+        self.reference, self._site, self._load = reference, site, load
         self._sources: Sources = {}
-        self._policy = load_policy(reference, self._sources, site)
+        self._policy = load(reference, self._sources, site)
         self._log_warnings()
         self.loaded_at, self.failed_at, self.error = time.time(), 0.0, ""
         self._stopped = threading.Event()
@@ -60,7 +62,7 @@ class PolicyWatcher:
     def _reload(self) -> bool:
         self._sources = {}
         try:
-            self._policy = load_policy(self.reference, self._sources, self._site)
+            self._policy = self._load(self.reference, self._sources, self._site)
         except Exception as error:  # Whatever is wrong with this edit, the next one must still be seen.
             problems = str(error) if isinstance(error, FileError) else f"{self.reference}: {error!r}"
             self.error, self.failed_at = problems, time.time()

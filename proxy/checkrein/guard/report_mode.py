@@ -19,8 +19,8 @@ def in_mode(policy: Policy, verdict: Verdict) -> Verdict:
 
 
 def is_enforced(policy: Policy, violation: LimitViolation) -> bool:
-    """The budget of a key or a team is no part of a policy, so it holds in either mode."""
-    return policy.enforced or violation.is_outside_the_policy or violation.is_of_a_check
+    """The budget of a key or a team is no part of a policy, so it holds in either mode, as a baseline does."""
+    return policy.enforced or violation.is_outside_the_policy or violation.is_of_the_baseline or violation.is_of_a_check
 
 
 def enforce(tx: Transaction, run: Run, violation: LimitViolation) -> bool:

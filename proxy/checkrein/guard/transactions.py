@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from checkrein.core.usage import Cost, Usage
+from checkrein.core.usage import Cost, Priced, Usage
 from checkrein.policy.decider import Policy
 from checkrein.policy.schema import PolicyFile
 from checkrein.runs.teams import Team
@@ -29,4 +29,11 @@ class Transaction(NamedTuple):
         return self.policy.settings
 
     def cost(self, usage: Usage, asked: str, served: str = "") -> Cost:
-        return self.prices.cost(usage, self.settings.prices, asked, served)
+        """Beside a baseline, a key's own policy can raise a price and cannot lower one."""
+        first, own = self.policy.members[0], self.settings.prices
+        cost = self.prices.cost(usage, first.settings.prices, asked, served)
+        if not (first.is_baseline and own):
+            return cost
+        prices = own | {glob: price for glob, price in first.settings.prices.items() if glob not in own}
+        at_own_prices = self.prices.cost(usage, prices, asked, served)
+        return at_own_prices if cost.priced is Priced.UNKNOWN or at_own_prices.micro_usd > cost.micro_usd else cost

@@ -66,7 +66,7 @@ def _decide_on_reply(tx: Transaction, run: Run, ended: EndedTurn, checked: Check
     if result.will_be_retried or result.outcome is Outcome.REPLIED:
         run.count_provider_reply(failed=result.will_be_retried)
     if result.will_be_retried:
-        violation = check_provider_errors(run.provider_errors, tx.settings.limits.provider_errors)
+        violation = check_provider_errors(run.provider_errors, tx.policy)
         return _conclude(tx, run, ended, checked, violation)
     return _decide_on_answer(tx, run, ended, checked)
 
@@ -93,7 +93,8 @@ def _decide_on_answer(tx: Transaction, run: Run, ended: EndedTurn, checked: Chec
     if checked.proposal.hold or (outcome and outcome.is_of_a_check):
         withdraw_unused(tx, ended.turn)
     if outcome and _repairs_answers(tx) and not ended.last_turn_of and may_retry(tx, run, checked.proposal):
-        demand = demand_of_check(tx, outcome) if outcome.is_of_a_check else tx.policy.answer_demand(outcome.limit)
+        rejecting = tx.policy.members[0 if outcome.is_of_the_baseline else -1]
+        demand = demand_of_check(tx, outcome) if outcome.is_of_a_check else rejecting.answer_demand(outcome.limit)
         return Retry(RetryCause.ANSWER_REJECTED, message=repair_request(outcome.details["fault"], demand))
     return _conclude(tx, run, ended, checked, outcome)
 
@@ -117,8 +118,9 @@ def _repairs_answers(tx: Transaction) -> bool:
 def _last_turn_spent(tx: Transaction, run: Run, ended: EndedTurn) -> LimitViolation | None:
     if ended.last_turn_of and ended.result.outcome is Outcome.REPLIED:
         for account in accounts_of(tx, run):
-            if account.scope == ended.last_turn_of and account.budget.turns is not None:
-                return account.exhausted("turns", account.budget.turns, account.spent.turns)
+            most = account.budget.turns
+            if account.scope == ended.last_turn_of and most is not None and account.spent.turns >= most:
+                return account.exhausted("turns", most, account.spent.turns)
     return None
 
 

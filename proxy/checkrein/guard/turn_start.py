@@ -8,7 +8,7 @@ from checkrein.core.conversation import Caller, Prompt
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
-from checkrein.core.usage import Priced, Usage
+from checkrein.core.usage import Cost, Priced, Usage
 from checkrein.guard.checks.requests import RuleMatches, check_request
 from checkrein.guard.decisions import Stop
 from checkrein.guard.facts import counters_of
@@ -19,6 +19,7 @@ from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.limits.warnings import warn_if_nearly_spent
 from checkrein.guard.report_mode import enforce, is_enforced
 from checkrein.guard.transactions import Transaction
+from checkrein.policy.rules import ActiveRequestRule
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.runs.turns import Turn
@@ -72,11 +73,11 @@ def start_turn(tx: Transaction, run: Run, request: TurnRequest) -> Started | Ref
         return Stop.of(run, stops[0].message if stops else "")
 
     rules = check_request(tx.policy, prompt, request.other_models, request.hosted_tools, counters_of(run))
-    objections = [Objection(_denial(each.id, reason), each.enforced) for each, reason in rules if each.rule.effect]
+    objections = [Objection(_denial(tx, each, reason), each.enforced) for each, reason in rules if each.rule.effect]
     objections += request.objections
     guess = Usage(request.input_tokens, min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS))
     cost = tx.cost(guess, prompt.model)
-    if cost.priced is Priced.UNKNOWN and (violation := _unpriced(prompt.model, accounts)):
+    if has_dollars and (violation := _unpriced(tx, prompt.model, cost, accounts)):
         objections.append(Objection(violation, is_enforced(tx.policy, violation)))
     for violation, enforced in objections:
         _record_refusal(tx, run, request, violation, enforced)
@@ -155,17 +156,22 @@ def _record_refusal(tx: Transaction, run: Run, request: TurnRequest, violation: 
             end_run(tx, run, violation.reason, **cause)
 
 
-def _denial(rule: str, reason: str) -> LimitViolation:
-    message = f'The request was refused by rule "{rule}". {reason}'.rstrip()
-    return LimitViolation(StopReason.DENIED, "requests", message, {"rules": [rule]})
+def _denial(tx: Transaction, rule: ActiveRequestRule, reason: str) -> LimitViolation:
+    message = f'The request was refused by rule "{rule.id}". {reason}'.rstrip()
+    whose = next(each for each in tx.policy.members if rule in each.request_rules)
+    return LimitViolation(StopReason.DENIED, "requests", message, {"rules": [rule.id]}).of(whose)
 
 
-def _unpriced(model: str, accounts: Sequence[Account]) -> LimitViolation | None:
-    """For the widest budget in dollars, if there is one."""
-    for account in reversed(accounts):
+def _unpriced(tx: Transaction, model: str, cost: Cost, accounts: Sequence[Account]) -> LimitViolation | None:
+    """For the widest budget in dollars, if there is one. A baseline's comes first, and needs a price of its own."""
+    first = tx.policy.members[0]
+    of_the_baseline = [each for each in accounts if first.is_baseline and each.policy is first]
+    if of_the_baseline and tx._replace(policy=first).cost(Usage(1), model).priced is not Priced.UNKNOWN:
+        of_the_baseline = []
+    for account in reversed([*(accounts if cost.priced is Priced.UNKNOWN else ()), *of_the_baseline]):
         if account.budget.usd is not None:
-            limit = f"limits.{account.scope}.usd"
-            advice = 'Give it one under "prices" in the policy.'
+            limit, policy = f"limits.{account.scope}.usd", account.policy
+            advice = f'Give it one under "prices" in the {"baseline" if policy and policy.is_baseline else "policy"}.'
             message = f'The model "{printable(model)}" has no price, so {limit} cannot be kept. {advice}'
-            return LimitViolation(StopReason.UNPRICED, limit, message)
+            return LimitViolation(StopReason.UNPRICED, limit, message, policy.origin if policy else {})
     return None

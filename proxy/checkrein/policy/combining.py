@@ -53,9 +53,11 @@ class CombinedPolicy(Policy):
         return replace(self, rules=tuple(_rules(layers, self.settings)), request_rules=tuple(_request_rules(layers)))
 
 
-def combine(top: SourceFile, revision: str, site: Site, fallback: Effect | None = None) -> CombinedPolicy:
-    """`fallback` is the default if no file sets one."""
-    layers, settings = _layers(top, None, None, ()), PolicyFile()
+def combine(
+    top: SourceFile, revision: str, site: Site, fallback: Effect | None = None, mode: Mode | None = None
+) -> CombinedPolicy:
+    """`fallback` is the default if no file sets one, and `mode` takes the place of every file's."""
+    layers, settings = _layers(top, mode, None, ()), PolicyFile()
     for layer in layers:
         settings = _overlay(settings, layer.file.written)
     _check_workspaces(top, layers)
@@ -70,6 +72,7 @@ def combine(top: SourceFile, revision: str, site: Site, fallback: Effect | None 
         site=site,
         included_tools=tuple(each for layer in layers[:-1] for each in layer.file.written.tools.items()),
         checks=tuple(_checks(layers, deciding.mode)),
+        source=top.document.name,
         layers=tuple(layers),
     )
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from checkrein.core import jsontext
 from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Source, ToolName, Verdict
+from checkrein.core.jsontext import Json
 from checkrein.core.masking import Masker
 from checkrein.core.policy_keys import Outputs
 from checkrein.core.text import printable
@@ -82,6 +83,30 @@ class Policy:
     included_tools: tuple[tuple[str, list[ToolShape]], ...] = ()
     checks: tuple[ActiveCheck, ...] = ()
     warnings: tuple[str, ...] = ()  # `file:line: cause` for each pattern that can match nothing.
+    source: str = ""  # Its top file, or pack:NAME.
+    is_one_of_two: bool = False  # It is a baseline, or holds beside one.
+    is_baseline: ClassVar[bool] = False
+
+    @property
+    def members(self) -> "tuple[Policy, ...]":
+        """The policies that are each judged alone: a baseline, if there is one, and then the key's own."""
+        return (self,)
+
+    def kept_as(self, name: str) -> str:
+        """The name under which a session keeps one of this policy's labels or facts."""
+        return name
+
+    def behind(self, verdict: Verdict) -> "Policy":
+        return self.members[0 if verdict.baseline_rules else -1]
+
+    @cached_property
+    def origin(self) -> Json:
+        """The fields by which an event says which of two policies decided."""
+        origin = {"policy": self.source, "revision": self.revision, "baseline": self.is_baseline}
+        return origin if self.is_one_of_two else {}
+
+    def origin_of(self, verdict: Verdict) -> Json:
+        return self.behind(verdict).origin | {"policy": verdict.policy or self.source, "revision": verdict.revision}
 
     def decide(self, policy_input: PolicyInput) -> Verdict:
         return self.explain(policy_input).verdict
@@ -179,6 +204,11 @@ class Policy:
     def lets_repeat(self, policy_input: PolicyInput) -> bool:
         """Whether the call runs a command that may poll."""
         return any(self._polling.matches(action) for part in self.read(policy_input) for action in part.actions)
+
+    @cached_property
+    def watches_for_loops(self) -> bool:
+        repeats = self.settings.repeats
+        return any((repeats.warn, repeats.stop, repeats.failures, repeats.calls))
 
     @cached_property
     def in_force(self) -> PolicyFile:
@@ -293,7 +323,10 @@ class Policy:
             written["answer"] = text
             with suppress(ValueError):
                 written["json"] = jsontext.loads_strictly(text)
-        return Scope(run, lambda: written, self._fact_lookup(kept))
+        return Scope(run, lambda: written, self.lookup_for_answers(kept))
+
+    def lookup_for_answers(self, kept: KeptFacts) -> FactLookup | None:
+        return self._fact_lookup(kept)
 
     @cached_property
     def _reader(self) -> ToolReader:

@@ -1,6 +1,6 @@
 """A verdict with everything behind it, as data to show."""
 
-from checkrein.core.calls import Effect
+from checkrein.core.calls import Effect, Verdict
 from checkrein.core.jsontext import Json
 from checkrein.policy.actions.marks import shown
 from checkrein.policy.actions.model import Action, Kind
@@ -22,13 +22,7 @@ def describe(policy: Policy, policy_input: PolicyInput) -> Json:
             if (each.part, each.action) == (number, action)
         ]
 
-    return {
-        "verdict": verdict.effect,
-        "rules": list(verdict.rules),
-        "reason": verdict.reason,
-        "enforced": verdict.enforced,
-        "labels": list(verdict.labels),
-        "revision": verdict.revision,
+    return describe_verdict(policy, verdict) | {
         "calls": [
             {
                 "tool": part.call.name,
@@ -43,6 +37,17 @@ def describe(policy: Policy, policy_input: PolicyInput) -> Json:
     }
 
 
+def describe_verdict(policy: Policy, verdict: Verdict) -> Json:
+    return {
+        "verdict": verdict.effect,
+        "rules": list(verdict.rules),
+        "reason": verdict.reason,
+        "enforced": verdict.enforced,
+        "labels": list(verdict.labels),
+        **policy.origin_of(verdict),
+    }
+
+
 def _does(action: Action) -> Json:
     """The named sets that a command is in, and why."""
     found = behaviours_of_action(action) if action.kind is Kind.RUN else ()
@@ -54,8 +59,9 @@ def describe_sandbox(policy: Policy, confinement: Confinement, policy_input: Pol
     """How much of each deny and ask rule the sandbox enforces. For a call: of the rules that match, and its blocks."""
     rules, blocked = list(policy.rules), []
     if policy_input:
-        rules = list(dict.fromkeys(each.rule for each in policy.explain(policy_input).findings))
-        actions = (action for part in policy.read(policy_input) for action in part.actions)
+        findings = (each for member in policy.members for each in member.explain(policy_input).findings)
+        rules = list(dict.fromkeys(each.rule for each in findings))
+        actions = (action for member in policy.members for part in member.read(policy_input) for action in part.actions)
         blocked = list(dict.fromkeys(filter(None, map(confinement.blocks, actions))))
     restricting = (each for each in rules if each.effect in (Effect.DENY, Effect.ASK))
     return {"blocks": blocked, "rules": [_enforcement(each, confinement) for each in restricting]}

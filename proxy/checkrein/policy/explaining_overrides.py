@@ -1,14 +1,24 @@
 """What a policy's overrides do to one call, as data to show."""
 
 from checkrein.core.jsontext import Json
+from checkrein.policy.baseline import PolicyWithBaseline, labels_for_both
 from checkrein.policy.combining import CombinedPolicy
-from checkrein.policy.explaining import describe
+from checkrein.policy.decider import Policy
+from checkrein.policy.explaining import describe, describe_verdict
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.rules import Finding
 
 
-def describe_with_overrides(policy: CombinedPolicy, policy_input: PolicyInput) -> Json:
-    return describe(policy, policy_input) | {"overrides": _describe_overrides(policy, policy_input)}
+def describe_with_overrides(policy: Policy, policy_input: PolicyInput) -> Json:
+    """Under a baseline, the calls and overrides are those of the policy that decided, and `policies` has each alone."""
+    if not isinstance(policy, PolicyWithBaseline):
+        assert isinstance(policy, CombinedPolicy)
+        return describe(policy, policy_input) | {"overrides": _describe_overrides(policy, policy_input)}
+    session = policy_input.session
+    policy_input = policy_input._replace(session=session._replace(labels=labels_for_both(session.labels)))
+    alone = [describe_with_overrides(each, policy.input_for(each, policy_input)) for each in policy.members]
+    verdict = policy.decide(policy_input)
+    return alone[0 if verdict.baseline_rules else -1] | describe_verdict(policy, verdict) | {"policies": alone}
 
 
 def _describe_overrides(policy: CombinedPolicy, policy_input: PolicyInput) -> list[Json]:

@@ -1,6 +1,6 @@
 """From a policy file and its includes to the policy in force: read, combine, check and test."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -11,6 +11,7 @@ from checkrein.core.yamlfile import FileError, Place, suggestion
 from checkrein.policy import policy_tests
 from checkrein.policy.combining import CombinedPolicy, combine
 from checkrein.policy.conditions import Condition
+from checkrein.policy.decider import Policy
 from checkrein.policy.includes import FileReader, SourceFile, Sources
 from checkrein.policy.lint.ineffective import ineffective_in
 from checkrein.policy.lint.unmatchable import warnings_in
@@ -18,7 +19,7 @@ from checkrein.policy.overrides import check_overrides
 from checkrein.policy.packs import PACK_PREFIX, first_release, pack_name, packs_folder
 from checkrein.policy.patterns.paths import Site
 
-__all__ = ["Sources", "TestResult", "load_and_test", "load_policy", "packs_folder"]
+__all__ = ["Sources", "TestResult", "load_and_test", "load_policy", "packs_folder", "run_tests"]
 
 
 class TestResult(NamedTuple):
@@ -86,7 +87,7 @@ def _load(reference: str, sources: Sources, site: Site, pinned: Collection[str] 
     _check_labels(files)
     _check_facts(files)
     _check_upstreams(files, policy)
-    return _Loaded(top, policy, [result for file in files if file.written.tests for result in _test(file, policy)])
+    return _Loaded(top, policy, [result for file in files if file.written.tests for result in run_tests(file, policy)])
 
 
 def _with_older_packs(
@@ -181,11 +182,13 @@ def _warnings(top: SourceFile, policy: CombinedPolicy) -> Iterator[str]:
     yield from ineffective_in(policy)
 
 
-def _test(file: SourceFile, whole: CombinedPolicy) -> Iterator[TestResult]:
+def run_tests(
+    file: SourceFile, whole: CombinedPolicy, as_served: Callable[[CombinedPolicy], Policy] = lambda alone: alone
+) -> Iterator[TestResult]:
     """Against the file and its includes alone. If they set no default, the whole policy's is used."""
     # A pack's tests must not depend on where this user keeps the policy or the store.
     site = Site(policy_tests.WORKSPACE) if file.is_pack else whole.site._replace(workspace=policy_tests.WORKSPACE)
-    alone = combine(file, whole.revision, site, whole.default)
+    alone = as_served(combine(file, whole.revision, site, whole.default))
     for position, test in enumerate(file.written.tests):
         result = TestResult(file.document.name, [], [])
         for step, cause, expected_a_doubt in policy_tests.run_test(alone, test):

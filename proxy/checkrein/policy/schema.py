@@ -20,6 +20,7 @@ from checkrein.policy.check_schema import Check
 from checkrein.policy.conditions import AnswerCondition
 from checkrein.policy.json_schemas import Schema
 from checkrein.policy.memory.schema import Fact, FactName
+from checkrein.policy.notice_schema import NoticeWordings
 from checkrein.policy.override_schema import Override
 from checkrein.policy.patterns.written import CommandList
 from checkrein.policy.policy_test_schema import Test
@@ -134,6 +135,8 @@ class PolicyFile(Section, title="checkrein policy"):
     tool_lists: ToolLists = Field(default_factory=ToolLists)
     context: Context = Field(default_factory=Context)
     approvals: Approvals = Field(default_factory=Approvals)
+    notices: NoticeWordings = Field(default_factory=NoticeWordings)
+    """What the agent's user reads in place of a rule's name. The record keeps the rule."""
     requests: Annotated[list[RequestRule], BeforeValidator(listed)] = Field(default_factory=list)
     """Rules for a request, before the model is called."""
     answer: Answer = Field(default_factory=Answer)

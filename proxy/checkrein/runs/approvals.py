@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from checkrein.core.calls import Verdict
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.text import digest
@@ -12,6 +13,7 @@ from checkrein.runs.states import IllegalTransitionError
 NO_TURN = 0  # The turn of a sandbox's connection, in its approval and its events.
 # In place of a replica, for a hold whose agent polls for the reply: it is waiting, though not connected to any.
 POLLING = "polling"
+BY_CHAT = "chat"  # In place of an operator's name, for a decision that the agent's user gave.
 
 
 class ApprovalState(StrEnum):
@@ -54,6 +56,9 @@ class Approval:
     thread: int = 0
     is_recorded: bool = True  # The policy that asked, which may be a key's own, records arguments.
     likeness: Json = field(default_factory=dict)  # Later calls are compared with this to see if they are similar.
+    policy: str = ""  # The file that asked, and its revision.
+    revision: str = ""
+    baseline_rules: list[str] = field(default_factory=list)  # Those of `rules` that are the baseline's.
 
     @property
     def identity(self) -> Json:
@@ -73,6 +78,10 @@ class Approval:
     @property
     def is_standing(self) -> bool:
         return self.state is ApprovalState.APPROVED and self.scope is not ApprovalScope.CALL
+
+    def covers(self, verdict: Verdict) -> bool:
+        """Whether it was asked for under every rule of the verdict."""
+        return set(verdict.rules) <= set(self.rules) and set(verdict.baseline_rules) <= set(self.baseline_rules)
 
     def is_open(self, now: float) -> bool:
         return self.closed_at is None and now < self.expires_at

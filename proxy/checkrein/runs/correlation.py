@@ -123,6 +123,9 @@ class CorrelationIds:
             ids = _ids_of_text(self._newest, notice or reply.text, () if notice else reply.keys, strong)
         else:
             ids = _ids_of_reply(self._newest, notice or reply.text, calls, reply.item_ids[-1:] if not notice else [])
+        if notice and not find_notice(notice):  # In a policy's own words, it cannot be told from the text beside it.
+            ids.append(_from_history(self._newest, ""))
+            ids += _ids_of_reply(self._newest, reply.text + notice, (), [])
         if len(calls) > 1 and not is_strong(calls[0].id, calls[0].name):  # Some clients list them one by one.
             ids.append(_from_history(self._newest, digest(calls[0].digest)))
         if reply.resumable and reply.id:

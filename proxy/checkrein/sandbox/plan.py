@@ -188,6 +188,8 @@ class _Planner:
         site = Site(self._workspace, self._home, tuple(terms.data), tuple(terms.policy_files))
         denials = Denials(terms.rules, site, self._homes, self._finder)
         denials.apply(layout, self._exempt, self._readable)
+        if terms.baseline:
+            denials.found_anywhere |= self._apply_the_baseline(terms.baseline, site)
         if layout.access("/") is Access.HIDDEN:
             for path in filter(os.path.exists, self._defaults.paths("system")):
                 layout.set(layout.real(path), Access.READ_ONLY)
@@ -196,6 +198,19 @@ class _Planner:
                 f"only the first {MAX_ENTRIES:,} files were searched for what deny rules name with **. "
                 "Deeper ones are not hidden, unless a rule gives their folder."
             )
+        return denials.found_anywhere
+
+    def _apply_the_baseline(self, baseline: Terms, site: Site) -> set[str]:
+        """What only the key's own policy has opened is no exception to its rules."""
+
+        def real(paths: list[str]) -> set[str]:
+            return {self._layout.real(self._defaults.absolute(each)) for each in paths}
+
+        workspace = self._workspace if baseline.workspace else self._agent.folder
+        denials = Denials(baseline.rules, site._replace(workspace=workspace), self._homes, self._finder)
+        exempt = self._exempt - (real(self._terms.writable) - real(baseline.writable))
+        readable = self._readable - (real(self._terms.readable) - real(baseline.readable))
+        denials.apply(self._layout, exempt, readable)
         return denials.found_anywhere
 
     def _protect_settings_and_hooks(self) -> None:

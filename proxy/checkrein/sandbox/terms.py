@@ -7,7 +7,9 @@ from pydantic import BaseModel
 
 from checkrein.core.calls import Effect
 from checkrein.policy.confinement import is_for_every_call
+from checkrein.policy.connections import LOOPBACK, connection_call
 from checkrein.policy.decider import Policy
+from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.overrides import RuleWithExceptions
 from checkrein.policy.rules import ActiveRule
 from checkrein.policy.schema import Sandbox
@@ -37,23 +39,26 @@ class Terms(BaseModel, frozen=True, defer_build=True):
     policy_files: list[str] = []
     agent_port: int = 4100
     admin_port: int = 4101
+    baseline: "Terms | None" = None  # What its rules close, only its own lists open.
 
     @classmethod
     def of(cls, policy: Policy) -> Self:
-        opened, site = policy.settings.sandbox or Sandbox(), policy.site
+        opened, site, own = policy.settings.sandbox or Sandbox(), policy.site, policy.members[-1]
+        baseline = policy.members[0] if len(policy.members) > 1 else None
         return cls(
             is_required=policy.settings.sandbox is not None,
             revision=policy.revision,
             takes_snapshots=policy.settings.snapshots,
             workspace=policy.settings.workspace or "",
-            rules=[_path_rule(each) for each in policy.rules if _always_denies_paths(each)],
+            rules=[_path_rule(each) for each in own.rules if _always_denies_paths(each)],
             writable=opened.writable,
             readable=opened.readable,
-            ports=list(dict.fromkeys(opened.ports)),
+            ports=[port for port in dict.fromkeys(opened.ports) if not (baseline and _closes_port(baseline, port))],
             data=list(site.data),
             policy_files=list(site.policy_files),
             agent_port=site.agent_port,
             admin_port=site.admin_port,
+            baseline=cls.of(baseline) if baseline else None,
         )
 
     def for_key(self, name: str, policy: Policy) -> Self:
@@ -64,6 +69,14 @@ class Terms(BaseModel, frozen=True, defer_build=True):
     def with_own_files(self, data: Iterable[str] = (), policy_files: Iterable[str] = ()) -> Self:
         more = {"data": [*self.data, *data], "policy_files": [*self.policy_files, *policy_files]}
         return self.model_copy(update={key: list(dict.fromkeys(paths)) for key, paths in more.items()})
+
+
+def _closes_port(baseline: Policy, port: int) -> bool:
+    """An open port gets no verdict, so another policy may open only one that the baseline would let through."""
+    if baseline.settings.sandbox and port in baseline.settings.sandbox.ports:
+        return False
+    connections = (PolicyInput(connection_call(host, port)) for host in ("localhost", *LOOPBACK))
+    return not all(baseline.decide(each).lets_through for each in connections)
 
 
 def _always_denies_paths(rule: ActiveRule) -> bool:

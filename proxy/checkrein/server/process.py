@@ -66,8 +66,8 @@ class Proxy:
         site = settings.site._replace(
             secrets=held_keys, agent_port=agents.port, admin_port=admins.port, upstreams=tuple(self.targets)
         )
-        policies = Policies(settings.policy, site, settings.teams_by_name)
-        self.telemetry = Telemetry(lambda: policies.own.current().masker)
+        policies = Policies(settings.policy, site, settings.teams_by_name, settings.baseline)
+        self.telemetry = Telemetry(lambda: policies.in_force(policies.own).masker)
         self.sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
         self._providers = ProviderClient(Timeouts(settings.provider_timeout, settings.reply_timeout))
         hooks = Webhooks(settings.webhook, policies, self._providers, outbound_proxies)

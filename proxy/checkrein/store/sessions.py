@@ -26,6 +26,7 @@ class SessionNote(StrEnum):
     TASK = "task"  # What `eval` asks of the session's agent, and what has come of it.
     DECIDED_HOSTS = "decided_hosts"  # What a person said of the hosts that the running calls connect to.
     UNTOLD_BLOCKS = "untold_blocks"  # Refused connections that the model has not been told of.
+    NOTICES = "notices"  # The policy's own wordings that the session's agent has been sent.
     SCHEMAS = "schemas"  # For requests that continue a provider's thread and do not repeat its tools.
 
 

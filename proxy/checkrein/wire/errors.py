@@ -29,7 +29,8 @@ _LOOKS_RETRYABLE = re.compile(
 
 
 def error_message(error: ProxyError) -> str:
-    message = error.message if error.message.startswith("[checkrein]") else f"[checkrein] {error.message}"
+    needs_no_name = error.is_the_policys or error.message.startswith("[checkrein]")
+    message = error.message if needs_no_name else f"[checkrein] {error.message}"
     if error.cause.retryable:
         return message
     # OpenCode retries any error with such digits or words, as a rule's reason may have. A word joiner hides them.

@@ -22,4 +22,7 @@ def asks_for_calls(body: Json, prompt_keys: Iterable[str], text_calls: TextCalls
         return True
     holders = (body, *(as_object(body.get(key)) for key in _SETTINGS))
     stops = [stop for holder in holders for key in _STOPS for stop in map(as_text, listed_in(holder, key)) if stop]
-    return recognise([system] if system else [], prompts, stops, False, text_calls.formats) is not None
+    return (
+        recognise([system] if system else [], prompts, stops, False, [*text_calls.formats, *text_calls.added_formats])
+        is not None
+    )

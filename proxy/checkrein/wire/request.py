@@ -19,6 +19,7 @@ from checkrein.wire.text_agents.history import read_text_history
 from checkrein.wire.text_agents.messages import MessageFinder, texts_of, write_stretches
 from checkrein.wire.text_agents.reply import TextCallReader
 from checkrein.wire.text_calls import Span, TextProtocol, recognise, seems_to_act
+from checkrein.wire.text_calls.recognition import with_formats
 from checkrein.wire.tool_lists import DeclaredTool, listed_in
 from checkrein.wire.typed import TypedText, typed_texts
 from checkrein.wire.user_answers import (
@@ -41,6 +42,7 @@ class Request(ABC):
 
     _HISTORY = "messages"
     text_protocol: TextProtocol | None = None  # How its agent writes calls as text, if it does.
+    worded_notices: tuple[str, ...] = ()  # Notices in a policy's own words, for `repair` to know.
     text_shown = ""  # What such an agent has already been sent of our earlier attempts at the reply.
 
     def __init__(self, raw: bytes, path: str, text_calls: TextCalls = _AUTO) -> None:
@@ -284,10 +286,13 @@ class Request(ABC):
         for key in _STOPS & settings.keys():
             written = settings[key] if isinstance(settings[key], list) else [settings[key]]
             prompt.stops = [stop for stop in written if stop and isinstance(stop, str)]
-        texts = self._user_texts() if own_formats or not prompt.has_tools else ()
+        added = self._text_calls.added_formats
+        texts = self._user_texts() if own_formats or added or not prompt.has_tools else ()
         self.text_protocol = recognise(
             prompt.instructions, texts, prompt.stops, prompt.has_tools, own_formats, prompt.rounds
         )
+        if added:
+            self.text_protocol = with_formats(self.text_protocol, prompt.instructions, texts, prompt.stops, added)
         if self.text_protocol:
             self._read_as_text()
 

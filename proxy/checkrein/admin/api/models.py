@@ -193,6 +193,9 @@ class ApprovalReply(ApiModel):
     namespace: str
     rules: list[str]
     reason: str
+    policy: str
+    revision: str
+    baseline_rules: list[str]
     scope: ApprovalScope
     decided_by: str
     note: str
@@ -292,10 +295,9 @@ class PolicyLoadFailure(ApiModel):
     stands: bool  # No later edit has loaded.
 
 
-class PolicyReply(ApiModel, extra="allow"):
+class LoadedPolicy(ApiModel, extra="allow"):
     source: str
     loaded_at: Timestamp
-    sidecar: bool
     revision: str
     default: str
     enforced: bool
@@ -303,8 +305,16 @@ class PolicyReply(ApiModel, extra="allow"):
     record: str
     workspace: str
     rules: list[RuleSummary]
-    fired: dict[str, int]
+    warnings: list[str]
     error: PolicyLoadFailure | None
+
+
+class PolicyReply(LoadedPolicy):
+    """The key's own policy. `on_deny` and `record` are as they hold beside the baseline."""
+
+    sidecar: bool
+    fired: dict[str, int]
+    baseline: LoadedPolicy | None
 
 
 class ExplainedMatch(ApiModel, extra="allow"):
@@ -329,11 +339,17 @@ class ExplainedCall(ApiModel, extra="allow"):
     actions: list[ExplainedAction]
 
 
-class ExplainReply(ApiModel, extra="allow"):
+class ExplainedVerdict(ApiModel, extra="allow"):
     verdict: str
     rules: list[str]
     reason: str
     enforced: bool
     labels: list[str]
+    policy: str
     revision: str
+    baseline: bool = False
     calls: list[ExplainedCall]
+
+
+class ExplainReply(ExplainedVerdict):
+    policies: list[ExplainedVerdict] = Field(default_factory=list)  # With a baseline: it and the key's, each alone.

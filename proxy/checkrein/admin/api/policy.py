@@ -1,4 +1,4 @@
-"""The routes that show the policy and explain a verdict."""
+"""The routes that show the policy that a key's traffic gets, and explain a verdict."""
 
 from typing import Any
 
@@ -6,26 +6,31 @@ from pydantic import BaseModel, Field
 
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import or_404
-from checkrein.admin.api.models import ExplainReply, PolicyLoadFailure, PolicyReply
+from checkrein.admin.api.models import ExplainReply, LoadedPolicy, PolicyLoadFailure, PolicyReply
 from checkrein.admin.api.periods import PeriodQuery
 from checkrein.admin.api.services import AdminServices
-from checkrein.admin.roles import Audience
+from checkrein.admin.roles import Audience, Operator
 from checkrein.admin.rollups import store_rollups
 from checkrein.core.calls import Call
+from checkrein.core.jsontext import Json
+from checkrein.core.periods import Period
 from checkrein.guard.checks.sidecar import SidecarCheck
-from checkrein.guard.guard import Guard
 from checkrein.guard.policy_watcher import PolicyWatcher
+from checkrein.policy.conditions import RunFacts
+from checkrein.policy.decider import Policy
 from checkrein.policy.explaining import describe_rules
 from checkrein.policy.explaining_overrides import describe_with_overrides
 from checkrein.policy.inputs import PolicyInput, SessionFacts
+from checkrein.runs.keys import Key
 from checkrein.runs.rollups import Topic
 
 
-class _KeyQuery(BaseModel, defer_build=True):
+class _WhoseQuery(BaseModel, defer_build=True):
     key: str = ""
+    team: str = ""
 
 
-class _PolicyQuery(PeriodQuery, _KeyQuery):
+class _PolicyQuery(PeriodQuery, _WhoseQuery):
     pass
 
 
@@ -34,45 +39,54 @@ class _ExplainRequest(BaseModel, defer_build=True, extra="forbid"):
     args: Any = None
     labels: frozenset[str] = frozenset()
     key: str = ""
+    user: str = Field("", max_length=300)
 
 
 def policy_routes(services: AdminServices) -> Endpoints:
-    api, read = Endpoints(), services.guard.store.read
+    api, read, policies = Endpoints(), services.guard.store.read, services.guard.policies
 
-    async def guard_for_key(name: str) -> Guard:
-        if not name:
-            return services.guard
-        key = await read(lambda repo: repo.find_key(name))
-        return await services.guard.for_key(or_404(key, "key", name))
+    async def key_for(name: str, team: str) -> Key | None:
+        """For a team alone, a key of it that has no policy of its own."""
+        if name:
+            key = await read(lambda repo: repo.find_key(name))
+            return or_404(key if key and team in ("", key.team) else None, "key", name)
+        if team:
+            or_404(policies.teams.get(team), "team", team)
+            return Key("", "", False, "", {}, Period.MONTH, 0, team=team)
+        return None
 
-    @api.get("/api/policy", Audience.ALL_TEAMS)
-    async def show_policy(query: _PolicyQuery) -> PolicyReply:
-        """The policy in force, and how often each rule fired."""
-        guard = await guard_for_key(query.key)
-        buckets, watcher = query.buckets(), guard.watcher
+    @api.get("/api/policy", Audience.TEAM)
+    async def show_policy(operator: Operator, query: _PolicyQuery) -> PolicyReply:
+        """The policy in force for a key, a team or the proxy, any baseline, and how often each rule fired."""
+        guard, buckets = await services.guard.for_key(await key_for(query.key, query.team)), query.buckets()
         await store_rollups(services.guard, services.telemetry)
-        fired = await read(lambda repo: repo.totals(Topic.RULE, buckets.start, buckets.step))
+        fired = {} if operator.team else await read(lambda repo: repo.totals(Topic.RULE, buckets.start, buckets.step))
+        policy = guard.policy
+        as_they_hold: Json = {"on_deny": policy.settings.on_deny, "record": policy.settings.record}
         return PolicyReply(
-            source=watcher.reference,
-            loaded_at=watcher.loaded_at,
+            **_describe(guard.watcher, policy.members[-1]) | as_they_hold,
             sidecar=isinstance(guard.check, SidecarCheck),
             fired=fired,
-            error=_last_failure(watcher),
-            **describe_rules(watcher.current()),
+            baseline=LoadedPolicy(**_describe(policies.baseline, policy.members[0])) if policies.baseline else None,
         )
 
-    @api.post("/api/policy/explain", Audience.ALL_TEAMS)
-    async def explain(query: _KeyQuery, body: _ExplainRequest) -> ExplainReply:
+    @api.post("/api/policy/explain", Audience.TEAM)
+    async def explain(query: _WhoseQuery, body: _ExplainRequest) -> ExplainReply:
         """The verdict on a call, and the reasons for it."""
-        policy_input = PolicyInput(Call.parse("", body.tool, body.args), session=SessionFacts(labels=body.labels))
-        guard = await guard_for_key(body.key or query.key)
-        explanation = describe_with_overrides(guard.watcher.current(), policy_input)
-        return ExplainReply.model_validate(explanation)
+        key = await key_for(body.key or query.key, query.team)
+        run = RunFacts(user=body.user, key=key.name if key else "", team=key.team if key else "")
+        policy_input = PolicyInput(Call.parse("", body.tool, body.args), run, SessionFacts(labels=body.labels))
+        guard = await services.guard.for_key(key)
+        return ExplainReply.model_validate(describe_with_overrides(guard.policy, policy_input))
 
     return api
 
 
-def _last_failure(watcher: PolicyWatcher) -> PolicyLoadFailure | None:
-    if not watcher.error:
-        return None
-    return PolicyLoadFailure(message=watcher.error, at=watcher.failed_at, stands=watcher.is_stale)
+def _describe(watcher: PolicyWatcher, policy: Policy) -> Json:
+    failure = PolicyLoadFailure(message=watcher.error, at=watcher.failed_at, stands=watcher.is_stale)
+    return describe_rules(policy) | {
+        "source": watcher.reference,
+        "loaded_at": watcher.loaded_at,
+        "error": failure if watcher.error else None,
+        "warnings": list(policy.warnings),
+    }

@@ -20,7 +20,16 @@ from checkrein.server.settings import Settings, read_settings
 from checkrein.server.sockets import http_url
 from checkrein.upstream.credentials import key_places
 
-_OPTIONS_THAT_NEED_A_NEW_PROXY = ("policy", "upstream", "store", "webhook", "sidecar", "provider_key", "relay")
+_OPTIONS_THAT_NEED_A_NEW_PROXY = (
+    "policy",
+    "baseline",
+    "upstream",
+    "store",
+    "webhook",
+    "sidecar",
+    "provider_key",
+    "relay",
+)
 
 
 class Launcher(NamedTuple):

@@ -37,7 +37,7 @@ def proxy_for_one_agent(settings: Settings, command: Sequence[str], must_start_n
     admin = AdminClient(settings.host, settings.admin_port, ADMIN_TOKEN.read())
     health = admin.health()
     # Another exec's proxy would stop when that agent does.
-    if health and not (must_start_new or health["temporary"]) and _serves_policy(admin, settings.policy):
+    if health and not (must_start_new or health["temporary"]) and _serves_policies(admin, settings):
         admin.get("runs", limit=1)  # A wrong token should show before the agent runs, not after.
         for each in users_base_urls(os.environ, health["agent_port"]).values():
             click.echo(f"checkrein: {each.variable} is replaced. The proxy's own upstream gets this key.", err=True)
@@ -89,13 +89,18 @@ def _as_written(section: Section) -> object:
     return section.model_dump(mode="json", exclude_unset=True)
 
 
-def _serves_policy(admin: AdminClient, policy: str) -> bool:
-    """A policy that a variable or a config file names must not be silently ignored."""
-    if policy == Settings().policy:
+def _serves_policies(admin: AdminClient, settings: Settings) -> bool:
+    """A policy or a baseline that a variable or a config file names must not be silently ignored."""
+    is_default = settings.policy == Settings().policy
+    if is_default and not settings.baseline:
         return True
     from checkrein.policy.loader import load_policy
 
-    return admin.policy_revision() == load_policy(policy).revision
+    if settings.baseline:
+        served = admin.get("policy").get("baseline")
+        if not served or served["revision"] != load_policy(settings.baseline).revision:
+            return False
+    return is_default or admin.policy_revision() == load_policy(settings.policy).revision
 
 
 def _free_port(host: str, preferred: int) -> int:

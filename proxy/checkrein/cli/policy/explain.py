@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from checkrein.cli import options
+from checkrein.cli.policy.baseline import baseline_option, beside_baseline
 from checkrein.core.text import printable
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _MOST_PATTERNS_SHOWN = 6
 @click.option("--key", default="", metavar="NAME", help="What they see as run.key.")
 @click.option("--team", default="", metavar="NAME", help="What they see as run.team.")
 @click.option("--sandbox", is_flag=True, help="Say what a sandbox would enforce. With no call, of every rule.")
+@baseline_option
 @options.workspace
 @options.as_json
 def explain(
@@ -41,6 +43,7 @@ def explain(
     key: str,
     team: str,
     sandbox: bool,
+    baseline: str | None,
     workspace: str,
     as_json: bool,
 ) -> None:
@@ -68,7 +71,8 @@ def explain(
     if call.fault:
         raise click.UsageError(f"""{call.fault} Write ARGS as in '{{"amount": 500}}'.""")
     # A policy whose tests fail is just the one that needs explaining.
-    policy, _ = load_and_test(file, site=Settings().site)
+    site = Settings().site
+    policy = beside_baseline(load_and_test(file, site=site)[0], baseline, site)
     for warning in policy.warnings:
         click.echo(f"warning: {warning}", err=True)
     confinement = _confinement(policy, workspace) if sandbox or policy.settings.sandbox is not None else None
@@ -117,6 +121,21 @@ def _listed(key: str, patterns: list[str]) -> str:
 
 
 def _lines(explanation: dict[str, Any]) -> list[str]:
+    if "policies" not in explanation:
+        return _lines_of_one(explanation)
+    lines = []
+    for alone in explanation["policies"]:
+        heading = f"{'the baseline' if alone['baseline'] else 'the policy'} {alone['policy']}"
+        lines += [heading, *(f"  {line}".rstrip() for line in _lines_of_one(alone)), ""]
+    return [*lines, f"together: {_verdict_line(explanation)} in {explanation['policy']}"]
+
+
+def _verdict_line(explanation: dict[str, Any]) -> str:
+    verdict = f"{explanation['verdict']} by {', '.join(explanation['rules'])}"
+    return verdict if explanation["enforced"] else f"{verdict} (reported only)"
+
+
+def _lines_of_one(explanation: dict[str, Any]) -> list[str]:
     from checkrein.policy.rules import UNEVALUATED
 
     lines = []
@@ -129,8 +148,7 @@ def _lines(explanation: dict[str, Any]) -> list[str]:
             lines += _match_lines(action["matches"], "           ")
     for override in explanation["overrides"]:
         lines += _override_lines(override)
-    verdict = f"{explanation['verdict']} by {', '.join(explanation['rules'])}"
-    lines += ["", verdict if explanation["enforced"] else f"{verdict} (reported only)"]
+    lines += ["", _verdict_line(explanation)]
     lines += [explanation["reason"]] if explanation["reason"] else []
     if UNEVALUATED in explanation["reason"]:
         lines.append("Most often, a key that it names is missing from ARGS, misspelt, or of another type.")

@@ -82,9 +82,10 @@ class BackgroundSettlement(Settlement):
             cancel_run(tx, run, "", SESSION_CANCELLED)
 
     def _refusal(self, decision: Decision) -> ProxyError | None:
+        notices = self._context.guard.policy.settings.notices
         if isinstance(decision, Stop):
-            return stop_error(decision)
-        return denial_error(decision) if isinstance(decision, Deny) and self.denies_with_an_error else None
+            return stop_error(decision, notices)
+        return denial_error(decision, notices) if isinstance(decision, Deny) and self.denies_with_an_error else None
 
     def _can_be_steered(self) -> bool:
         """The agent goes on fetching this reply by its id, so another cannot take its place."""

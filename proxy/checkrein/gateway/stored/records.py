@@ -43,7 +43,7 @@ class ReplyRecord:
     def refusal(self) -> ProxyError | None:
         if not (kept := self.background and self.background.refusal):
             return None
-        return ProxyError(Cause[kept["cause"]], kept["message"], kept["headers"])
+        return ProxyError(Cause[kept["cause"]], kept["message"], kept["headers"], kept.get("is_the_policys", False))
 
     @property
     def notice(self) -> str:
@@ -80,6 +80,7 @@ def close_background_turn(tx: Transaction, background: BackgroundTurn, refusal: 
     background.stage, background.due_at, background.request = Stage.DECIDED, None, {}
     if refusal:
         background.refusal = {"cause": refusal.cause.name, "message": refusal.message, "headers": refusal.headers}
+        background.refusal["is_the_policys"] = refusal.is_the_policys
     tx.repo.save_background_turn(background)
 
 
@@ -94,5 +95,5 @@ def signatures_of_released(calls: Iterable[ReleasedCall]) -> set[str]:
 
 def _cancellation(tx: Transaction, run: Run) -> ProxyError | None:
     if run.state is State.CANCELLED:
-        return stop_error(Stop.of(run))
+        return stop_error(Stop.of(run), tx.settings.notices)
     return ProxyError(Cause.STOPPED, SESSION_CANCELLED) if tx.repo.is_on(cancellation_of(run.session)) else None

@@ -12,7 +12,7 @@ from checkrein.guard.approvals.showing import show_call
 from checkrein.guard.checks.running import CheckedCall
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.similar import is_within, likeness_of
-from checkrein.runs.approvals import NO_TURN, Approval, ApprovalScope, ApprovalState
+from checkrein.runs.approvals import BY_CHAT, NO_TURN, Approval, ApprovalScope, ApprovalState
 from checkrein.runs.model import Run, new_id
 from checkrein.runs.turns import Turn
 
@@ -35,12 +35,24 @@ class TurnApprovals:
         call, own = checked.policy_input.call, self.by_position.get(position)
         if own and own.state is ApprovalState.REJECTED:
             return own
-        if approval := self.standing_for(call, verdict) or own:
+        if approval := self.standing_for(call, verdict):
             return approval
+        if own and self._satisfies_the_baseline(own, verdict):
+            return own
+        if own:
+            close_approval(self._tx, own, None if own.is_standing else ApprovalState.CANCELLED)
         left_open = self._left_open[call.digest, call.tool.namespace]
-        if left_open:
-            return self._request(left_open.pop(0), position, again=True)
+        if earlier := next((each for each in left_open if self._satisfies_the_baseline(each, verdict)), None):
+            left_open.remove(earlier)
+            return self._request(earlier, position, again=True)
         return self._request(self._new(checked, verdict), position, again=False)
+
+    def _satisfies_the_baseline(self, approval: Approval, verdict: Verdict) -> bool:
+        """False if the baseline has been changed since the question was put, and now wants a question of its own."""
+        if approval.state is ApprovalState.REJECTED or not verdict.baseline_rules:
+            return True
+        is_by_a_user = approval.decided_by == BY_CHAT and not may_ask_in_chat(self._tx, verdict)
+        return set(verdict.baseline_rules) <= set(approval.baseline_rules) and not is_by_a_user
 
     def for_connection(self, position: int, checked: CheckedCall, target: str) -> Approval:
         """Connections to one `host:port` share an approval. No call has its digest, so no chat can answer it."""
@@ -48,9 +60,9 @@ class TurnApprovals:
 
     def shared(self, position: int, checked: CheckedCall, key: str, content: Json | None = None) -> Approval:
         """For what belongs to no turn. All in the session that have the same key share one approval."""
-        tx, rules = self._tx, set(checked.verdict.rules)
+        tx = self._tx
         for each in tx.repo.open_approvals(self._run.session):
-            if each.digest == key and each.is_open(tx.now) and rules <= set(each.rules):
+            if each.digest == key and each.is_open(tx.now) and each.covers(checked.verdict):
                 is_moved = each.run != self._run.id
                 return self._request(each, position, again=True) if is_moved else each
         approval = replace(self._new(checked, checked.verdict), digest=key)
@@ -61,6 +73,7 @@ class TurnApprovals:
         approval.run, approval.turn, approval.thread, approval.position = run.id, turn.number, turn.thread, position
         tx.repo.save_approval(approval)
         details = {"rules": approval.rules, "reason": approval.reason, "expires_at": approval.expires_at}
+        details |= {"policy": approval.policy, "revision": approval.revision}
         run.record(EventType.APPROVAL_REQUESTED, tx.now, content, **approval.identity, **details, again=again)
         return approval
 
@@ -70,7 +83,7 @@ class TurnApprovals:
             is_same_tool = (each.tool, each.namespace) == call.tool and (each.turn == NO_TURN) == (
                 self._turn.number == NO_TURN
             )
-            if is_same_tool and set(verdict.rules) <= set(each.rules):
+            if is_same_tool and each.covers(verdict):
                 if each.scope is ApprovalScope.RUN or each.digest == call.digest:
                     return each
                 if is_within(likeness := likeness or self._likeness_of(call), each.likeness):
@@ -88,17 +101,20 @@ class TurnApprovals:
             tool=call.tool.name,
             namespace=call.tool.namespace,
             digest=call.digest,
-            shown=checked.shown or show_call(tx.policy, checked.policy_input),
+            shown=checked.shown or show_call(tx.policy, checked.policy_input, verdict),
             rules=list(verdict.rules),
             reason=verdict.reason,
             requested_at=tx.now,
             expires_at=tx.now + tx.settings.approvals.expires,
             is_recorded=record is Record.FULL if call.kind == CHECKED_TEXT else record is not Record.NONE,
             likeness=self._likeness_of(call),
+            policy=verdict.policy or tx.policy.source,
+            revision=verdict.revision,
+            baseline_rules=list(verdict.baseline_rules),
         )
 
     def _likeness_of(self, call: Call) -> Json:
-        return likeness_of(call, self._tx.policy.knows(call))
+        return likeness_of(call, all(each.knows(call) for each in self._tx.policy.members))
 
     @cached_property
     def _standing(self) -> list[Approval]:
@@ -113,6 +129,11 @@ class TurnApprovals:
             if each.is_open(self._tx.now) and (each.run, each.turn) != (self._run.id, self._turn.number):
                 found[each.digest, each.namespace].append(each)
         return found
+
+
+def may_ask_in_chat(tx: Transaction, verdict: Verdict) -> bool:
+    """A question of the baseline's needs its leave, besides that of the key's own policy."""
+    return tx.settings.approvals.in_chat and tx.policy.behind(verdict).settings.approvals.in_chat
 
 
 def close_approval(tx: Transaction, approval: Approval, lapsed_as: ApprovalState | None = None) -> None:

@@ -6,10 +6,10 @@ from checkrein.guard.approvals.asking import withdraw_unused
 from checkrein.guard.approvals.holds import close_hold
 from checkrein.guard.operators import decide
 from checkrein.guard.transactions import Transaction
-from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState, Hold
+from checkrein.runs.approvals import BY_CHAT, Approval, ApprovalScope, ApprovalState, Hold
 from checkrein.runs.audit import Actor, ActorRole
 
-BY = Actor("chat", ActorRole.CHAT)
+BY = Actor(BY_CHAT, ActorRole.CHAT)
 LONGEST_NOTE = 2000
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from checkrein.core.calls import Call
+from checkrein.core.calls import Call, Verdict
 from checkrein.core.jsontext import Json
 from checkrein.core.masking import MASK, Masker
 from checkrein.core.text import printable
@@ -18,10 +18,10 @@ from checkrein.policy.inputs import PolicyInput
 _SHORTEST_PIECE = 3
 
 
-def show_call(policy: Policy, policy_input: PolicyInput) -> Json:
+def show_call(policy: Policy, policy_input: PolicyInput, verdict: Verdict) -> Json:
     """Actions are read from the real arguments and masked afterwards. A mask would change how a command parses."""
     call, masker = policy_input.call, policy.masker
-    calls = describe(policy, policy_input)["calls"]
+    calls = describe(policy.behind(verdict), policy_input)["calls"]
     if pieces := sorted(set(_pieces_of_secrets(call.args, masker)), key=len, reverse=True):
         _mask_actions(calls, re.compile("|".join(map(re.escape, pieces)), re.IGNORECASE))
     return {"args": masker.mask(call.args), "args_json": _with_exact_numbers(call, masker), "calls": masker.mask(calls)}

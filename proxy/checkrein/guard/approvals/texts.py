@@ -23,7 +23,7 @@ class Reviewed(NamedTuple):
 
 def review_incoming(tx: Transaction, run: Run, text: CheckedText, verdict: Verdict) -> Reviewed:
     """A message or a result belongs to no turn yet. The decision holds for that text in the whole session."""
-    key = digest("person", text.digest, *sorted(verdict.rules))
+    key = digest("person", text.digest, *sorted(verdict.rules), *sorted(verdict.baseline_rules))
     if (is_rejected := tx.repo.check_answers(run.session, [key]).get(key)) is not None:
         return Reviewed(_as_decided(verdict, not is_rejected))
     approvals, asked = TurnApprovals(tx, run, Turn(run.id, NO_TURN, NO_TURN, 0, None, 0, 0, 0)), _as_call(text, verdict)

@@ -1,5 +1,8 @@
 """Whether a final answer is what the policy's `answer` asks for."""
 
+from functools import reduce
+from operator import or_
+
 from checkrein.core.conversation import ResultStatus
 from checkrein.guard.facts import Facts, Needs
 from checkrein.guard.limits.violations import LimitViolation
@@ -8,6 +11,10 @@ from checkrein.runs.states import StopReason
 
 
 def needs(policy: Policy) -> Needs:
+    return reduce(or_, map(_needs, policy.members))
+
+
+def _needs(policy: Policy) -> Needs:
     accept = policy.settings.answer.accept
     if not accept:
         return Needs.NOTHING
@@ -17,8 +24,9 @@ def needs(policy: Policy) -> Needs:
 
 def check_answer(policy: Policy, answer: str, facts: Facts) -> LimitViolation | None:
     succeeded = [tool for tool, status in facts.results.items() if status in (ResultStatus.OK, ResultStatus.EMPTY)]
-    if fault := policy.answer_fault(answer, facts.run, list(facts.results), succeeded, facts.kept):
-        key, how = fault
-        message = f"The final answer was rejected: {how} ({key})."
-        return LimitViolation(StopReason.ANSWER_REJECTED, key, message, {"fault": how})
+    for member in policy.members:
+        if fault := member.answer_fault(answer, facts.run, list(facts.results), succeeded, facts.kept):
+            key, how = fault
+            message = f"The final answer was rejected: {how} ({key})."
+            return LimitViolation(StopReason.ANSWER_REJECTED, key, message, {"fault": how}).of(member)
     return None

@@ -82,7 +82,8 @@ class Judges:
 
     async def _answer(self, question: CheckQuestion) -> CheckAnswer:
         check, started_at = question.check.written, time.time()
-        text = await asyncio.to_thread(lambda: _as_text(self._masker.mask(question.text.content)))
+        masker = owner.masker if (owner := question.check.baseline) else self._masker
+        text = await asyncio.to_thread(lambda: _as_text(masker.mask(question.text.content)))
         pieces = [text] if check.url else pieces_of(text, check.max_chars)
         if len(pieces) > MOST_PIECES:
             return CheckAnswer(question, True, "the text is too long to check", text, [], started_at, time.time())

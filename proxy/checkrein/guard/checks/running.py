@@ -18,6 +18,7 @@ from checkrein.guard.launches.snapshots import SavedWorkspace, WorkspaceSaver
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.proposals import Proposal
 from checkrein.guard.report_mode import in_mode
+from checkrein.policy.baseline import PolicyWithBaseline
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
 from checkrein.policy.memory.facts import FactEntry, with_additions
@@ -60,6 +61,8 @@ class Checks:
         self._saver = saver if proposal.run.is_launched and policy.settings.snapshots else None
         self._has_answer = proposal.answer is not None and policy.checks_answers
         self._wanted = check.needs(policy) if proposal.readings else Needs.NOTHING
+        if isinstance(policy, PolicyWithBaseline) and proposal.readings:
+            self._wanted |= RulesCheck().needs(policy.baseline)
         if proposal.run.is_launched and proposal.readings:
             self._wanted |= Needs.LAUNCH
         if self._has_answer:
@@ -139,17 +142,25 @@ class Checks:
         if policy.settings.facts:
             checked.additions = await worker.run(policy.additions, policy_input)
         if checked.verdict.asks and not self._proposal.hold:
-            checked.shown = await worker.run(show_call, policy, policy_input)
+            checked.shown = await worker.run(show_call, policy, policy_input, checked.verdict)
         return checked
 
     async def _verdict(self, policy_input: PolicyInput, worker: Worker) -> Verdict:
+        """A check takes the place of the key's own rules, and never of the baseline's."""
+        if not isinstance(policy := self._policy, PolicyWithBaseline):
+            return await self._verdict_of_the_check(policy, policy_input, worker)
+        of_baseline = await worker.run(policy.baseline.decide, policy.input_for(policy.baseline, policy_input))
+        own = await self._verdict_of_the_check(policy.own, policy.input_for(policy.own, policy_input), worker)
+        return policy.stricter(policy_input.call, of_baseline, own)
+
+    async def _verdict_of_the_check(self, policy: Policy, policy_input: PolicyInput, worker: Worker) -> Verdict:
         """A check that has failed once is not waited for again."""
         if not (failure := self._checked.failure):
             try:
-                return await self._check.verdict(self._policy, policy_input, worker)
+                return await self._check.verdict(policy, policy_input, worker)
             except NoVerdictError as error:
                 failure = self._checked.failure = error.with_traceback(None)
-        return in_mode(self._policy, Verdict(Effect.DENY, (failure.rule,), failure.reason, ""))
+        return in_mode(policy, Verdict(Effect.DENY, (failure.rule,), failure.reason, ""))
 
 
 def _inputs(proposal: Proposal, facts: Facts, schemas: Json) -> tuple[list[PolicyInput], list[PolicyInput]]:

@@ -11,6 +11,7 @@ from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.tools import Part
 
 NO_SIDECAR_RULE = "sidecar-unavailable"
+SIDECAR = "sidecar"  # In place of the file that decided.
 
 
 class SidecarCheck:
@@ -37,4 +38,4 @@ class SidecarCheck:
         if verdict is None:
             reason = "The policy sidecar gave no verdict"
             raise NoVerdictError(NO_SIDECAR_RULE, f"{reason}.", f"{reason}, so no call was released.")
-        return in_mode(policy, verdict)
+        return in_mode(policy, verdict._replace(policy=SIDECAR))

@@ -79,8 +79,8 @@ class _ConnectionDecider:
         approval = tx.repo.find_approval(self.state.approval) if self.state.approval else None
         if self._approvals.standing_for(record.call, record.verdict):
             return None
-        if not (approval and set(record.verdict.rules) <= set(approval.rules)):
-            if (is_approved := is_approved_for_now(tx, run, *target, record.verdict.rules)) is not None:
+        if not (approval and approval.covers(record.verdict)):
+            if (is_approved := is_approved_for_now(tx, run, *target, record.verdict)) is not None:
                 return None if is_approved else self._refuse("A person rejected it.")
             self._record_once()
             approval = self._approvals.for_connection(record.position, record.checked, str(target))
@@ -103,7 +103,7 @@ class _ConnectionDecider:
         """Every connection that was waiting for this approval follows it."""
         tx, run, is_approved = self._tx, self._run, approval.state is ApprovalState.APPROVED
         if approval.closed_at is None and (running := tx.repo.calls_awaiting_results(run.id)):
-            remember_hosts(tx, run, running[-1].turn, [str(self.state.target)], approval.rules, is_approved)
+            remember_hosts(tx, run, running[-1].turn, [str(self.state.target)], approval, is_approved)
         close_approval(tx, approval)
         self._record.approval = approval
         return None if is_approved else self._refuse(f"A person rejected it. {approval.note}".rstrip())

@@ -46,11 +46,10 @@ class Destinations:
             if port in (site.admin_port, site.agent_port):
                 return "It is checkrein's own port, and no policy key opens it."
             is_listed = confinement is not None and port in confinement.ports
-            if not (
-                is_listed
-                or self._is_named(address, port)
-                or (address in LOOPBACK and self._is_named("localhost", port))
-            ):
+            names = (address, "localhost") if address in LOOPBACK else (address,)
+            # A baseline with no `sandbox` key leaves the loopback to each key's policy, as it does `sandbox.ports`.
+            deciding = (each for each in self.policy.members if each.settings.sandbox or not each.is_baseline)
+            if not (is_listed or all(any(self._names(each, host, port) for host in names) for each in deciding)):
                 return f'It is on the host\'s loopback. To allow it, add {port} to "sandbox.ports" in the policy.'
         elif is_link_local(address) and not self._is_named(address, port):
             return f"{address} is link-local or a cloud's metadata service. {ALLOW_BY_NAME}"
@@ -66,10 +65,13 @@ class Destinations:
         return any(each.host in spellings for each in self.upstreams)
 
     def _is_named(self, host: str, port: int) -> bool:
+        return all(self._names(each, host, port) for each in self.policy.members)
+
+    def _names(self, policy: Policy, host: str, port: int) -> bool:
         """Whether an allow rule covers it by a pattern that does not cover every host."""
         policy_input = self.policy_input._replace(call=connection_call(host, port))
-        site, any_host = self.policy.site_for(policy_input), Action(Kind.FETCH, f"unnamed.invalid:{port}")
+        site, any_host = policy.site_for(policy_input), Action(Kind.FETCH, f"unnamed.invalid:{port}")
         return any(
             each.rule.effect is Effect.ALLOW and each.action and not each.rule.selection(site).matches(any_host)
-            for each in self.policy.explain(policy_input).findings
+            for each in policy.explain(policy_input).findings
         )

@@ -1,6 +1,7 @@
 """Budgets of turns, calls, tokens, dollars and time, for a run, its session, user, key and team."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from checkrein.core.calls import ToolName
@@ -9,6 +10,7 @@ from checkrein.core.periods import Period
 from checkrein.core.policy_keys import Budget
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.transactions import Transaction
+from checkrein.policy.decider import Policy
 from checkrein.runs.accounts import team_account, user_account
 from checkrein.runs.costs import Spent
 from checkrein.runs.model import Run
@@ -28,6 +30,7 @@ class Account(NamedTuple):
     period: Period | None = None
     name: str = ""
     id: str = ""
+    policy: Policy | None = None  # The one that sets it, unless it is a key's or a team's.
 
     @property
     def is_at_last_turn(self) -> bool:
@@ -71,25 +74,30 @@ class Account(NamedTuple):
         limit, whose = f"limits.{self.scope}.{key}", "its" if self.scope == "run" else f"its {self.scope}'s"
         what = in_words or _IN_WORDS.get(key, key)
         message = f"The run was stopped because {whose} budget of {what} is used up ({limit})."
-        return LimitViolation(StopReason.BUDGET_EXHAUSTED, limit, message, {"maximum": maximum, "used": used})
+        violation = LimitViolation(StopReason.BUDGET_EXHAUSTED, limit, message, {"maximum": maximum, "used": used})
+        return violation.of(self.policy) if self.policy else violation
 
 
 def accounts_of(tx: Transaction, run: Run) -> list[Account]:
-    """The budgets that bear on the run. The session's use is added up only if it has one."""
-    repo, limits = tx.repo, tx.settings.limits
-    accounts = [Account("run", limits.run, run.spent, lambda: repo.calls_by_tool_in_run(run.id))]
-    if limits.session.model_fields_set:
-        spent = repo.spent_in_session(run)
-        accounts.append(Account("session", limits.session, spent, lambda: repo.calls_by_tool_in_session(run.session)))
+    """The budgets that bear on the run, a baseline's first. The session's use is added up only if it has one."""
+    repo, accounts = tx.repo, []
+    for policy in tx.policy.members:
+        limits = policy.settings.limits
+        accounts.append(Account("run", limits.run, run.spent, lambda: repo.calls_by_tool_in_run(run.id), policy=policy))
+        if limits.session.model_fields_set:
+            spent, calls = repo.spent_in_session(run), partial(repo.calls_by_tool_in_session, run.session)
+            accounts.append(Account("session", limits.session, spent, calls, policy=policy))
     return accounts + period_accounts_of(tx, run, run.latest_user)
 
 
 def period_accounts_of(tx: Transaction, run: Run, user: str) -> list[Account]:
     """The budgets that come back each day or month."""
-    accounts, for_users = [], tx.settings.limits.user
-    if for_users.model_fields_set and for_users.amounts:
-        id = user_account(run.team, run.key, user)
-        accounts.append(_period_account(tx, "user", user, id, for_users.amounts, for_users.per))
+    accounts = []
+    for policy in tx.policy.members:
+        if (for_users := policy.settings.limits.user).model_fields_set and for_users.amounts:
+            id = user_account(run.team, run.key, user)
+            account = _period_account(tx, "user", user, id, for_users.amounts, for_users.per)
+            accounts.append(account._replace(policy=policy))
     if run.key and (key := tx.repo.find_key(run.key)) and key.budget:
         accounts.append(_period_account(tx, "key", key.name, key.name, key.budget, key.period))
     if (team := tx.teams.get(run.team)) and team.budget:
@@ -113,7 +121,9 @@ def charged_accounts(run: Run, user: str, counts_user: bool) -> list[str]:
 
 
 def check_calls(tx: Transaction, run: Run, tools: list[ToolName]) -> LimitViolation | None:
-    limits = tx.settings.limits
-    if not any(budget.tool_calls is not None or budget.per_tool for budget in (limits.run, limits.session)):
+    budgets = (
+        each for policy in tx.policy.members for each in (policy.settings.limits.run, policy.settings.limits.session)
+    )
+    if not any(budget.tool_calls is not None or budget.per_tool for budget in budgets):
         return None  # The other budgets have no calls in them, so nothing need be added up.
     return next(filter(None, (account.check_calls(tools) for account in accounts_of(tx, run))), None)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from checkrein.core.calls import Call, ToolName
@@ -11,6 +11,8 @@ from checkrein.core.policy_keys import Match, Repeats
 from checkrein.core.text import printable
 from checkrein.guard.limits.violations import LimitViolation
 from checkrein.guard.transactions import Transaction
+from checkrein.policy.baseline_settings import OF_THE_BASELINE
+from checkrein.policy.decider import Policy
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.runs.step_hashes import AnsweredCall, count_cycles, with_step
@@ -37,13 +39,46 @@ class LoopState:
     failures: dict[str, int] = field(default_factory=dict)
     violations: Sequence[LimitViolation] = ()
     warning_count: int = 0  # How often the calls have been repeated, if the model is to be warned.
+    baseline_warning_count: int = 0  # The same by a baseline alone, which warns even beside a policy in report mode.
 
 
 def check_results(
     tx: Transaction, before: Turn, answered: Sequence[tuple[ReleasedCall, Result]], attachments: list[Any]
 ) -> LoopState:
     """Counts are those of the turn `before` plus this step, so a request that is sent twice counts once."""
-    settings = tx.settings.repeats
+    *baselines, own = tx.policy.members
+    if not (baselines and baselines[0].watches_for_loops):
+        return _check_results(tx, own, before, answered, attachments)
+    # The two may ignore different tools, so each keeps its own hashes and counts in the turn.
+    first, second = (
+        _check_results(tx, each, _as_seen_by(each, before), answered, attachments) for each in (*baselines, own)
+    )
+    return LoopState(
+        [OF_THE_BASELINE + each for each in first.step_hashes] + second.step_hashes,
+        {OF_THE_BASELINE + tool: count for tool, count in first.failures.items()} | second.failures,
+        [*first.violations, *second.violations],
+        max(first.warning_count, second.warning_count),
+        first.warning_count,
+    )
+
+
+def _as_seen_by(policy: Policy, turn: Turn) -> Turn:
+    def is_its_own(name: str) -> bool:
+        return name.startswith(OF_THE_BASELINE) == policy.is_baseline
+
+    hashes = [each.removeprefix(OF_THE_BASELINE) for each in turn.step_hashes if is_its_own(each)]
+    failures = {tool.removeprefix(OF_THE_BASELINE): count for tool, count in turn.failures.items() if is_its_own(tool)}
+    return replace(turn, step_hashes=hashes, failures=failures)
+
+
+def _check_results(
+    tx: Transaction,
+    policy: Policy,
+    before: Turn,
+    answered: Sequence[tuple[ReleasedCall, Result]],
+    attachments: list[Any],
+) -> LoopState:
+    settings = policy.settings.repeats
     watched = [
         (call, result) for call, result in answered if not _may_repeat(call.tool_name, call.may_repeat, settings)
     ]
@@ -61,14 +96,22 @@ def check_results(
         cycle = _violation(
             "stop", count := count_cycles(hashes), settings.stop, (call.tool_name for call, _ in watched)
         )
-    violations = [each for each in (cycle, streak) if each]
+    violations = [each.of(policy) for each in (cycle, streak) if each]
     should_warn = settings.warn and count >= settings.warn and not violations
     return LoopState(hashes, failures, violations, count if should_warn else 0)
 
 
 def check_calls(tx: Transaction, run: Run, turn: Turn, calls: Sequence[tuple[Call, bool]]) -> LimitViolation | None:
     """No result can excuse these repeats, so they are stopped before they run. Each call says if it may poll."""
-    settings = tx.settings.repeats
+    for policy in tx.policy.members:
+        if violation := _check_calls(tx, policy.settings.repeats, run, turn, calls):
+            return violation.of(policy)
+    return None
+
+
+def _check_calls(
+    tx: Transaction, settings: Repeats, run: Run, turn: Turn, calls: Sequence[tuple[Call, bool]]
+) -> LimitViolation | None:
     key, most = ("stop", settings.stop) if settings.match is Match.CALL and settings.stop else ("calls", settings.calls)
     if most is None or run.tool_calls + len(calls) < most:
         return None

@@ -23,10 +23,11 @@ class ImaginedMemory:
 
     def can_judge(self, call: Call) -> bool:
         """False if a rule on the call asks about something that was not recorded."""
-        for rule in (active.rule for active in self._policy.rules if active.names(call)):
-            names = {name for each in (rule.when, rule.unless) if each for name in each.fact_names}
-            if (rule.grounded and self._lacks_texts) or names & self._unknown_facts:
-                return False
+        for member in self._policy.members:
+            for rule in (active.rule for active in member.rules if active.names(call)):
+                names = {member.kept_as(name) for each in (rule.when, rule.unless) if each for name in each.fact_names}
+                if (rule.grounded and self._lacks_texts) or names & self._unknown_facts:
+                    return False
         return True
 
     def hear(self, speaker: Speaker, texts: Iterable[str] | None) -> None:

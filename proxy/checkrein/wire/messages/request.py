@@ -71,7 +71,7 @@ class MessagesRequest(Request):
         super().repair(withheld)
         if withheld:
             self._answer_withheld(withheld)
-        if any(find_notice(text) for each in self.prompt.rounds for text in each.reply_text):
+        if any(find_notice(text, self.worded_notices) for each in self.prompt.rounds for text in each.reply_text):
             self._drop_stranded_hosted_calls()
 
     @property
@@ -165,7 +165,7 @@ class MessagesRequest(Request):
         """A hosted tool that was waiting on a denied call never got its result, which the provider demands."""
         messages = [message for message in self.body["messages"] if isinstance(message.get("content"), list)]
         answered = {as_text(block.get("tool_use_id")) for message in messages for block in blocks_of(message)}
-        denials = [at for at, message in enumerate(messages) if _has_notice(message)]
+        denials = [at for at, message in enumerate(messages) if _has_notice(message, self.worded_notices)]
         for message in messages[: max(denials, default=-1) + 1]:
             blocks = blocks_of(message)
             kept = [
@@ -180,8 +180,9 @@ def _is_result(block: Json) -> bool:
     return block.get("type") == "tool_result"
 
 
-def _has_notice(message: Json) -> bool:
-    return message.get("role") == "assistant" and any(find_notice(as_text(b.get("text"))) for b in blocks_of(message))
+def _has_notice(message: Json, worded: Sequence[str]) -> bool:
+    texts = (as_text(block.get("text")) for block in blocks_of(message))
+    return message.get("role") == "assistant" and any(find_notice(text, worded) for text in texts)
 
 
 def _read_reply(message: Json, history: History) -> None:

@@ -95,11 +95,11 @@ class ResponsesRequest(Request):
         if any(map(_is_status_message, self._entries())):  # One that is only referred to by id.
             self._mark_edited()
             self._remove_status_lines()
-        if withheld or any(map(_is_notice, self._entries())):
+        if withheld or any(_is_notice(item, self.worded_notices) for item in self._entries()):
             self._mark_edited()
             answered = {items.call_id(item) for item in self._entries() if items.is_result(item)}
             answers = [items.answer_to(call) for call in withheld if call.id not in answered]
-            self.body["input"] = [*answers, *_without_orphans(self._entries())]
+            self.body["input"] = [*answers, *_without_orphans(self._entries(), self.worded_notices)]
 
     def _remove_status_lines(self) -> None:
         kept: list[Json] = []
@@ -225,12 +225,12 @@ def _is_reference(item: Json) -> bool:
     return items.kind_of(item) == "item_reference" or item.keys() == {"id"}
 
 
-def _is_notice(item: Json) -> bool:
+def _is_notice(item: Json, worded: Sequence[str]) -> bool:
     if as_text(item.get("id")).startswith(items.NOTICE_ID_PREFIX):
         return True
     # Some clients drop the ids.
     texts = split_content(item.get("content"))[0] if item.get("role") == "assistant" else []
-    return any(find_notice(text) == text.strip() != "" for text in texts[:1])
+    return any(find_notice(text, worded) == text.strip() != "" for text in texts[:1])
 
 
 def _is_reasoning(item: Json) -> bool:
@@ -250,12 +250,12 @@ def _drop_trailing_reasoning(history: list[Json]) -> bool:
     return len(history) < length
 
 
-def _without_orphans(history: list[Json]) -> list[Json]:
+def _without_orphans(history: list[Json], worded: Sequence[str]) -> list[Json]:
     """The provider refuses reasoning without the call that followed it, and any id that it did not issue."""
     kept: list[Json] = []
     reasoning_dropped = False
     for item in history:
-        if _is_notice(item):
+        if _is_notice(item, worded):
             reasoning_dropped |= _drop_trailing_reasoning(kept)
             item = (
                 {"role": "assistant", "content": _REFERENCED_NOTICE} if _is_reference(item) else items.without_id(item)

@@ -67,6 +67,13 @@ class TextProtocol:
     def restored(saved: jsontext.Json) -> "TextProtocol":
         return _restored(jsontext.dumps(saved))
 
+    def joined_with(self, other: "TextProtocol") -> "TextProtocol":
+        """It reads the other's calls too. The other's final tools are judged, since they may be real ones."""
+        ours = {(each.family, each.call) for each in self.formats}
+        added = [each.model_copy(update={"final_tools": []}) for each in other.formats]
+        formats = [*self.formats, *(each for each in added if (each.family, each.call) not in ours)]
+        return TextProtocol(formats, {**other.tools, **self.tools}, self._stops, self._opening)
+
     def watcher(self) -> Watcher:
         return Watcher(self._openings, any(each.bare for each in self.formats))
 

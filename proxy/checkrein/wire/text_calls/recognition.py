@@ -68,6 +68,20 @@ def recognise(
     return None
 
 
+def with_formats(
+    known: TextProtocol | None,
+    system: Sequence[str],
+    user: Sequence[str],
+    stops: Sequence[str],
+    formats: Sequence[TextFormat],
+) -> TextProtocol | None:
+    """`known`, and beside it any of these formats that the request has the signs of."""
+    from checkrein.wire.text_calls import learning
+
+    added = learning.of_own_formats("\n\n".join(system)[:MOST_SYSTEM_CHARS], user, tuple(stops), formats)
+    return known.joined_with(added) if known and added else known or added
+
+
 def _worked_example(rounds: Sequence[Round]) -> str:
     """A reply and the label of its result, from turns that come before the task and show how to call a tool.
 
