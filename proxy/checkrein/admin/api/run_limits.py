@@ -1,7 +1,6 @@
 """The budget that applied to a run, and how much of it the run has used."""
 
 import time
-from contextlib import suppress
 
 from checkrein.admin.api.models import ApiModel
 from checkrein.admin.api.services import AdminServices
@@ -22,17 +21,26 @@ class BudgetGauge(ApiModel):
     share: float | None
 
 
-async def limits_of(services: AdminServices, run: Run) -> Json | None:
+async def applied_limits(services: AdminServices, run: Run) -> Json | None:
     """For a run that has ended, those of that time. None if they are not known."""
-    read = services.guard.store.read
     if run.is_open:
-        key = await read(lambda repo: repo.find_key(run.key)) if run.key else None
-        with suppress(ProxyError):  # The key's policy no longer loads.
-            return run_limits((await services.guard.for_key(key)).policy)
-        return None
-    ending = await read(lambda repo: repo.last_ending(run.id))
-    limits: Json | None = ending.get("limits")
+        return await _present_limits(services, run)
+    limits: Json | None = (await services.guard.store.read(lambda repo: repo.last_ending(run.id))).get("limits")
     return limits
+
+
+async def limits_of(services: AdminServices, run: Run) -> Json | None:
+    """A run that an earlier release ended has none on record, and gets today's as it did in that release."""
+    limits = await applied_limits(services, run)
+    return await _present_limits(services, run) if limits is None else limits
+
+
+async def _present_limits(services: AdminServices, run: Run) -> Json | None:
+    key = await services.guard.store.read(lambda repo: repo.find_key(run.key)) if run.key else None
+    try:
+        return run_limits((await services.guard.for_key(key)).policy)
+    except ProxyError:  # The key's policy no longer loads.
+        return None
 
 
 def gauges_of(run: Run, limits: Json) -> list[BudgetGauge]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.lookups import get_run
 from checkrein.admin.api.models import ApiModel, RunDetailReply
-from checkrein.admin.api.run_limits import BudgetGauge, gauges_of, limits_of
+from checkrein.admin.api.run_limits import BudgetGauge, applied_limits, gauges_of
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience, Operator
 from checkrein.core.jsontext import Json
@@ -47,7 +47,7 @@ def story_routes(services: AdminServices) -> Endpoints:
             return found, reply, tell_whole_story(reply.as_json(), events)
 
         found, reply, story = await services.guard.store.read(read)
-        limits = await limits_of(services, found)
+        limits = await applied_limits(services, found)
         reply.limits = limits or {}
         budget = gauges_of(found, reply.limits)
         return _StoryReply(seq=found.seq, run=reply, budget=budget, has_known_limits=limits is not None, story=story)
