@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 
+from checkrein.core.errors import SetupError
 from checkrein.guard.policy_watcher import PolicyWatcher
 from checkrein.policy.baseline import BaselinePolicy, PolicyWithBaseline, load_baseline, with_baseline
 from checkrein.policy.combining import CombinedPolicy
@@ -20,14 +21,16 @@ class Policies:
         self._joined: dict[PolicyWatcher, tuple[CombinedPolicy, CombinedPolicy, PolicyWithBaseline]] = {}
         self.teams = teams or {}
         self._site = site
+        self.failures: dict[str, str] = {}  # By reference, why a policy has never loaded.
+        self.on_load: Callable[[], None] = lambda: None  # After any attempt to load one, in any thread.
         self._on_reload: Callable[[bool], None] = lambda loaded: None
         self._of_keys: dict[str, PolicyWatcher] = {}
 
     def start_watching(self, on_reload: Callable[[bool], None]) -> None:
         self._on_reload = on_reload
-        self.own.start(on_reload)
+        self.own.start(self._note_reload)
         if self.baseline:
-            self.baseline.start(on_reload)
+            self.baseline.start(self._note_reload)
 
     def in_force(self, watcher: PolicyWatcher) -> Policy:
         """The watcher's policy with the baseline. It is the same object until either is loaded again."""
@@ -47,11 +50,25 @@ class Policies:
     async def named_by_a_key(self, reference: str) -> PolicyWatcher:
         """Loaded when it is first needed, and watched from then on. Raises SetupError if it does not load."""
         if reference not in self._of_keys:
-            watcher = await asyncio.to_thread(PolicyWatcher, reference, self._site)
+            try:
+                watcher = await asyncio.to_thread(PolicyWatcher, reference, self._site)
+            except SetupError as error:
+                self.failures[reference] = str(error)
+                self.on_load()
+                raise
             if self._of_keys.setdefault(reference, watcher) is watcher:  # Another request may have been quicker.
-                watcher.start(self._on_reload)
+                watcher.start(self._note_reload)
+                self.on_load()
         return self._of_keys[reference]
+
+    def loaded(self, reference: str) -> PolicyWatcher | None:
+        """The watcher of a team's or a key's policy, if that has been needed yet."""
+        return self._of_keys.get(reference)
 
     def close(self) -> None:
         for watcher in filter(None, (self.own, self.baseline, *self._of_keys.values())):
             watcher.stop()
+
+    def _note_reload(self, loaded: bool) -> None:
+        self._on_reload(loaded)
+        self.on_load()

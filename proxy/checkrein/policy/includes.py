@@ -23,6 +23,7 @@ class SourceFile:
     document: Document
     written: PolicyFile
     includes: "tuple[SourceFile, ...]"
+    raw: bytes
 
     @property
     def is_pack(self) -> bool:
@@ -75,7 +76,8 @@ class FileReader:
         if known or len(self.used) >= MAX_FILES:
             raise LookupError(f"a policy may include at most {MAX_FILES} files.")
         is_pack = pack_name(reference) is not None
-        document = Document.parse(reference if is_pack else str(path), self._bytes_of(path, reference))
+        raw = self._bytes_of(path, reference)
+        document = Document.parse(reference if is_pack else str(path), raw)
         written, includes = _with_absolute_workspace(document, path), []
         for position, include in enumerate(written.include):
             name = pack_name(include)
@@ -85,7 +87,7 @@ class FileReader:
                 includes.append(self._read(chosen, path.parent, (*including, path.resolve())))
             except LookupError as error:
                 raise FileError([document.problem(("include", position), f'include "{include}": {error}')]) from None
-        return self._files.setdefault(path.resolve(), SourceFile(path, document, written, tuple(includes)))
+        return self._files.setdefault(path.resolve(), SourceFile(path, document, written, tuple(includes), raw))
 
     def _bytes_of(self, path: Path, reference: str) -> bytes:
         raw = self._sources.setdefault(path, None)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from checkrein.runs.audit import Actor, AuditAction, AuditEntry
 from checkrein.runs.model import new_id
-from checkrein.store.queries import Queries, where
+from checkrein.store.queries import where
+from checkrein.store.revisions import RevisionQueries
 from checkrein.store.tables import Table
 
 _AUDIT = Table("audit", AuditEntry, key=("id",))
@@ -20,7 +21,7 @@ class AuditFilter(NamedTuple):
     until: float | None = None
 
 
-class AuditQueries(Queries):
+class AuditQueries(RevisionQueries):
     def audit(self, at: float, by: Actor, action: AuditAction, target: str, /, team: str = "", **details: Any) -> None:
         """Call it in the action's own transaction. The team's approvers can read `details`, so it holds no secret."""
         ((latest,),) = self._rows("SELECT max(id) FROM audit")

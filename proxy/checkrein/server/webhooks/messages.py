@@ -70,6 +70,7 @@ def _blocks(run: Run, event: Event, reason: str, url: str, shown: Json | None) -
             facts |= {"By": printable(data.get("by", ""))}
         case _:
             title, detail = "A budget is nearly spent", narrate(event.type, data)
+            facts |= {"Budget": printable(f"{data['scope']} {data['name']}".strip()), "Per": data["per"] or ""}
     blocks = [slack.header(title), *([slack.paragraph(detail)] if detail else []), slack.fields(facts)]
     if shown:
         blocks.append(slack.code("\n".join(argument_lines(shown)), _CUT))
