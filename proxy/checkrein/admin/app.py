@@ -12,6 +12,7 @@ from checkrein.admin.api.changes import change_routes
 from checkrein.admin.api.keys import key_routes
 from checkrein.admin.api.launches import launch_routes
 from checkrein.admin.api.monitoring import monitoring_routes
+from checkrein.admin.api.openapi import openapi_routes
 from checkrein.admin.api.overview import overview_routes
 from checkrein.admin.api.pause import pause_routes
 from checkrein.admin.api.policy import policy_routes
@@ -37,7 +38,7 @@ _EXPECTED_ERRORS = (HTTPException, IllegalTransitionError, ProxyError, StoreErro
 def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_port: int, temporary: bool) -> ASGIApp:
     endpoints = [
         *monitoring_routes(services, agent_port, temporary),
-        *sign_in_routes(auth),
+        *sign_in_routes(services, auth),
         *run_routes(services),
         *story_routes(services),
         *change_routes(services),
@@ -52,6 +53,7 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *policy_routes(services),
         *audit_routes(services),
     ]
+    endpoints += openapi_routes(list(endpoints))
     routes = [*(each.route() for each in endpoints), *console_routes()]
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(_EXPECTED_ERRORS, _handle_error))
     public = [each.path for each in endpoints if each.audience is Audience.PUBLIC]

@@ -15,6 +15,7 @@ from checkrein.admin.api.services import AdminServices
 from checkrein.admin.app import admin_app
 from checkrein.admin.auth import AdminAuth
 from checkrein.admin.keyring import Keyring
+from checkrein.admin.single_sign_on import SingleSignOn
 from checkrein.core.errors import SetupError
 from checkrein.core.origins import HostCheck, is_loopback
 from checkrein.gateway.context import Gateway
@@ -61,6 +62,7 @@ class Proxy:
         """`config` is the file that the settings came from, which a sandbox must protect."""
         self.targets = parse_targets(settings.upstream, outbound_proxies, read_provider_keys(settings.provider_key))
         held_keys = tuple(target.key for target in self.targets.values())
+        single_sign_on = SingleSignOn(settings.sso_header, settings.sso_proxy)
         agents = Listener(settings.host, settings.port, "--port")
         admins = Listener(settings.host, settings.admin_port, "--admin-port")
         site = settings.site._replace(
@@ -94,7 +96,7 @@ class Proxy:
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         console = ConsoleAddress(settings.console_url or self._local_console_url, bool(settings.console_url))
         store.before_commit = Outbox(hooks, console, settings.webhook_arguments, store.replica).before_commit
-        self._admin_auth = AdminAuth(admin_token(), self._keyring)
+        self._admin_auth = AdminAuth(admin_token(), self._keyring, store, single_sign_on)
         self._server = HttpServer(self._dispatch, self.guard.signals.close, lambda scope: not self._is_for_admin(scope))
         upstreams = [(each.base.raw_host or "", each.base.port or 0) for each in self.targets.values()]
         connections = ConnectionGuard(self.guard, upstreams, resolve)

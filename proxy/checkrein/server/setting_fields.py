@@ -101,6 +101,12 @@ class SettingFields:
     allow_host: Annotated[
         Sequence[str], Setting(SettingKind.LIST, "NAME", "Accept this name in Host or Origin, besides loopback's.")
     ] = ()
+    sso_header: Annotated[
+        str, Setting(SettingKind.TEXT, "NAME", "The header in which a single-sign-on proxy names the console's user.")
+    ] = ""
+    sso_proxy: Annotated[
+        Sequence[str], Setting(SettingKind.LIST, "ADDRESS", "Believe that header from this address or network.")
+    ] = ()
     relay: Annotated[
         Sequence[str],
         Setting(SettingKind.LIST, "'[METHOD] GLOB'", "Relay this route unread. It must carry no tool calls."),

@@ -17,6 +17,7 @@ from checkrein.store.retention import RetentionQueries
 from checkrein.store.rollups import RollupQueries
 from checkrein.store.runs import RunQueries
 from checkrein.store.sessions import SessionQueries
+from checkrein.store.sign_ins import SignInQueries
 from checkrein.store.switches import SwitchQueries
 from checkrein.store.turns import TurnQueries
 
@@ -31,6 +32,7 @@ class Repository(
     BackgroundQueries,
     SwitchQueries,
     SessionQueries,
+    SignInQueries,
     MemoryQueries,
     CheckAnswerQueries,
     RollupQueries,
