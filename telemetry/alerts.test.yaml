@@ -13,11 +13,17 @@ tests:
       - {series: 'checkrein_budget_remaining{scope="team",team="support",unit="usd",instance="b"}', values: 60x59 40x30}
       - {series: checkrein_denials_total, values: 0+2x59 120+30x30}
       - {series: checkrein_policy_current, values: 1x59 0x30}
+      - {series: 'checkrein_config_current{what="teams"}', values: 1x59 0x30}
       - {series: checkrein_approval_oldest_pending_seconds, values: 30x59 700x30}
       - {series: checkrein_store_up, values: 1x59 0x30}
     promql_expr_test:
       - {eval_time: 58m, expr: 'ALERTS{alertname!="CheckreinDenialSpike"}', exp_samples: []}
     alert_rule_test:
+      - eval_time: 65m
+        alertname: CheckreinConfigNotLoaded
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The teams or a provider key on disk do not load, so older ones are in force."}
       - {eval_time: 58m, alertname: CheckreinDenialSpike, exp_alerts: []}
       - eval_time: 65m
         alertname: CheckreinTurnCeilingReached

@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: The policy on disk does not load, so an older one is in force.
 
+      - alert: CheckreinConfigNotLoaded
+        expr: min(checkrein_config_current) == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The teams or a provider key on disk do not load, so older ones are in force.
+
       - alert: CheckreinApprovalStale
         expr: max(checkrein_approval_oldest_pending_seconds) > 600
         labels: {severity: warning}

@@ -8,6 +8,7 @@ from typing import Any
 import re2
 
 from checkrein.core import jsontext
+from checkrein.core.held_keys import HeldKeys
 from checkrein.core.personal_data import DataKind, find_personal_data
 from checkrein.core.text import digest
 
@@ -81,16 +82,24 @@ class Masker:
         self, own_patterns: Iterable[str] = (), secrets: Iterable[str] = (), kinds: Iterable[DataKind] = ()
     ) -> None:
         """`kinds` are the kinds of personal data that count as secrets."""
-        self._custom: list[Any] = []
-        self._kinds = tuple(kinds)
-        self._finds_more = False
-        self._found: dict[str, list[Span]] = {}
-        unknown = [each for each in secrets if len(each) >= SHORTEST_SECRET and self.mask(each) != MASK]
-        self._custom = [compile_pattern(each) for each in (*own_patterns, *map(re2.escape, unknown))]
+        self._own_patterns, self._kinds = list(map(compile_pattern, own_patterns)), tuple(kinds)
+        self._held = secrets if isinstance(secrets, HeldKeys) else None
+        self._learn(self._held.current if self._held else tuple(secrets))
+
+    def _learn(self, secrets: tuple[str, ...]) -> None:
+        unknown = [each for each in secrets if len(each) >= SHORTEST_SECRET and Masker().mask(each) != MASK]
+        self._custom = [*self._own_patterns, *(compile_pattern(re2.escape(each)) for each in unknown)]
         self._finds_more = bool(self._custom or self._kinds)
+        self._found: dict[str, list[Span]] = {}
+        self._secrets = secrets
+
+    def _follow_held_keys(self) -> None:
+        if self._held and self._held.current is not self._secrets:
+            self._learn(self._held.current)
 
     def find(self, text: str) -> list[Span]:
         """The spans of the secrets, in order and with no overlap."""
+        self._follow_held_keys()
         if len(text) < SHORTEST_SECRET and not self._finds_more:
             return []
         if not text.isascii():
@@ -113,6 +122,7 @@ class Masker:
 
     def find_again(self, text: str) -> list[Span]:
         """`find`, for a text that comes with every request of a conversation."""
+        self._follow_held_keys()
         if (spans := self._found.get(key := digest(text))) is None:
             if len(self._found) >= _TEXTS_REMEMBERED:
                 self._found.clear()
@@ -125,6 +135,7 @@ class Masker:
             return mask_spans(value, self.find(value))
         if self._kinds and isinstance(value, int):
             return MASK if self.find(str(value)) else value
+        self._follow_held_keys()
         if not (
             isinstance(value, dict | list)
             and (self._finds_more or _builtin_patterns()[1].search(jsontext.dumps(value)))

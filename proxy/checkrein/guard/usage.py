@@ -153,7 +153,7 @@ def _describe(turn: Turn, result: UpstreamResult) -> Json:
         "response_id": printable(result.reply.id),
         "response_model": printable(result.reply.model),
         "finish_reason": printable(result.reply.finish_reason),
-    }
+    } | ({"user": turn.end_user} if turn.end_user else {})
 
 
 def _provider_message(tx: Transaction, result: UpstreamResult) -> tuple[Json, Json]:

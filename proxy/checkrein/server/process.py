@@ -17,6 +17,7 @@ from checkrein.admin.auth import AdminAuth
 from checkrein.admin.keyring import Keyring
 from checkrein.admin.single_sign_on import SingleSignOn
 from checkrein.core.errors import SetupError
+from checkrein.core.held_keys import HeldKeys
 from checkrein.core.origins import HostCheck, is_loopback
 from checkrein.gateway.context import Gateway
 from checkrein.gateway.side_requests import SideClient
@@ -28,11 +29,13 @@ from checkrein.sandbox.forward_proxy import resolve
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.server.agent import AgentApp
 from checkrein.server.auth import AgentAuth
+from checkrein.server.config_checks import check_config, check_teams
 from checkrein.server.data_folder import data_folder
 from checkrein.server.http_server import HttpServer
 from checkrein.server.jobs import BackgroundJobs
+from checkrein.server.reloading import ProviderKeysReloader, TeamsReloader
 from checkrein.server.sandboxes import Sandboxes
-from checkrein.server.settings import Settings
+from checkrein.server.settings import Settings, read_config
 from checkrein.server.sockets import Listener, allow_many_connections, http_url
 from checkrein.server.webhooks.hooks import Webhooks
 from checkrein.server.webhooks.messages import ConsoleAddress
@@ -59,15 +62,20 @@ class Proxy:
         temporary: bool = False,
         config: Path | None = None,
     ) -> None:
-        """`config` is the file that the settings came from, which a sandbox must protect."""
+        """`config` is the file that the settings came from, which is watched and which a sandbox must protect."""
+        # A temporary proxy is handed its settings, and a pipe can be read only once.
+        config_file = read_config(config) if config and not temporary and config.is_file() else None
+        if config_file:
+            check_config(config_file, settings)
         self.targets = parse_targets(settings.upstream, outbound_proxies, read_provider_keys(settings.provider_key))
-        held_keys = tuple(target.key for target in self.targets.values())
         single_sign_on = SingleSignOn(settings.sso_header, settings.sso_proxy)
+        held_keys = HeldKeys({name: target.key for name, target in self.targets.items()})
         agents = Listener(settings.host, settings.port, "--port")
         admins = Listener(settings.host, settings.admin_port, "--admin-port")
         site = settings.site._replace(
             secrets=held_keys, agent_port=agents.port, admin_port=admins.port, upstreams=tuple(self.targets)
         )
+        check_teams(config_file, settings, site)
         policies = Policies(settings.policy, site, settings.teams_by_name, settings.baseline)
         self.telemetry = Telemetry(lambda: policies.in_force(policies.own).masker)
         self.sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
@@ -88,6 +96,10 @@ class Proxy:
         self._auth = AgentAuth(self.guard.store, self._keyring, hosts, settings)
         self._agent_app = AgentApp(self.guard, gateway, self._auth, self.targets, settings)
         self._jobs = BackgroundJobs(self.guard, gateway, self._keyring, self.telemetry, settings.retention)
+        self._reloaders = [
+            TeamsReloader(config_file, self.guard, site),
+            ProviderKeysReloader(settings.provider_key, self.targets, held_keys),
+        ]
         self._refuse_to_lend_keys(settings.host)
         if settings.port == settings.admin_port != 0:
             raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
@@ -158,6 +170,7 @@ class Proxy:
         self.guard.policies.start_watching(self.telemetry.metrics.note_policy_load)
         tasks = [asyncio.create_task(self._jobs.run())]
         tasks.append(asyncio.create_task(self._webhooks.run(self.guard)))
+        tasks += [asyncio.create_task(each.watch(self.telemetry.metrics.note_reload)) for each in self._reloaders]
         yield
         for task in tasks:
             task.cancel()

@@ -1,7 +1,7 @@
 """Serving the ways out of sandboxes: the agent port, the listed ports and the forward proxy."""
 
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from checkrein.guard.launches.connections import ConnectionGuard
 from checkrein.policy.confinement import Confinement
+from checkrein.runs.teams import Team
 from checkrein.sandbox.forward_proxy import ForwardProxy
 from checkrein.sandbox.terms import Terms
 from checkrein.sandbox.tunnels import Acceptor, to_host_port
@@ -31,8 +32,8 @@ class Sandboxes:
     settings: Settings
     config: Path | None
 
-    def with_own_files(self, terms: Terms) -> Terms:
-        return with_own_files(terms, self.settings, self.config)
+    def with_own_files(self, terms: Terms, teams: Iterable[Team]) -> Terms:
+        return with_own_files(terms, self.settings, self.config, teams)
 
     @asynccontextmanager
     async def serving(

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from checkrein.core.sections import Seconds, ToolPattern, listed
 from checkrein.server.setting_fields import SettingKind
-from checkrein.server.team_settings import TeamSettings
+from checkrein.server.team_settings import TeamName, TeamSettings
 
 
 def _named_entries(written: Any) -> list[Any]:
@@ -35,5 +35,7 @@ CONFIG_TYPES: dict[SettingKind, Any] = {
     SettingKind.LIST: Annotated[list[str], BeforeValidator(listed)],
     SettingKind.NAMED_LIST: Annotated[list[str], BeforeValidator(_named_entries)],
     SettingKind.ROUTES: dict[ToolPattern, str],
-    SettingKind.TEAMS: dict[str, TeamSettings],
+    SettingKind.TEAMS: Annotated[
+        dict[TeamName, TeamSettings], BeforeValidator(lambda written: {} if written is None else written)
+    ],
 }

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from checkrein.core.errors import SetupError
 from checkrein.core.sections import Section
@@ -46,9 +46,15 @@ class Settings(Section, SettingFields):
         return Path(self.store).expanduser() if self.store else data_folder() / "checkrein.db"
 
 
+class ConfigFile(NamedTuple):
+    path: Path
+    document: Document
+    settings: Settings
+
+
 def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
     """`given` holds what flags and variables say, which wins over the file."""
-    settings = _read_config(config) if config else Settings()
+    settings = read_config(config).settings if config else Settings()
     return settings.model_copy(
         update={
             key: value
@@ -58,7 +64,7 @@ def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
     )
 
 
-def _read_config(path: Path) -> Settings:
+def read_config(path: Path) -> ConfigFile:
     try:
         document = Document.parse(str(path), read_source(path))
     except OSError as error:
@@ -70,13 +76,17 @@ def _read_config(path: Path) -> Settings:
     settings = document.validate(Settings)
     # Paths in the file are relative to it, so that it works from any folder.
     paths = {"policy": settings.policy, "baseline": settings.baseline, "store": settings.store}
-    resolved = {
-        key: str(path.parent / Path(value).expanduser())
-        for key, value in paths.items()
-        if value and not value.startswith("pack:") and not _DATABASE_ADDRESS.search(value)
+    resolved = {key: _beside(path, value) for key, value in paths.items() if not _DATABASE_ADDRESS.search(value)}
+    teams = {
+        name: team.model_copy(update={"policy": _beside(path, team.policy)}) for name, team in settings.teams.items()
     }
     keys = [
         f"{name}={kind}:{path.parent / Path(place).expanduser() if kind == 'file' else place}"
         for name, kind, place in map(KeySource.parse, settings.provider_key)
     ]
-    return settings.model_copy(update=resolved | {"provider_key": keys})
+    return ConfigFile(path, document, settings.model_copy(update=resolved | {"provider_key": keys, "teams": teams}))
+
+
+def _beside(config: Path, written: str) -> str:
+    is_a_path = written and not written.startswith("pack:")
+    return str(config.parent / Path(written).expanduser()) if is_a_path else written

@@ -65,8 +65,8 @@ class Metrics:
         def histogram(name: str, meaning: str, buckets: list[float], *labels: str) -> Histogram:
             return Histogram(f"checkrein_{name}_seconds", meaning, labels, registry=registry, buckets=buckets)
 
-        def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(f"checkrein_{name}", meaning, registry=registry)
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"checkrein_{name}", meaning, labels, registry=registry)
 
         self._runs_started = team_counter("runs_started", "Runs that began.")
         self._runs = team_counter("runs", "Runs that ended.", "state", "stop_reason")
@@ -95,12 +95,16 @@ class Metrics:
         self._checks = counter("checks", "Texts that a check was asked about.", "check", "of", "outcome")
         self._summaries = counter("summaries", "Summaries of old turns, made or not.", "outcome")
         self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
+        self._config_current = gauge("config_current", "1 if what is in force is what is on disk.", "what")
+        self._config_failures = counter("config_load_failures", "Edits of teams or keys that did not load.", "what")
         self._duration = histogram("turn_duration", "From admission to verdict.", _SECONDS, "dialect")
         self._first_chunk = histogram("provider_first_chunk", "Until the provider's first byte.", _SECONDS, "dialect")
         self._approval_wait = histogram("approval_wait", "Until it was decided or lapsed.", _MINUTES, "state")
         self._check_duration = histogram("check_duration", "Until a check's judge had answered.", _SECONDS, "check")
         self.overhead = histogram("overhead", "The proxy's own time before and after the provider's.", _MILLISECONDS)
         self._policy_current.set(1)
+        for what in ("teams", "provider_keys"):
+            self.note_reload(what, succeeded=True)
         self._limit, self._status, self._team = BoundedNames(), BoundedNames(), BoundedNames()
         self._model, self._tool, self._rule = BoundedNames(), BoundedNames(), BoundedNames()
         self._started_teams: set[str] = set()
@@ -211,6 +215,10 @@ class Metrics:
     def note_policy_load(self, succeeded: bool) -> None:
         self._policy_current.set(succeeded)
         self._load_failures.inc(not succeeded)
+
+    def note_reload(self, what: str, succeeded: bool) -> None:
+        self._config_current.labels(what).set(succeeded)
+        self._config_failures.labels(what).inc(not succeeded)
 
     def render(self, will_return: bool = False) -> bytes:
         """A first scrape may be a person's only look, so it gets every count unless it is known that more follow."""

@@ -181,6 +181,7 @@ class Traces:
             names.PROVIDER: names.provider_name(data.get("dialect", ""), data.get("host", "")),
             names.FINISH_REASONS: [data["finish_reason"]] if data["finish_reason"] else None,
         }
+        attributes[names.USER] = data.get("user", "")
         attributes |= {name: data[field] for field, name in names.TURN_ATTRIBUTES_IF_ANY.items() if data[field]}
         if self._with_content:
             content = mask(event.content)
@@ -238,7 +239,7 @@ class Traces:
             "checkrein.key": run.key,
             "checkrein.team": run.team,
         }
-        attributes.setdefault("user.id", run.end_user)
+        attributes.setdefault(names.USER, run.end_user)
         given = {key: value for key, value in attributes.items() if value is not None and value != ""}
         # A link and not a parent: a run is one trace, though its requests may come from several.
         theirs = trace.get_current_span(_PROPAGATOR.extract({"traceparent": linked})) if linked else None

@@ -99,6 +99,11 @@ def parse_targets(
     return {name: _upstream(name, address, outbound_proxies, keys.get(name, "")) for name, address in addresses.items()}
 
 
+def upstream_names(specs: Iterable[str]) -> list[str]:
+    named = (match[1].lower() for spec in specs if (match := _NAMED.fullmatch(spec.strip())))
+    return list(dict.fromkeys([*DEFAULT_PROVIDERS, *named]))
+
+
 def default_upstream(route: Route, user_agent: str, targets: Mapping[str, Target]) -> str:
     """An OpenAI client asks Ollama's side routes about its own server, which may be an Ollama on any port."""
     provider = route.dialect.default_provider

@@ -18,7 +18,7 @@ from checkrein.admin.api.models import ApiModel
 from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience
-from checkrein.core.errors import ProxyError, StoreError
+from checkrein.core.errors import ProxyError, SetupError, StoreError
 from checkrein.guard.launches.model import Launch
 from checkrein.guard.launches.sessions import end_session, start_session
 from checkrein.policy.actions.paths import normalise
@@ -111,17 +111,21 @@ def launch_routes(services: AdminServices, temporary: bool) -> Endpoints:
         terms = Terms.of(guard.policy)
         await guard.store.read(services.keyring.refresh)
         if agents_key := services.keyring.only_agent_key(query.key_hash):
+            guard.team_of(agents_key)
             try:
                 terms = terms.for_key(agents_key.name, (await guard.for_key(agents_key)).policy)
             except ProxyError:
                 message = f'The policy of the key "{agents_key.name}" does not load. The proxy\'s log has the cause.'
                 raise HTTPException(503, message) from None
-        for key in await guard.store.read(lambda repo: repo.all_keys()):
-            if key.policy and not key.policy.startswith("pack:"):
-                terms = terms.with_own_files(policy_files=[str(Path.cwd() / key.policy)])
-                with suppress(ProxyError):
-                    terms = terms.with_own_files(policy_files=(await guard.for_key(key)).policy.site.policy_files)
-        return services.sandboxes.with_own_files(terms)
+        teams = guard.policies.teams.values()
+        named = [*(key.policy for key in services.keyring.agent_keys), *(team.policy for team in teams)]
+        for reference in dict.fromkeys(named):
+            if reference and not reference.startswith("pack:"):
+                terms = terms.with_own_files(policy_files=[str(Path.cwd() / reference)])
+                with suppress(SetupError):
+                    policy = (await guard.policies.named_by_a_key(reference)).current()
+                    terms = terms.with_own_files(policy_files=policy.site.policy_files)
+        return services.sandboxes.with_own_files(terms, teams)
 
     @api.post("/api/sessions/{session:path}/launch", Audience.ADMIN, "application/jsonl")
     async def launch(session: str, body: _LaunchRequest) -> Response:

@@ -1,7 +1,7 @@
 """What the routes work with."""
 
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import NamedTuple, Protocol
 
@@ -10,6 +10,7 @@ from checkrein.core.errors import ProxyError
 from checkrein.guard.guard import Guard
 from checkrein.policy.confinement import Confinement
 from checkrein.runs.model import Run
+from checkrein.runs.teams import Team
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.sandbox.terms import Terms
 from checkrein.store.repository import Repository
@@ -19,7 +20,7 @@ from checkrein.telemetry.observers import Telemetry
 class SandboxServer(Protocol):
     """The server's part in a sandbox."""
 
-    def with_own_files(self, terms: Terms) -> Terms: ...
+    def with_own_files(self, terms: Terms, teams: Iterable[Team]) -> Terms: ...
 
     def serving(
         self, session: str, confinement: Confinement, listeners: Sequence[socket.socket]

@@ -93,6 +93,6 @@ def _stored_runs(
             for run in reversed(repo.matching_runs(RunFilter(**filters), limit, None)):
                 folder = workspace or repo.note(run.conversation, SessionNote.WORKSPACE) or ""
                 events = repo.events(run.id, 0, run.seq)
-                yield StoredRun(run.id, run.name or "", run.session, folder, run.seconds, events)
+                yield StoredRun(run.id, run.name or "", run.session, folder, run.seconds, events, run.key, run.team)
 
     return settings, runs()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import re2
 
+from checkrein.core.held_keys import HeldKeys
 from checkrein.policy.actions.marks import (
     HOME,
     ONE,
@@ -40,7 +41,7 @@ class Site(NamedTuple):
     home: str = ""  # The proxy's own, which may be in an unusual place.
     data: tuple[str, ...] = ()
     policy_files: tuple[str, ...] = ()
-    secrets: tuple[str, ...] = ()  # The provider keys that the proxy holds, which may have no known shape.
+    secrets: HeldKeys | tuple[str, ...] = ()  # The provider keys that the proxy holds, which may have no known shape.
     host_names: tuple[str, ...] = ()  # What the proxy is reached by, besides loopback.
     agent_port: int = 4100
     admin_port: int = 4101
