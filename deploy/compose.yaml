@@ -15,6 +15,8 @@ services:
     <<: *checkrein
     command: [serve, --policy, /etc/checkrein/policy.yaml, --sidecar, "http://sidecar:8181", --require-key]
     environment:
+      # The baseline and the teams. As a variable, it reaches `checkrein keys` in the container too.
+      CHECKREIN_CONFIG: /etc/checkrein-teams/config.yaml
       CHECKREIN_STORE: postgresql://checkrein@postgres:5432/checkrein
       PGPASSWORD: ${POSTGRES_PASSWORD:-checkrein}
       CHECKREIN_RETENTION: 90d
@@ -27,7 +29,7 @@ services:
       ANTHROPIC_API_KEY:
       GEMINI_API_KEY:
     # The folder and not the file, which an editor may replace.
-    volumes: ["./policy:/etc/checkrein:ro", "proxy:/var/lib/checkrein"]
+    volumes: ["./policy:/etc/checkrein:ro", "./teams:/etc/checkrein-teams:ro", "proxy:/var/lib/checkrein"]
     ports: ["127.0.0.1:4100:4100", "127.0.0.1:4101:4101"]
     networks: [default, private]
     stop_grace_period: 130s

@@ -68,8 +68,8 @@ class Host:
 
         eventually(answers, within=60)
 
-    def ask_for(self, command, key="none"):
-        self.provider.replies(call("Bash", command=command))
+    def ask_for(self, command, key="none", tool="Bash"):
+        self.provider.replies(call(tool, command=command))
         path, body = opening("chat")
         url = self.here(f"http://127.0.0.1:4100{path}")
         return httpx.post(url, json=body, headers={"authorization": f"Bearer {key}"}, trust_env=False)
@@ -80,6 +80,12 @@ class Host:
         key = run_command(self.folder, "keys", "create", "team", **self.environment(environment)).stdout.strip()
         assert "tool_calls" in self.ask_for("ls", key).text
         assert "Denied" in self.ask_for("rm -rf /", key).text
+
+    def check_it_has_teams(self, environment):
+        made = run_command(self.folder, "keys", "create", "bot", "--team", "support", **self.environment(environment))
+        assert "tool_calls" in self.ask_for("", made.stdout.strip(), "get_order").text
+        assert "Denied" in self.ask_for("ls", made.stdout.strip()).text
+        assert "keep-customers" in self.ask_for("", made.stdout.strip(), "delete_customer").text
 
 
 @pytest.fixture
@@ -139,7 +145,8 @@ def test_compose(host, postgres, collector):
     mounts = [each for service in services.values() for each in service.get("volumes", []) if each["type"] == "bind"]
     assert all(Path(each["source"]).exists() for each in mounts)
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
-    shutil.copytree(proxy["volumes"][0]["source"], host.here(proxy["volumes"][0]["target"]), dirs_exist_ok=True)
+    for mount in proxy["volumes"][:2]:
+        shutil.copytree(mount["source"], host.here(mount["target"]), dirs_exist_ok=True)
     host.places["postgres:5432/checkrein"] = postgres.new_database().partition("@")[2]
     host.places["http://jaeger:4318"] = collector.url
     environment = of_the_image | proxy["environment"] | {"PGPASSWORD": PASSWORD, "OTEL_BSP_SCHEDULE_DELAY": "20"}
@@ -150,6 +157,7 @@ def test_compose(host, postgres, collector):
     host.await_probe(proxy["healthcheck"]["test"][1:])
 
     host.check_it_guards(environment, needs_a_key=True)
+    host.check_it_has_teams(environment)
     eventually(lambda: collector.requests)
     scraping = Path(services["prometheus"]["command"][1]).name
     assert "SUCCESS" in output_of("promtool", "check", "config", scraping, folder=ROOT / "telemetry")
@@ -174,6 +182,7 @@ def test_kubernetes(host, postgres):
         host.await_path(proxy[probe]["httpGet"]["path"])
 
     host.check_it_guards(environment, needs_a_key=True)
+    host.check_it_has_teams(environment)
     assert not (host.folder / "checkrein").exists(), "the pod's file system is read-only"
 
 

@@ -34,9 +34,12 @@ def commands_in(language, block):
     return [line.partition("  #")[0].strip() for line in block.replace("\\\n", " ").splitlines()]
 
 
+# tests/teams/test_guide.py runs that guide, whose commands build on each other.
 COMMANDS = [
     command
-    for language, block in re.findall(r"```(sh|console)\n(.*?)```", MANUAL, re.DOTALL)
+    for page in PAGES
+    if page != ROOT / "docs/guides/team.md"
+    for language, block in re.findall(r"```(sh|console)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     for command in commands_in(language, block)
 ]
 # The output of these has no ids or times in it, so it can be compared.
@@ -211,7 +214,5 @@ def test_the_other_commands_in_the_manual_succeed_in_order(reader, serve, provid
     for command in (each for each in OTHERS if not re.search(r"\bmake |^source ", each)):
         command = re.sub(r"\bID\b", lambda _: proxy.approvals()[0]["id"], command).replace("curl ", "curl --fail ")
         command = re.sub(r"\bRUN\b", lambda _: proxy.runs()[0]["id"], command)
-        # The keys are made in a store of their own, or every later command would need one.
-        more = {"CHECKREIN_STORE": "keys.db"} if " keys " in command else {}
-        process = reader(command, **variables, **more)
+        process = reader(command, **variables)
         assert process.wait(60) == 0, (command, reader.output())

@@ -48,6 +48,8 @@ spec:
               valueFrom: {secretKeyRef: {name: checkrein, key: CHECKREIN_STORE}}
             - name: CHECKREIN_ADMIN_TOKEN
               valueFrom: {secretKeyRef: {name: checkrein, key: CHECKREIN_ADMIN_TOKEN}}
+            # The baseline and the teams. As a variable, it reaches `checkrein keys` in the pod too.
+            - {name: CHECKREIN_CONFIG, value: /etc/checkrein/config.yaml}
             - {name: CHECKREIN_RETENTION, value: 90d}
           ports:
             - {name: agents, containerPort: 4100}

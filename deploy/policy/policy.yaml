@@ -1,3 +1,3 @@
-# The proxy takes its limits from this file, and the sidecar its rules. Both follow edits.
+# For keys with no team: the proxy takes its limits from this file, and the sidecar its rules. Both follow edits.
 version: 1
 include: [pack:starter]
