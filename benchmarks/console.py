@@ -1,93 +1,85 @@
 """How long each page's data takes with 100,000 stored runs, and what agents notice meanwhile."""
 
 import http.client
-import json
-import sqlite3
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from random import Random
 from statistics import median, quantiles
-
-from checkrein.core.conversation import Caller
-from checkrein.core.events import EventType, Record
-from checkrein.core.masking import Masker
-from checkrein.runs.model import Run
-from checkrein.runs.rollups import Rollups
-from checkrein.runs.states import StopReason
-from checkrein.store.opening import open_store
-from checkrein.store.repository import Repository
 
 from . import servers
 from .load import latencies_ms
+from .stored_runs import COMMON_WORD, RARE_WORD, fill
 from .tables import table
 from .workloads import SMALL
 
-RUNS, DAYS, TURNS = 100_000, 30, 3
+ROUNDS = 5
+MONTH = "period=30d&zone=Asia/Kathmandu"
+# Half of all runs have the first team, user, key or workspace, and half of all calls the first tool or rule.
+OWNERS = ["team=team_0", "team=team_3", "user=user_0", "user=none", "key=key_0", "workspace=/work/app_3"]
+FILTERS = [
+    *("state=cancelled", "session=none", "since=20d&until=19d", "model=model_1", "model=none", "verdict=deny"),
+    *("verdict=ask", "tool=tool_0", "tool=none", "tool=tool_7&rule=rule_3&verdict=deny", "tool=tool_0&state=cancelled"),
+    *(
+        f"q={word}{more}"
+        for word in (COMMON_WORD, RARE_WORD, "absent")
+        for more in ("", "&team=team_0", "&tool=tool_0")
+    ),
+    *(f"q={COMMON_WORD}&{other}" for other in ("user=none", "model=none", "until=25d")),
+]
 PAGES = [
-    *("overview?period=24h", "overview?period=30d", "policy?period=30d", "approvals?state=pending", "runs?limit=50"),
-    *("runs?state=cancelled", "runs?session=none", "runs?model=model_1", "runs?tool=tool_7&rule=rule_3"),
-    *("runs?model=model_1&state=cancelled", "runs?model=model_1&tool=none", "runs/{run}", "runs/{run}/events"),
+    *(f"overview?period={period}" for period in ("1h", "24h", "7d")),
+    *(f"overview?{MONTH}{team}" for team in ("", "&team=team_0")),
+    *(f"runs?limit=50&{filters}" for filters in ["", *OWNERS, *FILTERS]),
+    *("runs/{run}", "runs/{run}/events", "runs/{run}/story", "runs/{run}/facts"),
+    *(f"sessions?limit=50&{filters}" for filters in ("", "team=team_3", "user=none")),
+    "sessions/{session}",
+    *(f"spend?zone=Asia/Kathmandu&by={by}" for by in ("day", "model", "workspace", "team", "user", "key", "agent")),
+    *(f"spend?by={by}&{owner}" for by in ("day", "model", "user") for owner in OWNERS[::2]),
+    "spend.csv?by=user",
+    *(f"report?by={by}" for by in ("team", "model")),
+    *("policy?period=30d", "approvals?state=pending", "keys", "teams", "audit"),
 ]
 
 
-def fill(path):
-    """Through the store's own code, with three turns and calls in each run, 50 tools and 20 rules."""
-    open_store(path).close()
-    random, rollups, now = Random(1), Rollups(), time.time()
-    with closing(sqlite3.connect(path)) as db, db:
-        for number in range(RUNS):
-            at, model = now - DAYS * 86400 * (1 - number / RUNS), f"model_{number % 2}"
-            run = Run.start(f"session_{number // 3}", at, Caller(), model)
-            for turn in range(TURNS):
-                usage = {
-                    "input_tokens": 900,
-                    "output_tokens": 90,
-                    "usd": 0.01,
-                    "priced": "exact",
-                    "started_at": at - random.expovariate(0.3),
-                }
-                run.record(EventType.TURN_COMPLETED, at, None, turn=turn, model=model, **usage)
-                verdict = {"verdict": "allow", "enforced": True, "rules": [f"rule_{random.randrange(20)}"]}
-                run.record(EventType.CALL_DECIDED, at, None, tool=f"tool_{random.randrange(50)}", **verdict)
-            run.end(StopReason.FINAL_ANSWER if number % 10 else StopReason.DENIED, at)
-            repo = Repository(db)
-            repo.add_run(run)
-            repo.flush(Record.CALLS, Masker())
-            for event in run.new_events:
-                rollups.observe(run, event)
-        repo.add_rollups(rollups.take())
-        repo.forget_old_minutes(now)
-    return run.id
-
-
 def fetch_ms(proxy, page):
-    with closing(http.client.HTTPConnection("127.0.0.1", proxy.admin_port, timeout=30)) as admin:
+    with closing(http.client.HTTPConnection("127.0.0.1", proxy.admin_port, timeout=600)) as admin:
         began = time.perf_counter()
         admin.request("GET", f"/api/{page}", headers={"authorization": f"Bearer {servers.TOKEN}"})
-        if "error" in (body := json.load(admin.getresponse())) and body["error"]:
+        body = (response := admin.getresponse()).read()
+        if response.status != 200:
             raise SystemExit(f"{page}: {body}")
     return 1000 * (time.perf_counter() - began)
+
+
+def page_figures(proxy, page):
+    before = proxy.cpu_seconds()
+    times = [fetch_ms(proxy, page) for _ in range(ROUNDS)]
+    return [f"{each:.0f}" for each in (median(times), max(times), 1000 * (proxy.cpu_seconds() - before) / ROUNDS)]
 
 
 def report():
     with tempfile.TemporaryDirectory() as folder, servers.provider() as provider:
         run = fill(store := Path(folder) / "full.db")
+        pages = {page: page.format(run=run.id, session=run.session) for page in PAGES}
         with servers.checkrein(provider, store=store) as proxy, ThreadPoolExecutor(1) as pool:
+            indexing_seconds = fetch_ms(proxy, "overview") / 1000
+            time.sleep(3)  # For the last runs, which a reader does not wait for.
+            rows = [[f"`{name}`", *page_figures(proxy, page)] for name, page in pages.items()]
             alone = latencies_ms(proxy, "chat", SMALL, 4)
-            traffic, times = pool.submit(latencies_ms, proxy, "chat", SMALL, 10), {page: [] for page in PAGES}
+            traffic, busy = pool.submit(latencies_ms, proxy, "chat", SMALL, 15), []
             while not traffic.done():
-                for page in PAGES:
-                    times[page].append(fetch_ms(proxy, page.format(run=run)))
-    rows = [[f"`{page}`", f"{median(each):.0f}", f"{max(each):.0f}"] for page, each in times.items()]
+                busy += [fetch_ms(proxy, page) for page in pages.values() if not traffic.done()]
     agents = [
         [name, f"{median(each):.1f}", f"{quantiles(each, n=100)[-1]:.1f}"]
         for name, each in (("Alone", alone), ("While pages load without pause", traffic.result()))
     ]
-    return (
-        table(["Page", "Median, ms", "Slowest, ms"], rows)
-        + "\n\n"
-        + table(["An agent's request", "Median, ms", "p99, ms"], agents)
+    return "\n\n".join(
+        [
+            f"The first page waits {indexing_seconds:.0f} s for the runs to be indexed, as it would after an upgrade.",
+            table(["Page", "Median, ms", "Slowest, ms", "CPU, ms"], rows),
+            f"Beside a busy agent, a page takes a median of {median(busy):.0f} ms, and at most {max(busy):.0f}.",
+            table(["An agent's request", "Median, ms", "p99, ms"], agents),
+        ]
     )

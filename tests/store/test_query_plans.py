@@ -53,4 +53,4 @@ def test_no_statement_of_retention_or_the_sweep_reads_a_whole_table(serve, provi
     with connect(proxy.store) as db:
         scans = {sql: tables_read_whole(db, sql, values) - SMALL for sql, values in statements.copy().items()}
     assert {sql: tables for sql, tables in scans.items() if tables} == {}
-    assert {"DELETE FROM keyed_replies WHERE run = ?", "DELETE FROM tallies WHERE since < ?"} <= scans.keys()
+    assert {"DELETE FROM keyed_replies WHERE run = ?", "DELETE FROM call_index WHERE run = ?"} <= scans.keys()

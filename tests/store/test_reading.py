@@ -48,12 +48,6 @@ def cli(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def new_store(engine, request, tmp_path):
-    """Where a store could be. Nothing has used it."""
-    return str(tmp_path / "store.db") if engine == "sqlite" else request.getfixturevalue("postgres").new_database()
-
-
-@pytest.fixture
 def local_zone(monkeypatch):
     def set_zone(name):
         monkeypatch.setenv("TZ", name)
@@ -322,11 +316,6 @@ def test_each_model_of_a_run_is_charged_its_own_turns_and_the_run_counts_once(cl
         "gpt-4o-mini": (1, 2, pytest.approx(costs["gpt-4o-mini"]), "exact"),
         "home-brew": (0, 1, 0, "unknown"),
     }
-    assert by_model() == expected
-    # Older runs are told apart by their tags.
-    proxy.admin("/api/runs?model=gpt-4o")
-    proxy.sql("UPDATE runs SET updated_at = updated_at - 60")
-    proxy.sql("DELETE FROM events WHERE run IN (SELECT id FROM runs WHERE name = 'plain')")
     assert by_model() == expected
 
 

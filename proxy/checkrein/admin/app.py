@@ -19,8 +19,10 @@ from checkrein.admin.api.policy import policy_routes
 from checkrein.admin.api.responses import error_response
 from checkrein.admin.api.runs import run_routes
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.api.session_list import session_list_routes
 from checkrein.admin.api.sessions import session_routes
 from checkrein.admin.api.sign_in import sign_in_routes
+from checkrein.admin.api.spend import spend_routes
 from checkrein.admin.api.story import story_routes
 from checkrein.admin.api.tasks import task_routes
 from checkrein.admin.api.teams import team_routes
@@ -50,6 +52,8 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *key_routes(services),
         *team_routes(services),
         *overview_routes(services),
+        *spend_routes(services),
+        *session_list_routes(services),
         *policy_routes(services),
         *audit_routes(services),
     ]

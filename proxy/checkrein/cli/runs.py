@@ -19,7 +19,7 @@ from checkrein.cli.wording import ORPHANED
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
-_FILTERS = ("state", "session", "model", "tool", "rule", "workspace", "since", "until", *OWNER)
+_FILTERS = ("state", "session", "model", "tool", "rule", "verdict", "q", "workspace", "since", "until", *OWNER)
 
 
 @click.group(commands=[show, export, compare])
@@ -36,6 +36,12 @@ def runs() -> None:
 @click.option("--model", help="Only runs that asked for this model.")
 @click.option("--tool", help="Only runs in which the model called this tool.")
 @click.option("--rule", help="Only runs in which this rule gave a verdict.")
+@click.option(
+    "--verdict",
+    type=click.Choice(["allow", "ask", "deny", "simulate", "reported"]),
+    help="Only runs in which a call had this verdict.",
+)
+@click.option("--text", "q", metavar="TEXT", help="Only runs in which a call's recorded arguments have this text.")
 @owner
 @click.option("--workspace", metavar="FOLDER", type=os.path.realpath, help="Only runs that worked in this folder.")
 @options.period
@@ -43,7 +49,10 @@ def runs() -> None:
 @options.as_json
 @options.records
 def list_runs(limit: int, as_json: bool, **given: Any) -> None:
-    """List runs, the newest first."""
+    """List runs, the newest first.
+
+    --tool, --rule, --verdict and --text together describe one call, which is shown in the last column.
+    """
     filters = {key: given.pop(key) for key in _FILTERS}
     with open_records(**given) as records:
         found = list(islice(records.runs(**filters), limit))

@@ -10,15 +10,14 @@ from starlette.exceptions import HTTPException
 
 from checkrein.admin.api.audit_reading import AuditQuery, read_audit
 from checkrein.admin.api.models import Page
+from checkrein.admin.api.run_list import RunsQuery, read_runs
 from checkrein.admin.api.run_reading import (
     EventsQuery,
     ReportQuery,
-    RunsQuery,
     read_events,
     read_facts,
     read_report,
     read_run,
-    read_runs,
 )
 from checkrein.core.errors import SetupError
 from checkrein.core.jsontext import Json
@@ -44,7 +43,7 @@ class StoredRecords:
         return self._items(lambda query: read_facts(self._repo, run_id), {})
 
     def report(self, **query: Any) -> Json:
-        with _as_setup_error():
+        with _as_setup_error(), self._repo.snapshot():
             return read_report(self._repo, ReportQuery(**query), self._is_served).as_json()
 
     def audit(self, **filters: Any) -> Iterator[Json]:
@@ -54,7 +53,7 @@ class StoredRecords:
         query = {name: value for name, value in filters.items() if value is not None}
         while True:
             self._repo.forget_loaded_runs()
-            with _as_setup_error():
+            with _as_setup_error(), self._repo.snapshot():
                 page = read_page(query)
             yield from (item.as_json() for item in page.items)
             if page.next is None:

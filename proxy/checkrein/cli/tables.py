@@ -27,7 +27,13 @@ def _run_row(run: dict[str, Any]) -> dict[str, str]:
         "DENIALS": str(run["denials"]),
         "AGENT": run["agent"] or "-",
         "WORKSPACE": run.get("workspace") or "-",
-    }
+    } | ({"MATCH": _match_in_words(run["match"])} if run.get("match") else {})
+
+
+def _match_in_words(match: dict[str, Any]) -> str:
+    verdict = match["verdict"] if match["enforced"] or match["verdict"] == "allow" else f"would {match['verdict']}"
+    what = f"{match['tool']} {match['text']}".strip() if match["tool"] else f"a request for {match['model']}"
+    return f"{verdict} {what}" + (f" (and {match['count'] - 1:,} more)" if match["count"] > 1 else "")
 
 
 def state_in_words(run: dict[str, Any]) -> str:

@@ -1,82 +1,87 @@
-"""Sums over events for the console's charts, and the tags by which runs are found."""
+"""Counts that add up over runs, and the cells of time in which their sums are stored."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 from enum import StrEnum, auto
 
-from checkrein.core.events import SIDE_REQUESTS, Event, EventType
-from checkrein.core.jsontext import Json
-from checkrein.core.text import BoundedNames
-from checkrein.runs.model import Run
+from checkrein.core.usage import Priced
+from checkrein.runs.totals import COUNTS, Totals
 
 MINUTE, HOUR = 60, 3600
+CELL_SECONDS = (4 * HOUR, 15 * MINUTE, MINUTE)  # Each is a multiple of the next.
 _LATENCY_STEP = 1.25  # Each band of latency is this much wider than the one before.
+
+# A key is TOPIC:NAME. The topic is a `Topic`, or one of `Totals`' counts with a model as the name.
+Counts = dict[str, int]
 
 
 class Topic(StrEnum):
     OUTCOME = auto()
-    TOKENS = auto()
-    MICRO_USD = auto()
-    PRICED = auto()  # Turns, by how well their cost is known.
     VERDICT = auto()
     TOOL = auto()
     RULE = auto()
     LATENCY = auto()
+    # The rest are by model. Flags are kept as counts, so that a run can be taken out of a sum again.
+    FILES_CHANGED = auto()
+    HAS_FILE_COUNT = auto()
+    ESTIMATED_TOKENS = auto()
+    ESTIMATED_PRICE = auto()
+    UNKNOWN_PRICE = auto()
 
 
-def tag(kind: str, name: str) -> str:
-    return f"{kind}:{name}"
+PRICE_TOPICS: dict[str, Topic] = {Priced.ESTIMATED: Topic.ESTIMATED_PRICE, Priced.UNKNOWN: Topic.UNKNOWN_PRICE}
 
 
-class Rollups:
-    """Sums are gathered in memory and stored in batches, since every turn would otherwise write the same few rows."""
-
-    def __init__(self) -> None:
-        self._sums: Counter[tuple[int, Topic, str]] = Counter()
-        self._tags: set[tuple[str, str]] = set()
-        self._bounded: defaultdict[Topic, BoundedNames] = defaultdict(BoundedNames)
-
-    def observe(self, run: Run, event: Event) -> None:
-        data, sums, minute = event.data, self._sums, int(event.at) // MINUTE * MINUTE
-        match event.type:
-            case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
-                sums[minute, Topic.OUTCOME, data["stop_reason"]] += 1
-            case EventType.TURN_COMPLETED:
-                self._add_usage(run, data, minute)
-                sums[minute, Topic.LATENCY, _latency_band(event.at - data["started_at"])] += 1
-            case type if type in SIDE_REQUESTS and data["input_tokens"]:
-                self._add_usage(run, data, minute)
-            case EventType.CALL_DECIDED:
-                is_only_reported = not data["enforced"] and data["verdict"] != "allow"
-                sums[minute, Topic.VERDICT, "reported" if is_only_reported else data["verdict"]] += 1
-                for topic, name in ((Topic.TOOL, data["tool"]), *((Topic.RULE, rule) for rule in data["rules"])):
-                    sums[minute, topic, self._bounded[topic](name)] += 1
-                    self._tags.add((tag(topic, name), run.id))
-
-    def _add_usage(self, run: Run, data: Json, minute: int) -> None:
-        sums = self._sums
-        sums[minute, Topic.TOKENS, "input"] += data["input_tokens"]
-        sums[minute, Topic.TOKENS, "output"] += data["output_tokens"]
-        sums[minute, Topic.MICRO_USD, "all"] += round((data["usd"] or 0) * 1e6)
-        if data["input_tokens"]:
-            sums[minute, Topic.PRICED, data["priced"]] += 1
-        self._tags.add((tag("model", data.get("model", run.model)), run.id))
-
-    def take(self) -> "Batch":
-        batch, self._sums, self._tags = (self._sums, self._tags), Counter(), set()
-        return batch
-
-    def give_back(self, batch: "Batch") -> None:
-        """Put back a batch that could not be stored."""
-        self._sums.update(batch[0])
-        self._tags |= batch[1]
+def add_counts(total: Counts, more: Counts, sign: int = 1) -> None:
+    """What comes to nothing is left out."""
+    for key, amount in more.items():
+        if amount := total.get(key, 0) + sign * amount:
+            total[key] = amount
+        else:
+            total.pop(key, None)
 
 
-Batch = tuple[Counter[tuple[int, Topic, str]], set[tuple[str, str]]]
+def by_topic(counts: Counts) -> defaultdict[str, dict[str, int]]:
+    topics: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for key, amount in counts.items():
+        topic, _, name = key.partition(":")
+        topics[topic][name] = amount
+    return topics
 
 
-def _latency_band(seconds: float) -> str:
-    return str(round(math.log(max(seconds * 1000, 1), _LATENCY_STEP)))
+def totals_by_model(counts: Counts) -> dict[str, Totals]:
+    topics = by_topic(counts)
+    models: defaultdict[str, Totals] = defaultdict(Totals)
+    for figure in COUNTS:
+        for model, amount in topics[figure].items():
+            setattr(models[model], figure, amount)
+    for model in topics[Topic.HAS_FILE_COUNT]:
+        models[model].files_changed = topics[Topic.FILES_CHANGED].get(model, 0)
+    for model in topics[Topic.ESTIMATED_TOKENS]:
+        models[model].estimated = True
+    for priced, topic in PRICE_TOPICS.items():
+        for model in topics[topic]:
+            models[model].priced = Priced(priced)
+    return dict(models)
+
+
+def cells_covering(start: int, end: int, sizes: tuple[int, ...] = CELL_SECONDS) -> Iterator[tuple[int, int, int]]:
+    """The fewest cells for a span of whole minutes, as (their size, the first one's start, the last one's end)."""
+    if start >= end:
+        return
+    size, smaller = sizes[0], sizes[1:]
+    first, last = -(-start // size) * size, end // size * size
+    if first >= last:
+        yield from cells_covering(start, end, smaller)
+        return
+    yield from cells_covering(start, first, smaller)
+    yield size, first, last
+    yield from cells_covering(last, end, smaller)
+
+
+def latency_band(seconds: float) -> int:
+    return round(math.log(max(seconds * 1000, 1), _LATENCY_STEP))
 
 
 def percentile(bands: dict[str, int], share: float) -> float | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from enum import StrEnum, auto
 from typing import Self
 
@@ -20,6 +20,10 @@ class Grouping(StrEnum):
     USER = auto()
     # Every time zone's days are made of these, so a client can add them up to its own.
     QUARTER_HOUR = auto()
+
+    @property
+    def column(self) -> str:
+        return "end_user" if self is Grouping.USER else self.value
 
 
 @dataclass(slots=True)
@@ -78,16 +82,8 @@ def add_up(parts: Iterable[tuple[str, Totals]]) -> dict[str, Totals]:
     return dict(sums)
 
 
-def split_by_model(run: Totals, first_model: str, charged: dict[str, Totals]) -> list[tuple[str, Totals]]:
-    """Share out one run. `charged` has the turns, tokens and cost of each model's finished turns.
-
-    The rest belongs to no one model, and goes to the one that took most turns. So the run is still counted once.
-    """
-    if not charged:
-        return [(first_model, run)]
-    unfinished = max(0, run.turns - sum(each.turns for each in charged.values()))
-    is_cost_lost = run.orphaned and unfinished
-    rest = replace(run, turns=unfinished, input_tokens=0, output_tokens=0, micro_usd=0, estimated=False)
-    rest.priced = Priced.UNKNOWN if is_cost_lost else Priced.EXACT
-    main_model = max(charged, key=lambda model: (charged[model].turns, charged[model].input_tokens, model))
-    return [*charged.items(), (main_model, rest)]
+def sum_of(parts: Iterable[Totals]) -> Totals:
+    total = Totals()
+    for part in parts:
+        total.add(part)
+    return total

@@ -1,4 +1,4 @@
-"""Background jobs, about once a second: staying in touch with other replicas, expiry, retention and rollups."""
+"""Background jobs, about once a second: staying in touch with other replicas, expiry, retention and the index."""
 
 import asyncio
 import itertools
@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from checkrein.admin.indexing import index_runs
 from checkrein.admin.keyring import Keyring
-from checkrein.admin.rollups import store_rollups
 from checkrein.core.errors import ProxyError, StoreError
 from checkrein.gateway.context import Gateway
 from checkrein.gateway.idempotency import KEPT_FOR
@@ -21,7 +21,6 @@ from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
 from checkrein.store.queries import RunsUnder
 from checkrein.store.switches import PAUSE
-from checkrein.telemetry.observers import Telemetry
 
 INTERVAL = 1.0
 LOST_AFTER = 15.0
@@ -30,17 +29,16 @@ REPLICA_LOST_AFTER = 5.0
 ROUNDS_OF_GRACE = 3
 RUNS_IN_A_BATCH = 20
 MAX_BATCHES = 50
+INDEXING_SECONDS = 0.5  # The most in one round.
 RELOAD_EVERY = 60  # Rounds between attempts to load a key's policy that did not load.
 
 log = logging.getLogger("checkrein")
 
 
 class BackgroundJobs:
-    def __init__(
-        self, guard: Guard, gateway: Gateway, keyring: Keyring, telemetry: Telemetry, retention: float | None
-    ) -> None:
+    def __init__(self, guard: Guard, gateway: Gateway, keyring: Keyring, retention: float | None) -> None:
         self._guard, self._gateway, self._keyring = guard, gateway, keyring
-        self._telemetry, self._retention = telemetry, retention
+        self._retention = retention
         self._rounds_in_touch = 0
         self._unclaimed_holds: set[TurnId] = set()
         self._by_policy: dict[str, Guard] = {"": guard}
@@ -67,7 +65,6 @@ class BackgroundJobs:
     async def finish(self) -> None:
         with suppress(StoreError):
             await self._charge_late()
-            await store_rollups(self._guard, self._telemetry)
 
     async def _run_once(self, number: int, began: float) -> None:
         guard = self._guard
@@ -90,7 +87,7 @@ class BackgroundJobs:
             idle = max(each.policy.settings.limits.idle for each in self._by_policy.values())
             step = partial(_remove_old_runs, retention=self._retention, idle=idle, with_sums=number % 3600 == 0)
             await _in_batches(guard, step)
-        await store_rollups(guard, self._telemetry)
+        await index_runs(guard, for_seconds=INDEXING_SECONDS)
         await guard.store.checkpoint()
 
     async def _load_policies_of_keys(self, retry: bool) -> None:
@@ -169,7 +166,6 @@ def _give_up_on_the_silent(tx: Transaction) -> bool:
 
 def _expire(tx: Transaction) -> bool:
     forgotten = tx.repo.forget_keyed_replies(tx.now - KEPT_FOR, BATCH)
-    tx.repo.forget_old_minutes(tx.now)
     return expire_approvals(tx) or forgotten == BATCH
 
 

@@ -95,7 +95,7 @@ class Proxy:
         hosts = HostCheck(settings.host, settings.allow_host)
         self._auth = AgentAuth(self.guard.store, self._keyring, hosts, settings)
         self._agent_app = AgentApp(self.guard, gateway, self._auth, self.targets, settings)
-        self._jobs = BackgroundJobs(self.guard, gateway, self._keyring, self.telemetry, settings.retention)
+        self._jobs = BackgroundJobs(self.guard, gateway, self._keyring, settings.retention)
         self._reloaders = [
             TeamsReloader(config_file, self.guard, site),
             ProviderKeysReloader(settings.provider_key, self.targets, held_keys),

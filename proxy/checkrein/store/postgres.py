@@ -115,6 +115,7 @@ def read_postgres(url: str) -> Iterator[Repository]:
         db = PostgresConnection(url, _application_name("reader"))
         with closing(db.raw):
             db.execute("SET default_transaction_read_only = on")
+            db.execute("SET default_transaction_isolation = 'repeatable read'")
             if db.execute("SELECT to_regclass('checkrein_version')").fetchone() == (None,):
                 raise StoreError(EMPTY)
             (version,) = db.execute("SELECT version FROM checkrein_version").fetchone()

@@ -16,12 +16,19 @@ EMPTY = "no proxy has ever used it"
 
 FIRST_RELEASED_VERSION = 6
 _FIRST_VERSION_WITH_FACTS = 12
+_FIRST_VERSION_WITH_INDEX = 20
 _NO_FACTS = "facts AS (SELECT '' AS session, '' AS name, '' AS key, 0 AS at, '' AS shown WHERE 1 = 0)"
 _FIRST_VERSION_WITH_AUDIT = 15
 _NO_AUDIT = (
     "audit AS (SELECT '' AS id, 0 AS at, '' AS actor, '' AS role, '' AS claimed, '' AS action, '' AS target, "
     "'' AS team, '' AS details WHERE 1 = 0)"
 )
+_NO_INDEX = [
+    "run_index AS (SELECT '' AS run, 0 AS seq, 0 AS started_at, '' AS team, '' AS tags, '' AS prompt, "
+    "'' AS first_call, '' AS of_events, '' AS of_run WHERE 1 = 0)",
+    "call_index AS (SELECT '' AS run, 0 AS seq, 0 AS verdict_seq, '' AS tags, '' AS text WHERE 1 = 0)",
+    "rollups AS (SELECT '' AS team, 0 AS seconds, 0 AS since, '' AS counts WHERE 1 = 0)",
+]
 # The columns that a migration fills from other rows. Any other starts as its field's default.
 _DERIVED_COLUMNS = {
     "priced": "CASE WHEN input_tokens > 0 AND EXISTS (SELECT 1 FROM events WHERE events.run = stored.id "
@@ -40,17 +47,22 @@ def with_current_runs(db: Connection, version: int, runs_table: str) -> Connecti
         raise StoreError(NEWER_RELEASE)
     if version < FIRST_RELEASED_VERSION:
         raise StoreError("it needs an upgrade, which `checkrein serve` makes when it starts")
+    has_index = version >= _FIRST_VERSION_WITH_INDEX
     present = {column[0] for column in db.execute("SELECT * FROM runs LIMIT 0", ()).description}
     added = [
         f"{_DERIVED_COLUMNS.get(field.name) or _default_in_sql(field)} AS {field.name}"
         for field in fields(Run)
         if field.metadata.get("stored", True) and field.name not in present
     ]
+    if not has_index:
+        added.append("-1 AS indexed_seq")
     tables = [f"runs AS NOT MATERIALIZED (SELECT *, {', '.join(added)} FROM {runs_table} stored)"] if added else []
     if version < _FIRST_VERSION_WITH_FACTS:
         tables.append(_NO_FACTS)
     if version < _FIRST_VERSION_WITH_AUDIT:
         tables.append(_NO_AUDIT)
+    if not has_index:
+        tables += _NO_INDEX
     return _Prefixed(db, f"WITH {', '.join(tables)} ") if tables else db
 
 
@@ -66,7 +78,7 @@ class _Prefixed:
         self._db, self._prefix = db, prefix
 
     def execute(self, sql: str, parameters: Sequence[Any], /) -> Any:
-        return self._db.execute(self._prefix + sql, parameters)
+        return self._db.execute(self._prefix + sql if sql.startswith("SELECT") else sql, parameters)
 
     def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Any:
         return self._db.executemany(self._prefix + sql, rows)

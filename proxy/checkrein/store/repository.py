@@ -14,16 +14,21 @@ from checkrein.store.refusals import RefusalQueries
 from checkrein.store.replicas import ReplicaQueries
 from checkrein.store.replies import ReplyQueries
 from checkrein.store.retention import RetentionQueries
-from checkrein.store.rollups import RollupQueries
 from checkrein.store.runs import RunQueries
+from checkrein.store.search import SearchQueries
+from checkrein.store.session_list import SessionListQueries
 from checkrein.store.sessions import SessionQueries
 from checkrein.store.sign_ins import SignInQueries
+from checkrein.store.spend import SpendQueries
 from checkrein.store.switches import SwitchQueries
 from checkrein.store.turns import TurnQueries
 
 
 class Repository(
     RunQueries,
+    SessionListQueries,
+    SpendQueries,
+    SearchQueries,
     TurnQueries,
     CorrelationQueries,
     EditQueries,
@@ -35,11 +40,10 @@ class Repository(
     SignInQueries,
     MemoryQueries,
     CheckAnswerQueries,
-    RollupQueries,
     BaselineQueries,
     KeyQueries,
-    ReplicaQueries,
     RetentionQueries,
+    ReplicaQueries,
     RefusalQueries,
     AuditQueries,
     DeliveryQueries,

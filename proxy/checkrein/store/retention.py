@@ -3,6 +3,7 @@
 from checkrein.runs.keys import DAY
 from checkrein.runs.model import new_id
 from checkrein.store.refusals import RefusalQueries
+from checkrein.store.run_index import IndexQueries
 
 _RUN_TABLES = (
     "events",
@@ -11,7 +12,8 @@ _RUN_TABLES = (
     "marks",
     "approvals",
     "holds",
-    "run_tags",
+    "run_index",
+    "call_index",
     "keyed_replies",
     "background_turns",
 )
@@ -41,7 +43,7 @@ _KEEP_CALLS = (
 )
 
 
-class RetentionQueries(RefusalQueries):
+class RetentionQueries(IndexQueries, RefusalQueries):
     def remove_runs(self, before: float, session_idle_since: float, limit: int) -> int:
         """A session's last run is how its next request finds it, so that stays for as long as the session is live."""
         old = self._rows(
@@ -53,6 +55,7 @@ class RetentionQueries(RefusalQueries):
         run_ids = [(run_id,) for run_id, _ in old]
         for sql in (_KEEP_SUMS, _KEEP_CALLS):
             self._db.executemany(sql, run_ids)
+        self.remove_from_rollups([run_id for run_id, _ in old])
         for table in _RUN_TABLES:
             self._db.executemany(f"DELETE FROM {table} WHERE run = ?", run_ids)
         self._db.executemany("DELETE FROM runs WHERE id = ?", run_ids)
@@ -63,10 +66,9 @@ class RetentionQueries(RefusalQueries):
         return len(old)
 
     def remove_sums(self, before: float) -> None:
-        """Sums are small and serve a month's charts and budgets, so they are kept a month longer than runs."""
+        """Sums are small and serve a month's budgets, so they are kept a month longer than runs."""
         self.remove_refusals(before)
         before -= _MONTH
-        self._db.execute("DELETE FROM tallies WHERE since < ?", (int(before),))
         self._db.execute("DELETE FROM baselines WHERE at < ?", (before,))
         self._db.execute("DELETE FROM conversations WHERE used_at < ?", (before,))
         self._db.execute("DELETE FROM key_usage WHERE day < ?", (int(before // DAY),))

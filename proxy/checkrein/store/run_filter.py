@@ -14,6 +14,7 @@ class RunFilter(NamedTuple):
     until: float | None = None
     team: str | None = None
     user: str | None = None
+    is_open: bool = False
 
     def conditions(self) -> dict[str, object]:
         """Each condition in SQL, with its value."""
@@ -27,5 +28,6 @@ class RunFilter(NamedTuple):
             "workspace = ?": self.workspace,
             "started_at >= ?": self.since,
             "started_at < ?": self.until,
+            "ended_at IS NULL AND ?": self.is_open or None,
         }
         return {condition: value for condition, value in conditions.items() if value not in (None, "")}

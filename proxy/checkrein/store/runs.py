@@ -52,15 +52,10 @@ class RunQueries(TotalQueries, ReplicaQueries):
     def runs(self, limit: int, before: str | None, state: str | None, session: str | None) -> list[Run]:
         return self.matching_runs(RunFilter(state, session), limit, before)
 
-    def matching_runs(self, only: RunFilter, limit: int, before: str | None, tags: Sequence[str] = ()) -> list[Run]:
+    def matching_runs(self, only: RunFilter, limit: int, before: str | None) -> list[Run]:
         """The newest first."""
         conditions = only.conditions() | ({"id < ?": before} if before else {})
-        clause, values = f"{where(conditions)} ORDER BY id DESC LIMIT ?", [*conditions.values(), limit]
-        if not tags:
-            return self._load_runs(clause, *values)
-        # The first tag's index has its runs in order, so a page reads no more of them than it needs.
-        joins = " ".join(f"JOIN run_tags t{at} ON t{at}.run = id AND t{at}.tag = ?" for at in range(len(tags)))
-        return self._load_runs(f"{joins} {clause.replace('ORDER BY id', 'ORDER BY t0.run')}", *tags, *values)
+        return self._load_runs(f"{where(conditions)} ORDER BY id DESC LIMIT ?", *conditions.values(), limit)
 
     def forget_loaded_runs(self) -> None:
         """For a reader that goes through more runs than it should keep in memory."""
@@ -70,9 +65,6 @@ class RunQueries(TotalQueries, ReplicaQueries):
         """Whether any proxy is there to carry on the open runs."""
         heard_from = self._rows("SELECT id FROM replicas WHERE alive_at > ?", now - _SILENT_AFTER)
         return any(not self.has_left(replica) for (replica,) in heard_from)
-
-    def count_open_runs(self) -> int:
-        return int(self._rows("SELECT count(*) FROM runs WHERE ended_at IS NULL")[0][0])
 
     def open_runs(self, session: str) -> list[Run]:
         return self._load_runs("WHERE session = ? AND ended_at IS NULL", session)

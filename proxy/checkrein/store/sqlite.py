@@ -108,7 +108,11 @@ class SqliteStore(Store):
             return query(Repository(self._db))
 
     async def read(self, query: Callable[[Repository], T]) -> T:
-        return await asyncio.to_thread(self._on_new_connection, lambda db: query(Repository(db)))
+        def run_query(db: sqlite3.Connection) -> T:
+            with (repo := Repository(db)).snapshot():
+                return query(repo)
+
+        return await asyncio.to_thread(self._on_new_connection, run_query)
 
     @contextmanager
     def session(self) -> Iterator[Repository]:

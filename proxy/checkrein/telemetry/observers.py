@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from checkrein.core.masking import Masker
 from checkrein.runs.model import Run
-from checkrein.runs.rollups import Rollups
 from checkrein.telemetry.exporters import chosen_exporters
 from checkrein.telemetry.metrics import Metrics
 from checkrein.telemetry.narration import log_event
@@ -22,7 +21,7 @@ FLUSH_TIMEOUT = 3.0
 
 class Telemetry:
     def __init__(self, masker: Callable[[], Masker]) -> None:
-        self.metrics, self.rollups = Metrics(), Rollups()
+        self.metrics = Metrics()
         self.traces = _start_tracing(masker)
         self._batch: list[tuple[Run, Masker]] = []
 
@@ -52,7 +51,6 @@ class Telemetry:
             for event in run.new_events:
                 log_event(run, event)
                 self.metrics.observe(run, event)
-                self.rollups.observe(run, event)
             if self.traces:
                 self.traces.observe(run, masker)
 

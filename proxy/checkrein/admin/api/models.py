@@ -255,31 +255,6 @@ class TeamReply(ApiModel):
     resets_at: Timestamp
 
 
-class NameCount(ApiModel):
-    name: str
-    count: int
-
-
-class LatencySeries(ApiModel):
-    p50: list[float | None]
-    p95: list[float | None]
-
-
-class OverviewReply(ApiModel):
-    """Each series has one value for each of `times`."""
-
-    times: list[int]
-    outcomes: dict[str, list[int]]
-    tokens: dict[str, list[int]]
-    usd: list[float]
-    priced: Priced
-    verdicts: dict[str, list[int]]
-    latency: LatencySeries
-    tools: list[NameCount]
-    rules: list[NameCount]
-    open_runs: int
-
-
 # policy/explaining.py fills in the models from here on. Any further field of its own, such as `does`, passes through.
 class RuleSummary(ApiModel, extra="allow"):
     id: str

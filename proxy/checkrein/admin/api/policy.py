@@ -1,5 +1,6 @@
 """The routes that show the policy that a key's traffic gets, and explain a verdict."""
 
+import time
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -9,8 +10,8 @@ from checkrein.admin.api.lookups import or_404
 from checkrein.admin.api.models import ExplainReply, LoadedPolicy, PolicyLoadFailure, PolicyReply
 from checkrein.admin.api.periods import PeriodQuery
 from checkrein.admin.api.services import AdminServices
-from checkrein.admin.roles import Audience, Operator
-from checkrein.admin.rollups import store_rollups
+from checkrein.admin.indexing import read_indexed
+from checkrein.admin.roles import Audience
 from checkrein.core.calls import Call
 from checkrein.core.jsontext import Json
 from checkrein.core.periods import Period
@@ -22,7 +23,7 @@ from checkrein.policy.explaining import describe_rules
 from checkrein.policy.explaining_overrides import describe_with_overrides
 from checkrein.policy.inputs import PolicyInput, SessionFacts
 from checkrein.runs.keys import Key
-from checkrein.runs.rollups import Topic
+from checkrein.store.run_filter import RunFilter
 
 
 class _WhoseQuery(BaseModel, defer_build=True):
@@ -56,11 +57,11 @@ def policy_routes(services: AdminServices) -> Endpoints:
         return None
 
     @api.get("/api/policy", Audience.TEAM)
-    async def show_policy(operator: Operator, query: _PolicyQuery) -> PolicyReply:
+    async def show_policy(query: _PolicyQuery) -> PolicyReply:
         """The policy in force for a key, a team or the proxy, any baseline, and how often each rule fired."""
-        guard, buckets = await services.guard.for_key(await key_for(query.key, query.team)), query.buckets()
-        await store_rollups(services.guard, services.telemetry)
-        fired = {} if operator.team else await read(lambda repo: repo.totals(Topic.RULE, buckets.start, buckets.step))
+        guard = await services.guard.for_key(await key_for(query.key, query.team))
+        only = RunFilter(since=query.start(time.time()), team=query.team)
+        fired = await read_indexed(services.guard, lambda repo: repo.rules_fired(only))
         policy = guard.policy
         as_they_hold: Json = {"on_deny": policy.settings.on_deny, "record": policy.settings.record}
         return PolicyReply(

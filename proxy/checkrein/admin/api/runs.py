@@ -6,18 +6,17 @@ from checkrein.admin.api.lookups import get_run
 from checkrein.admin.api.models import EventReply, FactReply, Page, ReportReply, RunDetailReply, RunReply
 from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.run_limits import limits_of
+from checkrein.admin.api.run_list import ListedRun, RunsQuery, read_runs
 from checkrein.admin.api.run_reading import (
     EventsQuery,
     ReportQuery,
-    RunsQuery,
     read_events,
     read_facts,
     read_report,
-    read_runs,
 )
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.indexing import read_indexed
 from checkrein.admin.roles import Audience, Operator
-from checkrein.admin.rollups import store_rollups
 from checkrein.guard import operators
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
@@ -27,10 +26,10 @@ def run_routes(services: AdminServices) -> Endpoints:
     api, read = Endpoints(), services.guard.store.read
 
     @api.get("/api/runs", Audience.TEAM)
-    async def list_runs(query: RunsQuery) -> Page[RunReply]:
+    async def list_runs(query: RunsQuery) -> Page[ListedRun]:
         """Runs, the newest first."""
-        if query.tags:
-            await store_rollups(services.guard, services.telemetry)
+        if query.model or any(query.call):
+            return await read_indexed(services.guard, lambda repo: read_runs(repo, query))
         return await read(lambda repo: read_runs(repo, query))
 
     @api.get("/api/runs/{run}", Audience.TEAM)
@@ -54,7 +53,7 @@ def run_routes(services: AdminServices) -> Endpoints:
     @api.get("/api/report", Audience.TEAM)
     async def report(query: ReportQuery) -> ReportReply:
         """What runs add up to."""
-        return await read(lambda repo: read_report(repo, query))
+        return await read_indexed(services.guard, lambda repo: read_report(repo, query))
 
     @api.post("/api/runs/{run}/cancel", Audience.ADMIN)
     async def cancel_run(operator: Operator, run: str, body: OperatorRequest) -> RunReply:
