@@ -14,10 +14,6 @@ class Operator(NamedTuple):
     def sees(self, team: str) -> bool:
         return self.team in ("", team)
 
-    def recorded_as(self, claimed: str) -> str:
-        """Whoever has the admin token may give any name. An approver is always recorded under their key's name."""
-        return claimed if self.is_admin else self.name
-
 
 ADMIN = Operator("admin", is_admin=True)
 

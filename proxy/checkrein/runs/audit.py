@@ -26,6 +26,7 @@ class AuditAction(StrEnum):
     SIGNED_OUT = "console.signed_out"
     POLICY_LOADED = "policy.loaded"
     POLICY_FAILED = "policy.load_failed"
+    POLICY_REMOVED = "policy.removed"
 
 
 class ActorRole(StrEnum):

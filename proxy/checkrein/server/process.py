@@ -15,6 +15,7 @@ from checkrein.admin.api.services import AdminServices
 from checkrein.admin.app import admin_app
 from checkrein.admin.auth import AdminAuth
 from checkrein.admin.keyring import Keyring
+from checkrein.admin.policy_history import PolicyHistory
 from checkrein.admin.single_sign_on import SingleSignOn
 from checkrein.core.errors import SetupError
 from checkrein.core.held_keys import HeldKeys
@@ -115,7 +116,8 @@ class Proxy:
         sandboxes = Sandboxes(
             self._server, self._agent_app, connections, store, (agents.port, admins.port), settings, config
         )
-        services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes, self._snapshots)
+        self._history = PolicyHistory(self.guard, self._keyring)
+        services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes, self._history, self._snapshots)
         self._admin_app = admin_app(services, self._admin_auth, hosts, agents.port, temporary)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
 
@@ -165,11 +167,12 @@ class Proxy:
     @asynccontextmanager
     async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
         await self._jobs.start()
+        await self._history.catch_up()
         if any(target.model for target in self.targets.values()):
             self._providers.translator.start()
         self.guard.policies.start_watching(self.telemetry.metrics.note_policy_load)
         tasks = [asyncio.create_task(self._jobs.run())]
-        tasks.append(asyncio.create_task(self._webhooks.run(self.guard)))
+        tasks += map(asyncio.create_task, (self._history.run(), self._webhooks.run(self.guard)))
         tasks += [asyncio.create_task(each.watch(self.telemetry.metrics.note_reload)) for each in self._reloaders]
         yield
         for task in tasks:

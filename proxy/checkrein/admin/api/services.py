@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from typing import NamedTuple, Protocol
 
 from checkrein.admin.keyring import Keyring
+from checkrein.admin.policy_history import PolicyHistory
 from checkrein.core.errors import ProxyError
 from checkrein.guard.guard import Guard
 from checkrein.policy.confinement import Confinement
@@ -32,6 +33,7 @@ class AdminServices(NamedTuple):
     keyring: Keyring
     telemetry: Telemetry
     sandboxes: SandboxServer
+    policy_history: PolicyHistory
     snapshots: GitSnapshots
 
     async def guard_for_run(self, find_run: Callable[[Repository], Run]) -> Guard:
