@@ -250,3 +250,26 @@ def test_replay_and_exec_take_a_baseline(company, provider, tmp_path):
     assert (
         "missing.yaml" in run_command(tmp_path, "exec", "--baseline", "missing.yaml", "--admin-port", 0, "true").stderr
     )
+
+
+def test_a_steered_model_is_judged_by_the_baseline_at_each_try(company, provider):
+    firm = company(NO_DELETES)
+    provider.replies(DELETION, call("delete_user", id=7), call("get_order", id=7))
+
+    response = firm.talk(f"{REPORT}on_deny: steer").send()
+
+    assert [each["function"]["name"] for each in calls_in(response)] == ["get_order"]
+    assert [each["baseline"] for each in firm.events(response, "call.decided")] == [True, True, False]
+
+
+def test_what_a_keys_policy_trusts_grounds_nothing_for_the_baseline(company, provider):
+    def trusting(places):
+        return f"{ALLOW_ALL}\nrules: [{{id: known, tools: send, grounded: {{args: to, in: {places}}}}}]"
+
+    provider.replies(call("fetch"), call("send", to="ann@example.com"), call("send", to="bob@example.com"))
+    firm = company(trusting("user"))
+
+    response = firm.talk(trusting("[user, fetch]"), "Write to ann@example.com").work(lambda: "bob@example.com")
+
+    assert '"known" in company.yaml' in said(response)
+    assert [each["tool"] for each in firm.events(response, "call.released")] == ["fetch", "send"]

@@ -33,8 +33,8 @@ def make_agent():
 
 @pytest.fixture(params=["socket", "polling", "conversation"])
 def guard(request, serve, make_agent):
-    def start(policy=ALLOW_ALL):
-        proxy = serve(policy)
+    def start(policy=ALLOW_ALL, **settings):
+        proxy = serve(policy, **settings)
         return make_agent(request.param, proxy.url), proxy
 
     return start

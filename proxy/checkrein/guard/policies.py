@@ -1,6 +1,7 @@
 """Which policy applies to whom: the proxy's own, unless a key names another, and beside either any baseline."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Mapping
 
 from checkrein.core.errors import SetupError
@@ -11,6 +12,8 @@ from checkrein.policy.decider import Policy
 from checkrein.policy.patterns.paths import Site
 from checkrein.runs.keys import Key
 from checkrein.runs.teams import Team
+
+log = logging.getLogger("checkrein")
 
 
 class Policies:
@@ -40,6 +43,8 @@ class Policies:
         if not (known and known[0] is baseline and known[1] is own):
             assert isinstance(baseline, BaselinePolicy)
             known = self._joined[watcher] = baseline, own, with_baseline(baseline, own)
+            for warning in known[2].own.warnings[len(own.warnings) :]:  # The watcher has logged the others.
+                log.warning("policy warning: %s", warning)
         return known[2]
 
     def reference_for(self, key: Key) -> str:

@@ -9,6 +9,7 @@ from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience
 from checkrein.guard.launches.tasks import accept_condition, find_attempt, save_attempt
+from checkrein.guard.limits.run_budget import run_limits
 from checkrein.runs.tasks import TaskAttempt
 
 
@@ -28,7 +29,7 @@ def task_routes(services: AdminServices) -> Endpoints:
     async def set_task(session: str, body: _TaskRequest) -> TaskStartReply:
         """Give a session that is yet to be launched the condition for accepting its work."""
         await guard.commit(lambda tx: save_attempt(tx.repo, session, TaskAttempt(body.accept)))
-        return TaskStartReply(time_limit=guard.policy.settings.limits.run.time)
+        return TaskStartReply(time_limit=run_limits(guard.policy).get("time"))
 
     @api.get("/api/sessions/{session:path}/task", Audience.ALL_TEAMS)
     async def show_task(session: str) -> TaskReply:
