@@ -178,6 +178,21 @@ def test_a_team_hears_only_of_its_own_runs_while_another_teams_hook_hangs(serve,
     assert "hush" not in proxy.stored_text()
 
 
+def test_a_teams_hook_is_reloaded_and_what_was_waiting_goes_to_its_new_url(serve, provider, hook):
+    provider.always(call("refund"))
+    hook.always(lambda request: Raw(b"", 404 if request.path == "/typo" else 200))
+    proxy = serve(ASK_AND_STOP, teams={"a": {"webhook": f"{hook.url}/typo"}}, environment={})
+    run = ask(proxy, proxy.new_key("bot", team="a"))
+    eventually(lambda: told(hook, "/typo"))
+
+    config = proxy.folder / "config.yaml"
+    config.write_text(config.read_text().replace("/typo", "/right"))
+
+    eventually(lambda: told(hook, "/right") == both_of(run))
+    assert 'The webhook of the team "a" was not told of approval.requested' in proxy.log
+    assert not re.search("/typo|/right", proxy.log + proxy.stored_text())
+
+
 def test_a_team_is_warned_once_when_its_budget_is_nearly_spent(serve, provider, hook):
     proxy = serve(teams={"a": {"turns": 10, "webhook": hook.url}})
     key = proxy.new_key("bot", team="a")

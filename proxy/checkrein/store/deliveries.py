@@ -20,7 +20,13 @@ class DeliveryQueries(Queries):
         self._save(_DELIVERIES, delivery)
 
     def hooks_with_deliveries(self) -> list[str]:
-        return [hook for (hook,) in self._rows("SELECT DISTINCT hook FROM deliveries")]
+        """One look in the index for each hook, where DISTINCT would read every waiting message."""
+        hooks, after = [], "SELECT hook FROM deliveries WHERE hook {} ? ORDER BY hook LIMIT 1"
+        rows = self._rows(after.format(">="), "")
+        while rows:
+            hooks.append(rows[0][0])
+            rows = self._rows(after.format(">"), hooks[-1])
+        return hooks
 
     def next_delivery(self, hook: str, replica: str, now: float) -> WebhookDelivery | None:
         """The one that has been due longest, of the replica's own and those of replicas that are gone."""
