@@ -18,6 +18,7 @@ def start_logging() -> None:
     signal.signal(signal.SIGTERM, _drain_and_terminate)
     # Our format shows none of these, and looking them up costs time on every line.
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None  # The name under which the logging manual offers this switch.
     logging.getLogger("checkrein").setLevel(logging.INFO)
 
 

@@ -1,14 +1,16 @@
 """uvicorn, with the proxy's settings, a limit on a request's URL and headers, and WebSockets where they are served."""
 
+import asyncio
 import socket
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from checkrein.server.bodies import MAX_BODY_BYTES
+from checkrein.server.first_write import FirstWrite
 from checkrein.server.sockets import KEEP_ALIVE_SECONDS
 
 SHUTDOWN_TIMEOUT = 120
@@ -47,7 +49,10 @@ class _Protocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._head_bytes_left = MAX_HEAD_BYTES
+        earlier = self.cycle
         super().on_headers_complete()
+        if self.cycle is not earlier:  # A WebSocket's handshake has no cycle.
+            self.cycle.transport = cast(asyncio.Transport, FirstWrite(self.cycle))
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes_left = MAX_HEAD_BYTES
