@@ -79,6 +79,18 @@ def test_runs_events_approvals_and_keys_read_as_they_did(upgrade, snapshot):
     assert send(proxy, snapshot["continued"]["chat"], snapshot["keys"]["revoked"]).status_code == 401
 
 
+def test_a_key_has_no_team_and_keeps_its_usage_when_changed_and_rotated(upgrade):
+    proxy = upgrade()
+    keys = [key for key in proxy.admin("/api/keys").json()["items"] if not (key["revoked_at"] or key["approver"])]
+    assert {(key["team"], key["expires_at"]) for key in keys} == {(None, None)}
+
+    for key in keys:
+        proxy.admin(f"/api/keys/{key['name']}", "PATCH", turns=1000).raise_for_status()
+        rotated = proxy.admin(f"/api/keys/{key['name']}/rotate", "POST").json()
+
+        assert (rotated["used"], rotated["budget"]) == (key["used"], key["budget"] | {"turns": 1000})
+
+
 def test_a_held_reply_is_approved_and_collected_without_asking_the_provider(upgrade, snapshot, provider):
     proxy, approver = upgrade(), {"authorization": f"Bearer {snapshot['keys']['approver']}"}
 

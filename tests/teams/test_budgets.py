@@ -82,7 +82,7 @@ def test_each_turn_of_a_run_is_charged_to_the_user_that_it_named(serve, provider
     arrived.set()
 
     assert slow.result(10).status_code == 200
-    spent = {account: tuple(sums) for account, *sums in proxy.sql("SELECT key, turns, tokens FROM key_usage")}
+    spent = {account: tuple(sums) for account, *sums in proxy.sql("SELECT key, turns, tokens FROM user_usage")}
     assert spent == {user_account("", "", "ann"): (1, 120), user_account("", "", "bob"): (2, 240)}
     assert proxy.run()["user"] == "ann"
 

@@ -71,9 +71,11 @@ def test_teams_reload_and_a_bad_edit_keeps_the_last_good_ones(serve, provider):
     def write(teams, **more):
         (proxy.folder / "config.yaml").write_text(json.dumps(proxy.settings | {"teams": teams} | more, indent=1))
 
+    (proxy.folder / "config.yaml").write_text("")
+    eventually(lambda: "config.yaml:1: the file is empty" in proxy.log)
     write({"support": {"turns": 9, "policy": "strict.yaml"}, "legal": {}}, max_requests=7)
-    eventually(lambda: metric(proxy, 'config_current{what="teams"}') == 0)
-    assert re.search(r'config.yaml:\d+: team "support": there is no policy file', proxy.log)
+    eventually(lambda: re.search(r'config.yaml:\d+: team "support": there is no policy file', proxy.log))
+    assert metric(proxy, 'config_current{what="teams"}') == 0
     assert statuses(proxy, support, 1) + statuses(proxy, sales, 1) == [400, 200]
 
     (proxy.folder / "strict.yaml").write_text("{version: 1, default: deny}")
@@ -81,7 +83,7 @@ def test_teams_reload_and_a_bad_edit_keeps_the_last_good_ones(serve, provider):
 
     assert (list(listed(proxy, "teams")), metric(proxy, 'config_load_failures_total{what="teams"}')) == (
         ["legal", "support"],
-        1,
+        2,
     )
     assert "Denied" in ask(proxy, support).text
     refusal = ask(proxy, sales)

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from checkrein.cli.keys import keys
 from checkrein.core.errors import SetupError
 from tests.support.provider import call
-from tests.support.proxy import eventually
+from tests.support.proxy import TOKEN, eventually
 from tests.teams.agents import agent, ask, bearing, listed, message_of, statuses
 
 TEAMS = {"support": {}, "sales": {}}
@@ -125,3 +125,8 @@ def test_the_commands_work_on_the_store_and_a_serving_proxy_follows(serve, tmp_p
     assert [action for action, _ in trail(proxy)] == ["key.created", "key.updated", "key.rotated", "key.revoked"]
     with pytest.raises(SetupError, match='No team is named "legal"'):
         command("create", "other", "--team", "legal", "--approver")
+
+    without_a_config = ["--store", proxy.store, "--admin-port", proxy.admin_url.rpartition(":")[2]]
+    monkeypatch.setenv("CHECKREIN_ADMIN_TOKEN", TOKEN)
+    CliRunner().invoke(keys, ["create", "late", "--team", "sales", *without_a_config], catch_exceptions=False)
+    assert listed(proxy, "teams")["sales"]["keys"] == ["late"]

@@ -75,6 +75,7 @@ def create(name: str, approver: bool, **given: Any) -> None:
         given,
         lambda client: client.post("keys", **body),
         lambda store: create_key(store.repo, NewKey(**body), store.teams, store.by, store.now).as_json(),
+        names_a_team="team" in body,
     )
     click.echo(created["key"])
     if not approver:
@@ -100,6 +101,7 @@ def update(name: str, unset: tuple[str, ...], **given: Any) -> None:
         given,
         lambda client: client.patch("keys", name, **body),
         lambda store: update_key(store.repo, name, KeyChange(**body), store.teams, store.by, store.now).as_json(),
+        names_a_team=bool(body.get("team")),
     )
     click.echo(_as_table([updated]))
 
@@ -190,8 +192,18 @@ def _to_the_minute(moment: str) -> str:
     return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M} UTC"
 
 
+def _teams_served(client: AdminClient) -> list[str]:
+    try:
+        return [team["name"] for team in client.items("teams")]
+    except SetupError:
+        return []
+
+
 def _via_proxy_or_store(
-    given: Json, via_proxy: Callable[[AdminClient], Any], in_store: Callable[[_OpenedStore], Any]
+    given: Json,
+    via_proxy: Callable[[AdminClient], Any],
+    in_store: Callable[[_OpenedStore], Any],
+    names_a_team: bool = False,
 ) -> Any:
     from pydantic import ValidationError
 
@@ -202,13 +214,15 @@ def _via_proxy_or_store(
     from checkrein.store.opening import open_store
 
     client = AdminClient.from_options(**given)
-    settings = read_settings(given.pop("config"), given)
+    config = given.pop("config")
+    settings = read_settings(config, given)
     if not settings.store and client.health():
         return via_proxy(client)
+    teams = _teams_served(client) if names_a_team and not config else settings.teams
     by = Actor(login_name() or "unknown", ActorRole.LOCAL)
     try:
         with closing(open_store(settings.store_location)) as store, store.session() as repo:
-            return in_store(_OpenedStore(repo, settings.teams, by, time.time()))
+            return in_store(_OpenedStore(repo, teams, by, time.time()))
     except ValidationError as error:
         raise SetupError(problems_in(error)) from None
     except IllegalTransitionError as error:

@@ -83,6 +83,8 @@ class TeamsReloader(Reloader):
         assert self._at_start
         policies, before = self._guard.policies, self._guard.policies.teams
         config = await asyncio.to_thread(read_config, self._paths[0])
+        if not config.document.value and self._at_start.document.value:  # As a deployment that failed may leave it.
+            raise SetupError(f"{config.path}:1: the file is empty. To remove every team, write: teams: {{}}")
         # A policy that is in force already has its own last good revision.
         in_force = [team.policy for team in before.values()]
         await asyncio.to_thread(check_teams, config, config.settings, self._site, in_force)
