@@ -29,9 +29,9 @@ def failure(status, message):
         (
             "",
             [call("delete_order", id=7), call("refund", amount=5)],
-            'Denied by rule no-deletes: "delete_order: id=7". Ask a person.',
+            "Denied by rule no-deletes: `delete_order: id=7`. Ask a person.",
         ),
-        ("approvals: {wait: 0s}", call("refund", amount=5), 'Not approved in time: "refund: amount=5" (rule refunds).'),
+        ("approvals: {wait: 0s}", call("refund", amount=5), "Not approved in time: `refund: amount=5` (rule refunds)."),
         ("limits: {run: {usd: 0.0008}}", call("ls"), "Out of budget: limits.run.usd is $0.0008, with $0.0009 used."),
         ("", call("ls"), "Stopped in a loop: ls was repeated 5 times with no progress, and repeats.stop is 5."),
         (
@@ -70,14 +70,14 @@ def test_a_held_call_is_told_while_it_waits_and_when_it_is_rejected(serve, provi
     reply = meanwhile(Conversation(proxy).send)
     eventually(proxy.approvals)
     waiting = told(proxy)
-    assert waiting["story"]["headline"] == 'Waiting for a person to approve "refund: amount=5" (rule refunds).'
+    assert waiting["story"]["headline"] == "Waiting for a person to approve `refund: amount=5` (rule refunds)."
     assert told(proxy, seen=waiting["seq"]) == waiting | {"story": None}
 
     proxy.decide("reject", by="dana")
     reply.result(10)
 
     assert (
-        told(proxy, seen=waiting["seq"])["story"]["headline"] == 'Rejected by dana: "refund: amount=5" (rule refunds).'
+        told(proxy, seen=waiting["seq"])["story"]["headline"] == "Rejected by dana: `refund: amount=5` (rule refunds)."
     )
 
 

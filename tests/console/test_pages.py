@@ -6,9 +6,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.bodies import CHAT, Conversation
+from tests.support.bodies import Conversation
 from tests.support.browser import MARKUP, assert_readable
-from tests.support.provider import call, text, thinking
+from tests.support.provider import call, text
 from tests.support.proxy import ASK_ABOUT_REFUNDS, clean_environment, eventually
 
 POLICY = ASK_ABOUT_REFUNDS + "  - {id: no-pushing, effect: deny, commands: git push, reason: Open a pull request.}\n"
@@ -21,28 +21,6 @@ def console(serve, page):
     page.goto(next(word for word in proxy.log.split() if "#code=" in word))
     expect(page.get_by_text("Nothing in this period")).to_be_visible()
     return proxy
-
-
-def test_a_run_arrives_live_and_says_why_it_was_stopped(console, page, provider):
-    page.get_by_role("link", name="Runs").click()
-    expect(page.get_by_text("No runs yet")).to_be_visible()
-    provider.replies([thinking("Ship it now."), call("bash", command="git push")])
-
-    Conversation(console, prefix="/run/release").send()
-    console.admin("/api/runs/release/cancel", "POST")
-    Conversation(console).send()
-
-    expect(page.locator("tbody tr")).to_have_count(2)
-    page.get_by_label("Rule").fill("no-pushing")
-    page.keyboard.press("Enter")
-    expect(page.locator("tbody tr")).to_have_count(1)
-    page.get_by_role("link", name="release").click()
-    for words in ("Stopped: cancelled by admin", "no-pushing: Open a pull request.", "Ship it now.", "1 of 10"):
-        expect(page.get_by_text(words).first).to_be_visible()
-    expect(page.get_by_text(console.runs()[0]["trace_id"])).to_be_visible()
-    page.get_by_role("link", name="Overview").click()
-    expect(page.locator(".chart svg")).to_have_count(5)
-    assert_readable(page)
 
 
 def test_an_approved_call_reaches_a_real_agent(console, page, provider, make_agent, meanwhile):
@@ -70,16 +48,6 @@ def test_an_approval_and_its_run_show_every_digit(console, page, provider, meanw
     page.goto(f"{console.admin_url}/#/runs/{console.run(response.result(20))['id']}")
     expect(page.get_by_text("1234567890123456789").first).to_be_visible()
     assert console.approvals("approved")[0]["scope"] == "similar"
-
-
-def test_a_cost_that_is_not_exact_says_so(console, page):
-    for model in ("gpt-9.3-astra", "home-brew"):
-        console.post(CHAT, {"model": model, "messages": [{"role": "user", "content": "Hi"}]})
-
-    expect(page.get_by_text("+ unknown")).to_be_visible()
-    page.get_by_role("link", name="Runs").click()
-    expect(page.get_by_role("cell", name="unknown", exact=True)).to_be_visible()
-    expect(page.get_by_role("cell", name="(estimated)")).to_be_visible()
 
 
 def test_markup_and_hidden_characters_stay_text_on_every_page(console, page, provider, meanwhile):

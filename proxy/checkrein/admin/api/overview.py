@@ -10,6 +10,7 @@ from checkrein.admin.api.services import AdminServices
 from checkrein.admin.indexing import read_indexed
 from checkrein.admin.roles import Audience
 from checkrein.core.usage import Priced
+from checkrein.runs.costs import cost_in_words
 from checkrein.runs.rollups import Counts, Topic, add_counts, by_topic, percentile, totals_by_model
 from checkrein.runs.totals import sum_of
 from checkrein.store.repository import Repository
@@ -49,6 +50,7 @@ class OverviewReply(ApiModel):
     rules: list[NameCount]
     open_runs: int
     total: TotalsReply
+    cost: str  # The total's, in words.
     earlier: TotalsReply  # The open runs that started before the period, and so are not in it.
 
 
@@ -99,5 +101,6 @@ def read_overview(repo: Repository, query: OverviewQuery, now: float) -> Overvie
         rules=top(Topic.RULE),
         open_runs=repo.count_open(query.only),
         total=TotalsReply.of("total", total),
+        cost=cost_in_words(total.micro_usd / 1e6, total.priced),
         earlier=TotalsReply.of("earlier", repo.total_of(query.only._replace(until=since, is_open=True))),
     )

@@ -7,6 +7,7 @@ from checkrein.admin.api.models import ApiModel, Page, RunReply
 from checkrein.admin.api.requests import ListQuery
 from checkrein.admin.api.run_reading import run_reply
 from checkrein.core.events import EventType
+from checkrein.runs.costs import cost_in_words
 from checkrein.runs.search import CallFilter, VerdictName, arguments_as_text, one_line
 from checkrein.runs.states import State
 from checkrein.store.repository import Repository
@@ -44,6 +45,7 @@ class CallMatch(ApiModel):
 
 class ListedRun(RunReply):
     about: str = ""
+    cost: str = ""
     match: CallMatch | None = None
 
 
@@ -57,6 +59,7 @@ def read_runs(repo: Repository, query: RunsQuery, is_served: bool = True) -> Pag
     described = repo.describe([row.id for row in page.items], query.call)
     for row in page.items:
         row.about, matching = described[row.id]
+        row.cost = cost_in_words(row.usd, row.priced)
         row.match = matching and _match(repo, row.id, matching, query.q)
     return page
 

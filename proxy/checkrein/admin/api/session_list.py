@@ -7,6 +7,7 @@ from checkrein.admin.api.models import ApiModel, Page, Timestamp, TotalsReply
 from checkrein.admin.api.requests import ListQuery
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience, Operator
+from checkrein.runs.costs import cost_in_words
 from checkrein.runs.search import CallFilter
 from checkrein.runs.states import State
 from checkrein.store.repository import Repository
@@ -32,6 +33,7 @@ class SessionReply(ApiModel):
     started_at: Timestamp
     updated_at: Timestamp
     totals: TotalsReply
+    cost: str
 
 
 class SessionDetailReply(SessionReply):
@@ -71,6 +73,7 @@ def _session(repo: Repository, session: str, team: str) -> SessionReply:
     only = RunFilter(session=session, team=team)
     first, last, updated_at = or_404(repo.session_extent(only) if session else None, "session", session)
     latest, (about, _) = repo.run(last), repo.describe([first], CallFilter())[first]
+    totals = TotalsReply.of(session, repo.total_of(only))
     return SessionReply(
         **{name: getattr(latest, name) for name in ("agent", "key", "team", "workspace", "state")},
         id=session,
@@ -79,5 +82,6 @@ def _session(repo: Repository, session: str, team: str) -> SessionReply:
         latest_run=last,
         started_at=repo.run(first).started_at,
         updated_at=updated_at,
-        totals=TotalsReply.of(session, repo.total_of(only)),
+        totals=totals,
+        cost=cost_in_words(totals.usd, totals.priced),
     )

@@ -12,6 +12,7 @@ from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience, Operator
 from checkrein.core.jsontext import Json
 from checkrein.runs.model import Run
+from checkrein.runs.search import CallFilter
 from checkrein.store.repository import Repository
 from checkrein.telemetry.story.whole import RunStory, tell_whole_story
 
@@ -44,7 +45,8 @@ def story_routes(services: AdminServices) -> Endpoints:
             if found.seq == query.seen:
                 return found, reply, None
             events = [event.as_shown() for event in repo.events(found.id, 0, found.seq)]
-            return found, reply, tell_whole_story(reply.as_json(), events)
+            about, _ = repo.describe([found.id], CallFilter())[found.id]
+            return found, reply, tell_whole_story(reply.as_json(), about, events)
 
         found, reply, story = await services.guard.store.read(read)
         limits = await applied_limits(services, found)

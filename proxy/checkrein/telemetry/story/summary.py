@@ -105,7 +105,7 @@ def _last(events: Sequence[Json], type: EventType) -> Json:
 
 
 def _call(line: Line) -> str:
-    return f'"{printable(line.text, _MOST_CHARS_OF_A_CALL)}"'
+    return f"`{printable(line.text, _MOST_CHARS_OF_A_CALL)}`"
 
 
 def _rules(line: Line) -> str:

@@ -24,6 +24,7 @@ class CheckTally:
 class RunStory:
     headline: str
     totals: str
+    about: str
     warnings: list[Line]
     timeline: ToldTurns
     models: list[ModelCharge]
@@ -33,11 +34,12 @@ class RunStory:
     lacks_text: bool  # It has turns, and what was said in them was not recorded.
 
 
-def tell_whole_story(run: Json, events: Sequence[Json]) -> RunStory:
+def tell_whole_story(run: Json, about: str, events: Sequence[Json]) -> RunStory:
     lines = tell_story(events)
     starts = [event for event in events if event["type"] == EventType.TURN_STARTED]
     return RunStory(
         *summarise(run, events, lines),
+        about=about,
         warnings=[line for line in lines if line.type in _WARNINGS],
         timeline=tell_turns(events, lines, run["sub_threads"]),
         models=charges_by_model(events),

@@ -16,6 +16,11 @@ let visit;
 let trouble = ""; // Why what is shown may be out of date.
 
 function draw() {
+  paint();
+  visit.reveal();
+}
+
+function paint() {
   const title = session.isSignedOut ? signIn.title : visit.title;
   document.title = `${waiting.label && `(${waiting.label}) `}${title} · checkrein`;
   const content = session.isSignedOut ? signIn.draw() : visit.draw();
@@ -40,10 +45,18 @@ async function navigate() {
   const previous = visit;
   visit = visitAddress(previous);
   const scroll = visit.scroll;
-  draw();
+  paint();
   scrollTo(0, scroll);
+  visit.reveal();
   if (previous && previous.path !== visit.path) document.querySelector("main").focus({ preventScroll: true });
   if (!session.isSignedOut) await refresh();
+}
+
+/** A link to the address that is already shown causes no `hashchange`. */
+function followLinkToHere({ target }) {
+  if (target.closest("a")?.getAttribute("href") !== location.hash) return;
+  visit.aim();
+  visit.reveal();
 }
 
 function keepFresh() {
@@ -60,6 +73,7 @@ history.scrollRestoration = "manual";
 onRedraw(draw);
 onReload(refresh);
 addEventListener("hashchange", navigate);
+addEventListener("click", followLinkToHere);
 document.addEventListener("visibilitychange", () => document.hidden || session.isSignedOut || refresh());
 applyTheme();
 navigate().finally(keepFresh);

@@ -1,63 +1,64 @@
-import { cost, count, outcomeOf, when, words } from "../parts/format.js";
-import { field, filterForm, input, select } from "../parts/forms.js";
-import { badge, empty, heading } from "../parts/layout.js";
-import { pager, table } from "../parts/table.js";
+// The list of runs, and its filters.
+
+import { Folds } from "../parts/folds.js";
+import { sentence } from "../parts/format.js";
+import { field, filterForm, input, momentInput, segments, select } from "../parts/forms.js";
+import { empty, heading } from "../parts/layout.js";
+import { howToStart, runsTable, STATES } from "../parts/runs.js";
+import { pager } from "../parts/table.js";
 import { get } from "../shell/api.js";
 import { h } from "../shell/dom.js";
-import { link, runLink } from "../shell/links.js";
-import { howToStart } from "./overview.js";
+import { link } from "../shell/links.js";
 
-const STATES = ["running", "waiting_for_approval", "retry_scheduled", "succeeded", "failed", "cancelled"];
-
-export const outcomeBadge = (run) => badge(outcomeOf(run)[1], outcomeOf(run)[0]);
-export const driftBadge = (run) => run.drift.length > 0 && badge("pink", `Drift: ${run.drift.map(words).join(", ")}`);
+const PERIODS = { "": "Any time", "1h": "1h", "6h": "6h", "24h": "24h", "7d": "7d", "30d": "30d" };
+const VERDICTS = {
+  "": "Any",
+  deny: "Denied",
+  ask: "Asked",
+  allow: "Allowed",
+  simulate: "Simulated",
+  reported: "Only reported",
+};
+const NAMES = ["workspace", "team", "user", "key", "model", "session"];
 
 export function runsPage() {
+  const folds = new Folds();
   return {
     title: "Runs",
-    head: (query) => [heading("Runs"), filters(query)],
-    load: (query) => get("/runs", { ...query, limit: 50 }),
+    head: (query) => [heading("Runs", periods(query)), filters(query, folds)],
+    load: ({ period, since = period, ...others }) => get("/runs", { ...others, since, limit: 50 }),
     draw,
   };
 }
 
-function filters(query) {
-  const states = Object.fromEntries(["", ...STATES].map((state) => [state, words(state) || "any"]));
-  const text = (name) => field(name[0].toUpperCase() + name.slice(1), input(name, query[name]));
+function periods({ period = "", since }) {
+  return segments("Period", "period", since ? null : period, PERIODS, { since: "", until: "" });
+}
+
+function filters(query, folds) {
+  const states = { "": "Any", ...Object.fromEntries(Object.entries(STATES).map(([state, [name]]) => [state, name])) };
+  const text = (name) => field(sentence(name), input(name, query[name]));
+  const more = () =>
+    h(
+      ".fields",
+      field("From", momentInput("since", query.since)),
+      field("Until", momentInput("until", query.until)),
+      NAMES.map(text),
+    );
+  const inUse = ["since", "until", ...NAMES].filter((name) => query[name]).join();
   return filterForm(
+    h(".widest", field("Text in arguments", input("q", query.q, { type: "search", maxlength: 200 }))),
+    field("Verdict", select("verdict", query.verdict, VERDICTS)),
+    ["tool", "rule"].map(text),
     field("State", select("state", query.state, states)),
-    ["session", "model", "tool", "rule", "key"].map(text),
     h("button", "Filter"),
+    folds.fold("more", "Dates, workspace, team, user and more", more, { reopenOn: inUse, class: "more-filters" }),
   );
 }
 
-const COLUMNS = [
-  { title: "Run", cell: (run) => h("a.mono", { href: runLink(run.id) }, run.name ?? run.id) },
-  { title: "Outcome", cell: (run) => [outcomeBadge(run), " ", driftBadge(run)] },
-  { title: "Model", cell: (run) => run.model },
-  { title: "Started", cell: (run) => when(run.started_at) },
-  { title: "Turns", class: "number", cell: (run) => count(run.turns) },
-  { title: "Calls", class: "number", cell: (run) => count(run.tool_calls) },
-  {
-    title: "Tokens",
-    class: "number",
-    cell: (run) => (run.estimated ? "~" : "") + count(run.input_tokens + run.output_tokens),
-  },
-  { title: "Cost", class: "number", cell: (run) => cost(run.usd, run.priced) },
-];
-
 function draw({ items, next }, query) {
-  if (!items.length && !Object.keys(query).length) return howToStart("No runs yet");
-  if (!items.length)
-    return empty(
-      "No run matches",
-      h("p", "Names must match exactly. ", h("a", { href: link("/runs") }, "Clear the filters")),
-    );
-  return [
-    h(
-      ".card.flush",
-      table(COLUMNS, items, (run) => run.id),
-    ),
-    pager(query, next),
-  ];
+  if (items.length) return [h(".card.flush", runsTable(items)), pager(query, next)];
+  if (!Object.keys(query).length) return howToStart("No runs yet");
+  const advice = "Names must match exactly. Text, verdict, tool and rule must all fit one call. ";
+  return empty("No run matches", h("p", advice, h("a", { href: link("/runs") }, "Clear the filters")));
 }

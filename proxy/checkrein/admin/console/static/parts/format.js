@@ -1,15 +1,20 @@
-export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
-export const count = (number) => (number < 10000 ? number.toLocaleString("en") : compact(number));
+// Times in the reader's zone, and the short numbers of axes and tables. Costs, stops and events come worded by the proxy.
+
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+
+export const count = (number) => (number < 100_000 ? number.toLocaleString("en") : compact(number));
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const dollars = (usd) => `$${usd.toFixed(usd && usd < 0.1 ? 4 : 2)}`;
-/** A cost, with how well it is known. */
-export function cost(usd, priced) {
-  if (priced === "unknown") return usd ? `${dollars(usd)} + unknown` : "unknown";
-  return priced === "estimated" ? `${dollars(usd)} (estimated)` : dollars(usd);
-}
 export const words = (name) => name.replaceAll("_", " ");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-export const secondsOf = (time) => Date.parse(time) / 1000;
+
+/** For a chart, whose amounts are known. */
+export function dollars(usd) {
+  const places = usd > 0 && usd < 1 && Number(usd.toFixed(2)) !== usd ? 4 : 2;
+  return `$${usd.toLocaleString("en", { minimumFractionDigits: Number.isInteger(usd) ? 0 : 2, maximumFractionDigits: usd < 0.001 ? 6 : places })}`;
+}
 
 export function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
@@ -17,28 +22,26 @@ export function duration(seconds) {
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function when(time) {
-  const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  return date.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hour12: false });
+function timeFormat(options) {
+  const { format } = new Intl.DateTimeFormat([], { hourCycle: "h23", ...options });
+  return (time) =>
+    format(new Date(time))
+      .replace(/\s/g, " ")
+      .replace(/\p{Cf}/gu, ""); // Or these would be marked as hidden.
 }
 
-// How each way of ending is named and coloured.
-export const OUTCOMES = {
-  final_answer: ["Succeeded", "allow"],
-  denied: ["Denied", "deny"],
-  budget_exhausted: ["Out of budget", "ask"],
-  unpriced: ["No price", "accent"],
-  repeated: ["Looped", "simulate"],
-  answer_rejected: ["Answer rejected", "pink"],
-  provider_error: ["Provider error", "teal"],
-  cancelled: ["Cancelled", "plain"],
-  abandoned: ["Abandoned", "faint"],
-};
-const OPEN = {
-  running: ["Running", "accent"],
-  waiting_for_approval: ["Needs approval", "ask"],
-  retry_scheduled: ["Retrying", "teal"],
-};
+const [DAY, MINUTE] = [
+  { month: "short", day: "numeric" },
+  { hour: "2-digit", minute: "2-digit" },
+];
+export const day = timeFormat(DAY);
+export const minute = timeFormat(MINUTE);
+export const clock = timeFormat({ ...MINUTE, second: "2-digit" });
+const thisYear = timeFormat({ ...DAY, ...MINUTE });
+const anyYear = timeFormat({ ...DAY, ...MINUTE, year: "numeric" });
 
-export const outcomeOf = (run) => OUTCOMES[run.stop_reason] ?? OPEN[run.state];
+export function when(time) {
+  const [date, now] = [new Date(time), new Date()];
+  if (date.toDateString() === now.toDateString()) return clock(time);
+  return (date.getFullYear() === now.getFullYear() ? thisYear : anyYear)(time);
+}

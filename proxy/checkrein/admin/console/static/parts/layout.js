@@ -14,7 +14,9 @@ export function card(title, ...content) {
   return h("section.card", h(".heading", h("h2", name), beside), content);
 }
 
-export const figure = (label, value, note) => h(".card.figure", muted(label), h("strong", value), muted(note));
+export function figure(label, value, note, href) {
+  return h(href ? "a.card.figure" : ".card.figure", { href }, muted(label), h("strong", value), muted(note));
+}
 
 /** [name, value] pairs in a row. One with no value is left out. */
 export function facts(pairs) {
@@ -29,5 +31,5 @@ export function facts(pairs) {
 export function gauge(label, share, text) {
   const tone = share >= 1 ? "deny" : share >= 0.8 ? "ask" : "accent";
   const bar = share !== null && h(`span.${tone}`, { style: { width: `${100 * Math.min(1, share)}%` } });
-  return h(".gauge", muted(label), h(".track", bar), h("span", text));
+  return h(".gauge", muted(label), h(bar ? ".track" : "div", bar), h("span", text));
 }

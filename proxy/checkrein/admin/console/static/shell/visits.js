@@ -13,6 +13,7 @@ class Visit {
   #shown = 0;
   #isLoaded = false;
   #refusal = "";
+  #target;
 
   /** Within one page, the visit `before` hands on its state, and its data until ours arrives. */
   constructor({ path, query }, before) {
@@ -21,10 +22,23 @@ class Visit {
     this.page = isSamePage ? before.page : pageAt(path);
     this.data = isSamePage ? before.data : undefined;
     this.scroll = isSamePage && query.cursor === before.query.cursor ? before.scroll : 0;
+    if (!isSamePage || this.page.target?.(query) !== this.page.target?.(before.query)) this.aim();
   }
 
   get title() {
     return this.page.title;
+  }
+
+  /** Asks for the element that the address points at, such as a turn, to be brought on screen. */
+  aim() {
+    this.#target = this.page.target?.(this.query);
+  }
+
+  /** Does that, once the element has been drawn. */
+  reveal() {
+    if (!this.#target || !this.data) return;
+    document.getElementById(this.#target)?.scrollIntoView();
+    this.#target = null;
   }
 
   /** A refusal, such as 404, takes the place of the data. Any other error is thrown, and the data stays. */

@@ -1,0 +1,20 @@
+// A unified diff, with its line numbers.
+
+import { h } from "../shell/dom.js";
+
+const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
+
+export function diffLines(text) {
+  let [before, after] = [null, null];
+  const row = (line) => {
+    const kind = KINDS[line[0]] ?? "same";
+    const hunk = line.match(/^@@ -(\d+)\S* \+(\d+)/);
+    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
+    const old = before !== null && (kind === "same" || kind === "removed") ? before++ : "";
+    const now = after !== null && (kind === "same" || kind === "added") ? after++ : "";
+    return h(`.diff-line.${kind}`, { "data-before": old, "data-after": now }, h("span", line));
+  };
+  // Where every line ends in CRLF, that is the file's habit and no change.
+  const hasLoneLineFeed = /^[-+ ].*(?<!\r)\n(?!\\)/m.test(text);
+  return h(".diff", (hasLoneLineFeed ? text : text.replace(/\r$/gm, "")).split("\n").map(row));
+}
