@@ -214,6 +214,7 @@ def test_a_store_of_the_first_release_reads_as_it_will_after_its_upgrade_and_is_
         return cli("runs", "export", "--store", new_store).stdout, reports, in_workspace, stories
 
     before = read()
+    assert cli.json("audit", "--store", new_store, "--since", "7d", "--action", "key") == []
 
     with connect(new_store) as db:
         assert "priced" not in [column[0] for column in db.execute("SELECT * FROM runs").description]
