@@ -42,6 +42,10 @@ class SessionQueries(Queries):
             (session, topic, jsontext.dumps(note).decode()),
         )
 
+    def has_other_teams(self, session: str, team: str) -> bool:
+        """Its key may have moved from one team to another."""
+        return bool(self._rows("SELECT 1 FROM runs WHERE session = ? AND team <> ? LIMIT 1", session, team))
+
     def labels(self, session: str) -> set[str]:
         return {label for (label,) in self._rows("SELECT label FROM labels WHERE session = ?", session)}
 

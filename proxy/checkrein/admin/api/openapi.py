@@ -1,6 +1,7 @@
 """The API's OpenAPI description, made from the declarations of its routes."""
 
 import inspect
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
@@ -106,6 +107,7 @@ def _operation(route: ApiRoute, models: _Models) -> Json:
     error = {"application/json": {"schema": models.reference(ErrorReply, "serialization")}}
     operation: Json = {
         "operationId": route.handler.__name__,
+        "tags": [re.split("[/.]", route.path)[2] if route.path.startswith("/api/") else "monitoring"],
         "summary": " ".join(summary.split()),
         "description": f"{more}\n\n{_WHO[route.audience]}".strip(),
         "x-audience": route.audience.value,

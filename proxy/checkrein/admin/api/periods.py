@@ -7,7 +7,7 @@ from itertools import count, takewhile
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationInfo, WithJsonSchema
 
 from checkrein.core.moments import moment_in
 from checkrein.core.text import printable
@@ -48,7 +48,9 @@ def _moment(written: object, given: ValidationInfo) -> float:
     return moment_in(str(written), time.time(), zone_named((given.data or {}).get("zone", "")))
 
 
-Moment = Annotated[float, BeforeValidator(_moment)]
+Moment = Annotated[
+    float, BeforeValidator(_moment), WithJsonSchema({"type": "string", "examples": ["24h", "2026-03-01"]})
+]
 ZoneName = Annotated[str, AfterValidator(_known_zone)]
 
 

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
 
 from checkrein.admin.api.filters import FilterQuery
 from checkrein.admin.api.lookups import get_run
@@ -37,7 +38,10 @@ def read_events(repo: Repository, reference: str, query: EventsQuery, team: str 
 
 def read_facts(repo: Repository, reference: str, team: str = "") -> Page[FactReply]:
     """Of the run's session, as they are now. Each was masked under the policy that was in force when it was set."""
-    return Page(items=[FactReply(**shown) for shown in repo.shown_facts(get_run(repo, reference, team).session)])
+    session = get_run(repo, reference, team).session
+    if team and repo.has_other_teams(session, team):
+        raise HTTPException(403, "This session's key has changed teams, so not all of its facts are your team's.")
+    return Page(items=[FactReply(**shown) for shown in repo.shown_facts(session)])
 
 
 def read_report(repo: Repository, query: ReportQuery, is_served: bool = True) -> ReportReply:
