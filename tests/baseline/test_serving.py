@@ -247,6 +247,7 @@ def test_replay_and_exec_take_a_baseline(company, provider, tmp_path):
     replay = ["policy", "replay", firm.proxy.policy_path, "--store", firm.proxy.store]
 
     assert "1 of 1 verdict would" in run_command(tmp_path, *replay).stdout
+    assert "0 of 1 verdict would" in run_command(tmp_path, *replay, "--baseline", firm.path).stdout
     assert (
         "missing.yaml" in run_command(tmp_path, "exec", "--baseline", "missing.yaml", "--admin-port", 0, "true").stderr
     )

@@ -10,6 +10,7 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.filters import owner
+from checkrein.cli.policy.baseline import baseline_option, beside_baseline
 from checkrein.cli.wording import count
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
@@ -23,17 +24,21 @@ if TYPE_CHECKING:
 @click.argument("file")
 @owner
 @options.stored_runs
+@baseline_option
 @click.option("--exit-code", is_flag=True, help="Exit 1 if any verdict would change.")
 @options.as_json
 @click.pass_context
-def replay(context: click.Context, /, file: str, exit_code: bool, as_json: bool, **given: Any) -> None:
+def replay(
+    context: click.Context, /, file: str, baseline: str | None, exit_code: bool, as_json: bool, **given: Any
+) -> None:
     """Judge the calls of stored runs by FILE, and list those whose verdict would change."""
     from checkrein.policy import replay as replaying
     from checkrein.policy.loader import load_policy
 
     settings, runs = _stored_runs(**given)
     total = skipped = changed = 0
-    for policy_input, before, after in replaying.replay(load_policy(file, site=settings.site), runs):
+    policy = beside_baseline(load_policy(file, site=settings.site), baseline or settings.baseline, settings.site)
+    for policy_input, before, after in replaying.replay(policy, runs):
         total, skipped = total + 1, skipped + (after is None)
         if after is None or after.effect is before.effect:
             continue
