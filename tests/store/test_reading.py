@@ -86,6 +86,7 @@ def test_the_store_gives_what_its_proxy_gives(cli, serve, provider):
     for command in (
         ["runs", "list", "--json"],
         ["runs", "list", "--rule", "no-deletes", "--since", "1h"],
+        ["runs", "list", "--verdict", "allow", "--text", str(2**70 + 1)],
         ["runs", "show", first, "--json"],
         ["runs", "show", first[:-3]],
         ["runs", "show", first, "--events"],

@@ -24,6 +24,7 @@ def test_an_old_run_is_removed_whole(serve, provider):
 
     left = proxy.stored_rows()
     assert [word for word in (run["id"], run["session"], "PROMPT") if word in left] == []
+    assert proxy.sql("SELECT * FROM rollups") == []
 
 
 def test_an_old_refusal_of_a_message_is_removed(serve):

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from checkrein.admin import indexing
 from checkrein.admin.api.run_list import RunsQuery, read_runs
 from checkrein.core.masking import MASK
 from checkrein.server import jobs
@@ -106,6 +107,18 @@ def test_a_rejected_call_is_one_call_with_both_its_verdicts(serve, provider, mea
     assert {verdict: sum(counts) for verdict, counts in overview["verdicts"].items()} == {"deny": 1}
     assert overview["tools"] == [{"name": "refund", "count": 1}]
     assert proxy.admin("/api/policy").json()["fired"] == {"refunds": 1}
+
+
+def test_an_event_that_cannot_be_parsed_does_not_hold_up_the_index(serve, provider, monkeypatch):
+    monkeypatch.setattr(jobs, "INTERVAL", 600)
+    monkeypatch.setattr(indexing, "MOST_RUNS_BEHIND", 1)
+    provider.replies(call("get_order"), "Done.")
+    proxy = serve()
+    Conversation(proxy).work()
+    proxy.sql(f"UPDATE events SET data = '{'[' * 100_000}' WHERE type = 'call.proposed'")
+
+    assert [row["match"]["tool"] for row in rows(proxy, verdict="allow")] == ["get_order"]
+    assert proxy.sql("SELECT count(*) FROM runs WHERE indexed_seq = seq") == [(1,)]
 
 
 def test_runs_of_the_first_release_are_found(serve, new_store, engine, settle):

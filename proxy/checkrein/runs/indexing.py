@@ -126,7 +126,10 @@ class _EventReader:
     def read(self, seq: int, type: str, at: float, stored: str) -> None:
         if type == "turn.started" and self.prompt:
             return
-        data = jsontext.loads(stored)
+        try:
+            data = jsontext.loads(stored)
+        except ValueError:  # How deep a parser can go depends on its stack, and one run must not hold up the index.
+            return
         match type:
             case "turn.completed":
                 self._add_usage(data, is_turn=not data.get("late"))
