@@ -52,7 +52,7 @@ def test_filters_describe_one_call_which_the_row_shows(serve, page, provider):
 
     filter_by(page, rule="secrets", tool="write_file")
     expect(rows(page)).to_have_count(1)
-    expect(page.locator(".match")).to_contain_text("denywrite_file: ")
+    expect(page.locator(".match")).to_contain_text("denywrite_file path: .env")
     expect(page.locator("td[data-label=Denials]")).to_have_text("1")
     page.reload()
     expect(page.get_by_label("Tool")).to_have_value("write_file")

@@ -11,6 +11,8 @@ from tests.support.bodies import Conversation
 from tests.support.browser import assert_readable, go, open_console, refresh
 from tests.support.provider import Pause, Provider, Raw, call, text
 from tests.support.proxy import ASK_ABOUT_REFUNDS, eventually
+from tests.text_calls.models import ChatModel
+from tests.text_calls.samples import AGENTS
 
 RULES = ASK_ABOUT_REFUNDS + "  - {id: no-deletes, effect: deny, tools: [delete_*]}\n"
 
@@ -163,6 +165,20 @@ def test_ordinary_writing_is_left_alone_and_hidden_characters_in_a_call_are_mark
     expect(page.locator(".unfolded mark")).to_have_text(["U+200B", "U+202E"])
     expect(page.locator(".unfolded pre").nth(1)).to_have_text("1234567890123456789")
     expect(page.locator(".unfolded pre").nth(2)).to_have_text('"5"')
+
+
+def test_an_unguarded_run_says_so_in_the_list_and_on_its_page(serve, page, provider):
+    proxy = serve()
+    agent = AGENTS["self ask"]  # It names no tool.
+    provider.replies(agent.reply)
+    ChatModel(proxy.url, streams=False).ask(agent.system, agent.history, list(agent.stops))
+    open_console(page, proxy)
+    expect(page.get_by_text("1 run acted in a way that checkrein cannot read.")).to_be_visible()
+
+    go(page, "/runs")
+    expect(page.locator("tbody .badge", has_text="Unguarded")).to_be_visible()
+    open_latest(page, proxy)
+    expect(page.locator(".callout.deny")).to_contain_text("confine it with exec --sandbox")
 
 
 def test_checks_are_counted_and_charged_beside_the_turns(serve, page, provider):

@@ -70,6 +70,15 @@ def as_released(now, then):
     return now
 
 
+def test_every_run_has_a_story_that_does_not_pass_off_todays_limits_as_its_own(upgrade):
+    proxy = upgrade()
+
+    for run in proxy.runs():
+        told = proxy.admin(f"/api/runs/{run['id']}/story").raise_for_status().json()
+        assert round(sum(each["charge"]["usd"] for each in told["story"]["models"]), 6) == run["usd"]
+        assert told["has_known_limits"] == (run["ended_at"] is None)
+
+
 def test_runs_events_approvals_and_keys_read_as_they_did(upgrade, snapshot):
     proxy = upgrade()
 

@@ -1,5 +1,6 @@
 """A run's turns, each with what was said in it, the lines that belong to it, and its cost."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +14,12 @@ from checkrein.telemetry.story.lines import Line
 
 _START_CHARS = 400
 _START_LINES = 4
+_OPENING_TAG = re.compile(r"<[\w-]+>\n")  # Clients put their own notes in a tag, among the user's words.
 
 
 @dataclass
 class Passage:
-    """The start of a text. All of it is in the event `seq` under `field`, at `part` if that is a list."""
+    """The start of a text. All of it is in the event `seq` under `field`, or is its item `part`."""
 
     seq: int
     field: str
@@ -92,8 +94,9 @@ def _complete(turn: ToldTurn, event: Json) -> None:
 
 def _passages(event: Json, *names: str) -> Iterator[Passage]:
     for name in names:
-        given = event.get(name, "")
+        given = "\n\n".join(event.get(name, ())) if name == "instructions" else event.get(name, "")
         for part, text in enumerate(given) if isinstance(given, list) else [(None, given)]:
             if whole := text.strip():
-                start = "\n".join(whole[:_START_CHARS].split("\n")[:_START_LINES]).rstrip()
+                lines = 1 if name == "prompt" and _OPENING_TAG.match(whole) else _START_LINES
+                start = "\n".join(whole[:_START_CHARS].split("\n")[:lines]).rstrip()
                 yield Passage(event["seq"], name, part, start, len(text), start == whole)

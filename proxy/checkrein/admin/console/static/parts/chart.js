@@ -4,8 +4,8 @@ import { h } from "../shell/dom.js";
 import { sum } from "./format.js";
 
 const [TOP, BOTTOM, HEIGHT] = [8, 148, 170];
-const MOST_LABELS = 6;
-const FEWEST_COLUMNS = 12; // So that three bars are not each a third of the card wide.
+const MOST_LABELS = 5;
+const FEWEST_COLUMNS = 8; // So that three bars are not each a third of the card wide.
 
 /**
  * `columns` are { label, title, href }, of which only `label` is needed. `series` are { label, tone, values }.

@@ -54,7 +54,7 @@ function about(run) {
 
 /** The call, or the refused request, that the filters found. */
 function match(run, found) {
-  const call = [found.tool || `a request for ${found.model}`, found.text].filter(Boolean).join(": ");
+  const call = [h("strong", found.tool || `a request for ${found.model}`), found.text && ` ${found.text}`];
   return h(
     "a.match",
     { href: runLink(run.id, { turn: found.turn || "" }), title: found.reason },

@@ -16,7 +16,7 @@ export function passageRow(passage, { folds, events }) {
     redraw();
   };
   const said = (text) => h(".text", { dir: "auto" }, prose(text));
-  const whole = (event) => said(part === null ? event[field] : event[field][part]);
+  const whole = (event) => said(part === null ? [event[field]].flat().join("\n\n") : event[field][part]);
   const isHidden = field === "instructions";
   const label = isOpen ? "Show less" : `Show ${isHidden ? "its" : "all"} ${plural(passage.chars, "character")}`;
   const toggle = h("button.more", { type: "button", "aria-expanded": isOpen, onclick }, label);
