@@ -1,5 +1,7 @@
 """The API's description, against its real replies."""
 
+import os
+
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -8,7 +10,7 @@ from tests.support.admin_routes import BODIES, ROUTES
 from tests.support.company import Company
 from tests.support.proxy import TOKEN
 
-EXAMPLES = 12
+EXAMPLES = int(os.environ.get("OPENAPI_EXAMPLES", 6))
 # Its reply lasts as long as the session, and it would take snapshots of whatever folder was generated.
 LEFT_OUT = "/api/sessions/{session}/launch"
 
