@@ -8,7 +8,8 @@ from random import Random
 from checkrein.core.conversation import Caller
 from checkrein.core.events import EventType, Record
 from checkrein.core.masking import Masker
-from checkrein.core.usage import Priced, Usage
+from checkrein.core.usage import Cost, Priced, Usage
+from checkrein.guard.usage import TurnUsage, usage_fields
 from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.store.opening import open_store
@@ -35,16 +36,17 @@ def new_run(number, at, random):
         run.turns, run.tool_calls = turn, turn
         run.add_side_usage(Usage(900, 90), 10_000, Priced.EXACT, False)
         run.record(EventType.TURN_STARTED, at, None, turn=turn, thread=1, model=model, reserved_tokens=1400)
-        usage = {"input_tokens": 900, "output_tokens": 90, "usd": 0.01, "priced": "exact", "estimated": False}
-        began = at - random.expovariate(0.3)
-        run.record(EventType.TURN_COMPLETED, at, None, turn=turn, thread=1, model=model, started_at=began, **usage)
+        usage = usage_fields(TurnUsage(Usage(900, 90)), Cost(10_000, Priced.EXACT))
+        ending = {"started_at": at - random.expovariate(0.3), "outcome": "replied", "failed": False, "status": 200}
+        ending |= {"first_chunk_after": None, "response_id": "", "response_model": model, "finish_reason": "tool_calls"}
+        run.record(EventType.TURN_COMPLETED, at, None, turn=turn, thread=1, model=model, **ending, **usage)
         # About 200 characters of arguments.
         words = random.choices(WORDS, cum_weights=WEIGHTS, k=20) + [RARE_WORD] * (number == 7)
         args = {"path": f"src/{words[0]}/{words[1]}.py", "command": " ".join(words[2:])}
         call = {"turn": turn, "thread": 1, "position": 0, "call_id": f"call_{turn}"}
         call["tool"] = skewed(random, "tool", TOOLS)
         verdict = {"verdict": "allow" if random.randrange(50) else "deny", "rules": [skewed(random, "rule", RULES)]}
-        run.record(EventType.CALL_PROPOSED, at, {"args": args}, **call)
+        run.record(EventType.CALL_PROPOSED, at, {"args": args}, **call, namespace="")
         run.record(EventType.CALL_DECIDED, at, None, **call, **verdict, enforced=True, reason="")
     run.end(StopReason.FINAL_ANSWER if number % 10 else StopReason.DENIED, at)
     return run
