@@ -7,6 +7,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.console.scenes import DEAREST_TURN, POLICY, SECRET, ask, coding_run, long_run, step
+from tests.summaries.script import ALLOW, CONTEXT, SUMMARY, Script, long_result, lookups
 from tests.support.bodies import Conversation
 from tests.support.browser import assert_readable, go, open_console, refresh
 from tests.support.provider import Pause, Provider, Raw, call, text
@@ -179,6 +180,21 @@ def test_an_unguarded_run_says_so_in_the_list_and_on_its_page(serve, page, provi
     expect(page.locator("tbody .badge", has_text="Unguarded")).to_be_visible()
     open_latest(page, proxy)
     expect(page.locator(".callout.deny")).to_contain_text("confine it with exec --sandbox")
+
+
+def test_a_summary_is_charged_beside_the_turns_and_can_be_read(serve, page, provider):
+    proxy = serve(ALLOW + CONTEXT + "\nrecord: full")
+    Script(provider, *lookups(6))
+    agent = Conversation(proxy)
+    for number in range(6):
+        agent.send()
+        agent.answer(long_result(number))
+    open_console(page, proxy, f"/runs/{proxy.run()['id']}")
+
+    page.get_by_text(re.compile(r"summarise \d turns")).click()
+
+    expect(page.locator(".unfolded")).to_contain_text(SUMMARY.format(1))
+    expect(page.locator(".models")).to_contain_text("gpt-4o, for summaries")
 
 
 def test_checks_are_counted_and_charged_beside_the_turns(serve, page, provider):

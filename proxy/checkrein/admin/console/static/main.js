@@ -10,7 +10,7 @@ import { applyTheme } from "./shell/theme.js";
 import { visitAddress } from "./shell/visits.js";
 import { checkWaiting, waiting } from "./shell/waiting.js";
 
-const REFRESH_MS = 2000;
+const [REFRESH_MS, SLOWEST_REFRESH_MS] = [2000, 6000];
 const signIn = signInPage();
 let visit;
 let trouble = ""; // Why what is shown may be out of date.
@@ -59,14 +59,16 @@ function followLinkToHere({ target }) {
   visit.reveal();
 }
 
-function keepFresh() {
+/** A page whose data is slow to gather is refreshed less often, so that it takes little from the agents. */
+function keepFresh(wait = REFRESH_MS) {
   setTimeout(async () => {
+    const began = performance.now();
     try {
       if (!session.isSignedOut) await refresh();
     } finally {
-      keepFresh();
+      keepFresh(Math.min(SLOWEST_REFRESH_MS, Math.max(REFRESH_MS, 5 * (performance.now() - began))));
     }
-  }, REFRESH_MS);
+  }, wait);
 }
 
 history.scrollRestoration = "manual";

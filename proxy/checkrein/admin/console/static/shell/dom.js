@@ -43,6 +43,15 @@ export function h(selector, ...children) {
   return new View(tag || "div", { ...properties, class: names || null }, identified(content));
 }
 
+/** Gives the last view again while `inputs` are the same, and patch.js then skips all of it. */
+export function memo() {
+  let last;
+  return (inputs, draw) => {
+    if (!last || inputs.some((input, at) => input !== last.inputs[at])) last = { inputs, view: draw() };
+    return last.view;
+  };
+}
+
 export const spelledOut = (text) =>
   splitExact(text)
     .map((piece, at) => (at % 2 ? `[${codeOf(piece)}]` : piece))

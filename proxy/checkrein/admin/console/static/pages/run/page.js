@@ -7,7 +7,7 @@ import { sentence, when } from "../../parts/format.js";
 import { callout, card, facts, heading, muted } from "../../parts/layout.js";
 import { outcomeBadges, outcomeOf } from "../../parts/runs.js";
 import { get, post } from "../../shell/api.js";
-import { h } from "../../shell/dom.js";
+import { h, memo } from "../../shell/dom.js";
 import { link, sessionLink } from "../../shell/links.js";
 import { may } from "../../shell/session.js";
 import { changesCard } from "./changes.js";
@@ -18,6 +18,7 @@ import { timelineCard, turnAnchor, turnLink } from "./timeline.js";
 export function runPage(reference) {
   const reading = { folds: new Folds(), events: new EventCache() };
   const cancelling = new Action();
+  const [costs, timeline] = [memo(), memo()];
   let last;
   return {
     title: "Run",
@@ -34,14 +35,20 @@ export function runPage(reference) {
       summary(data),
       h(".card", particulars(data.run)),
       data.story.timeline.turns.length > 0 && [
-        h(".grid.uneven", costCard(data.story, query), budgetCard(data)),
+        h(
+          ".grid.uneven",
+          costs([data.story, query], () => costCard(data.story, query)),
+          budgetCard(data),
+        ),
         modelsCard(data.story),
       ],
       changesCard(data, reading.folds),
       blocksCard(data.story),
       checksCard(data.story),
       factsCard(data.facts),
-      timelineCard(data.story, query, reading),
+      timeline([data.story, query, reading.folds.changes, reading.events.changes], () =>
+        timelineCard(data.story, query, reading),
+      ),
     ],
   };
 }
