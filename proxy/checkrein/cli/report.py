@@ -11,7 +11,7 @@ from checkrein.cli.admin_client import Json
 from checkrein.cli.filters import OWNER, owner
 from checkrein.cli.records import open_records
 from checkrein.cli.tables import as_table, local_time, tokens_in_words
-from checkrein.cli.wording import count
+from checkrein.core.figures import count
 from checkrein.runs.costs import cost_in_words
 
 

@@ -10,8 +10,9 @@ import click
 
 from checkrein.cli.records import open_records
 from checkrein.cli.run_changes import choose_run, note, note_omissions, note_other_runs, open_history, runs_here
-from checkrein.cli.wording import count, store_flag
+from checkrein.cli.wording import store_flag
 from checkrein.core.errors import SetupError
+from checkrein.core.figures import count
 from checkrein.core.text import printable
 from checkrein.sandbox.snapshots.changes import FileChange
 from checkrein.sandbox.snapshots.history import WorkspaceHistory

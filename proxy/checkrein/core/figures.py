@@ -1,5 +1,7 @@
 """Amounts as a person reads them."""
 
+from datetime import datetime
+
 
 def count(number: float, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -13,6 +15,11 @@ def duration_in_words(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     parts = ((minutes, "min"), (rest, "s")) if minutes < 60 else zip(divmod(minutes, 60), ("h", "min"), strict=True)
     return " ".join(f"{amount:,} {unit}" for amount, unit in parts if amount)
+
+
+def time_between(start: str, end: str) -> str:
+    """Both are in ISO 8601."""
+    return duration_in_words(max(0, (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()))
 
 
 def tokens_in_words(input: int, output: int, is_estimated: bool) -> str:

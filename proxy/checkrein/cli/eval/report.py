@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from checkrein.cli.eval.baseline import Baseline, TaskFigures
 from checkrein.cli.eval.results import Results
 from checkrein.cli.tables import as_table
-from checkrein.cli.wording import count
+from checkrein.core.figures import count
 from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words, least_known
 

@@ -17,8 +17,9 @@ from checkrein.cli.eval.tasks import Task
 from checkrein.cli.exec.launcher import Launcher
 from checkrein.cli.exec.notices import Notices
 from checkrein.cli.exec.running import NotRunnableError
-from checkrein.cli.wording import count, store_flag
+from checkrein.cli.wording import store_flag
 from checkrein.core.errors import SetupError
+from checkrein.core.figures import count
 from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.core.usage import Priced

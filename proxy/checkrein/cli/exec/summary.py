@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from checkrein.cli.admin_client import AdminClient
-from checkrein.cli.wording import changes_in_words, count, store_flag
+from checkrein.cli.wording import changes_in_words, store_flag
+from checkrein.core.figures import count
 from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words, least_known
 

@@ -11,8 +11,8 @@ import click
 from checkrein.cli import options
 from checkrein.cli.filters import owner
 from checkrein.cli.policy.baseline import baseline_option, beside_baseline
-from checkrein.cli.wording import count
 from checkrein.core.errors import SetupError
+from checkrein.core.figures import count
 from checkrein.core.text import printable
 
 if TYPE_CHECKING:

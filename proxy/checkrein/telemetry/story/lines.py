@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from checkrein.core.calls import Source, ToolName
 from checkrein.core.events import EventType
+from checkrein.core.figures import time_between
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.telemetry.call_wording import arguments_in_words
@@ -37,6 +38,9 @@ class Line:
     outcome: str = ""
     remarks: list[str] = field(default_factory=list)
     reason: str = ""  # The rule's.
+    revision: str = ""
+    approval: str = ""
+    took: str = ""  # From its release until its result came back.
     refusal: WhyRefused | None = None
     decided_by: str = ""
     is_approved: bool = False
@@ -126,7 +130,7 @@ def _follow_call(line: Line, event: Json) -> bool:
             line.verdict = verdict if is_enforced or verdict == "allow" else f"would {verdict}"
             line.rules = [printable(rule) for rule in event["rules"]]
             line.policy = printable(deciding_file(event), _MOST_CHARS)
-            line.reason = printable(event["reason"], _MOST_CHARS)
+            line.reason, line.revision = printable(event["reason"], _MOST_CHARS), event.get("revision", "")
         case EventType.CALL_RELEASED:
             line.outcome = "let through" if line.is_connection else "released, no result seen"
             line.is_held, line.is_awaited = False, not line.is_connection
@@ -139,6 +143,7 @@ def _follow_call(line: Line, event: Json) -> bool:
             line.result_seq = event["seq"] if "result" in event else None
         case EventType.CALL_RESULT_SEEN:
             line.outcome, line.is_awaited = _RESULTS.get(event["status"], str(event["status"])), False
+            line.took = time_between(event["released_at"], event["at"]) if event.get("released_at") else ""
             line.result_seq = event["seq"] if "result" in event else None
         case EventType.CALL_TIMED_OUT:
             line.outcome, line.is_awaited = "timed out", False
@@ -170,6 +175,7 @@ def _follow_withholding(line: Line, event: Json) -> None:
 
 
 def _follow_approval(line: Line, event: Json) -> None:
+    line.approval = event["approval"]
     if event["type"] == EventType.APPROVAL_REQUESTED:
         line.outcome, line.is_held = f"held for approval {event['approval']}", True
         return

@@ -4,10 +4,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from checkrein.core.events import EventType
-from checkrein.core.figures import duration_in_words
+from checkrein.core.figures import time_between
 from checkrein.core.jsontext import Json
 from checkrein.telemetry.story.costs import Charge
 from checkrein.telemetry.story.lines import Line
@@ -86,8 +85,7 @@ def _begin(event: Json, sub_agent: SubAgent | None) -> ToldTurn:
 
 
 def _complete(turn: ToldTurn, event: Json) -> None:
-    took = datetime.fromisoformat(event["at"]) - datetime.fromisoformat(turn.at)
-    turn.took, turn.served_model = duration_in_words(max(0, took.total_seconds())), event["response_model"]
+    turn.took, turn.served_model = time_between(turn.at, event["at"]), event["response_model"]
     turn.charge.add(event)
     turn.passages += _passages(event, "reasoning", "reply")
 

@@ -3,7 +3,7 @@
 import { signInPage } from "./pages/sign_in.js";
 import { frame } from "./shell/frame.js";
 import { patch } from "./shell/patch.js";
-import { onRedraw, onReload, redraw } from "./shell/redraw.js";
+import { onRedraw, onReload } from "./shell/redraw.js";
 import { keepingPlace } from "./shell/scroll.js";
 import { checkSession, session, useSignInLink } from "./shell/session.js";
 import { applyTheme } from "./shell/theme.js";
@@ -37,7 +37,7 @@ async function refresh() {
     if (error.status === 401) session.end();
     trouble = error.status === 401 ? "" : error.message;
   }
-  redraw();
+  draw();
 }
 
 async function navigate() {

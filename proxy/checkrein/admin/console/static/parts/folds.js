@@ -5,7 +5,6 @@ import { redraw } from "../shell/redraw.js";
 
 /** A page keeps one of these, which remembers what was opened and closed. */
 export class Folds {
-  changes = 0;
   #chosen = new Map();
   #reasons = new Map();
 
@@ -14,7 +13,6 @@ export class Folds {
   }
 
   set(key, isOpen) {
-    if (this.#chosen.get(key) !== isOpen) this.changes++;
     this.#chosen.set(key, isOpen);
   }
 

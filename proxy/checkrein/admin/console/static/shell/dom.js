@@ -1,6 +1,7 @@
 // Describes elements, for patch.js to make. A string only ever becomes a text node.
 
 import { codeOf, splitExact, splitProse } from "./hidden_characters.js";
+import { redrawsAskedFor } from "./redraw.js";
 
 const TEXT_ONLY = new Set(["option", "text", "title"]);
 
@@ -43,11 +44,12 @@ export function h(selector, ...children) {
   return new View(tag || "div", { ...properties, class: names || null }, identified(content));
 }
 
-/** Gives the last view again while `inputs` are the same, and patch.js then skips all of it. */
+/** Gives the last view again, which patch.js then skips, until `inputs` differ or some part asks for a redraw. */
 export function memo() {
   let last;
   return (inputs, draw) => {
-    if (!last || inputs.some((input, at) => input !== last.inputs[at])) last = { inputs, view: draw() };
+    const all = [...inputs, redrawsAskedFor()];
+    if (!last || all.some((input, at) => input !== last.all[at])) last = { all, view: draw() };
     return last.view;
   };
 }

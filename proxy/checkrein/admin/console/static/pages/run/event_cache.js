@@ -6,7 +6,6 @@ import { redraw } from "../../shell/redraw.js";
 
 export class EventCache {
   run = "";
-  changes = 0;
   #fetched = new Map();
 
   async fetch(seq) {
@@ -17,7 +16,6 @@ export class EventCache {
     } catch (error) {
       this.#fetched.set(seq, { error });
     }
-    this.changes++;
     redraw();
   }
 
