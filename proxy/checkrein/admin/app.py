@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
+from checkrein.admin.api.approval_queue import approval_queue_routes
 from checkrein.admin.api.approvals import approval_routes
 from checkrein.admin.api.audit import audit_routes
 from checkrein.admin.api.changes import change_routes
@@ -16,6 +17,9 @@ from checkrein.admin.api.openapi import openapi_routes
 from checkrein.admin.api.overview import overview_routes
 from checkrein.admin.api.pause import pause_routes
 from checkrein.admin.api.policy import policy_routes
+from checkrein.admin.api.policy_files import policy_file_routes
+from checkrein.admin.api.policy_trials import policy_trial_routes
+from checkrein.admin.api.remedies import remedy_routes
 from checkrein.admin.api.responses import error_response
 from checkrein.admin.api.runs import run_routes
 from checkrein.admin.api.services import AdminServices
@@ -48,6 +52,7 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *session_routes(services),
         *launch_routes(services, temporary),
         *pause_routes(services),
+        *approval_queue_routes(services),  # First, or "queue" would be taken for an id.
         *approval_routes(services),
         *key_routes(services),
         *team_routes(services),
@@ -55,6 +60,9 @@ def admin_app(services: AdminServices, auth: AdminAuth, hosts: HostCheck, agent_
         *spend_routes(services),
         *session_list_routes(services),
         *policy_routes(services),
+        *policy_file_routes(services),
+        *policy_trial_routes(services),
+        *remedy_routes(services),
         *audit_routes(services),
     ]
     endpoints += openapi_routes(list(endpoints))

@@ -8,10 +8,11 @@ from checkrein.core.jsontext import Json
 from checkrein.core.periods import Period
 from checkrein.core.usage import Priced
 from checkrein.runs.accounts import team_account
-from checkrein.runs.costs import Spent
+from checkrein.runs.costs import Spent, cost_in_words
 from checkrein.runs.keys import Key
 from checkrein.runs.teams import Team
 from checkrein.store.repository import Repository
+from checkrein.telemetry.stop_wording import amount_in_words
 
 
 class BudgetUse(NamedTuple):
@@ -34,9 +35,18 @@ class BudgetUse(NamedTuple):
         return {unit: max(0, round(most - self.used[unit], 6)) for unit, most in self.budget.items()}
 
     @property
+    def use_in_words(self) -> dict[str, str]:
+        """The cost, and the use of each other unit that has a limit."""
+        words = {"usd": cost_in_words(self.used["usd"], self.priced)}
+        for unit, most in self.budget.items():
+            limit = amount_in_words(unit, most)
+            words[unit] = f"{words[unit]} of {limit}" if unit == "usd" else f"{self.used[unit]:,} of {limit} {unit}"
+        return words
+
+    @property
     def fields(self) -> Json:
         """As the admin API names them."""
-        shown = ("budget", "used", "remaining", "priced", "resets_at")
+        shown = ("budget", "used", "remaining", "use_in_words", "priced", "resets_at")
         return {name: getattr(self, name) for name in shown} | {"per": self.period}
 
 

@@ -53,6 +53,8 @@ def approve(id: str, similar: bool, for_run: bool, note: str, **address: Any) ->
         click.echo(f"Approved {tool}, and the same call with no larger numbers for the rest of its run.")
     else:
         click.echo(f"Approved {tool}.")
+    if (progress := approval.get("progress")) and progress["obstacle"]:
+        click.echo(progress["obstacle"])
 
 
 @approvals.command()
@@ -72,6 +74,7 @@ def _describe(approval: dict[str, Any]) -> str:
         f"  rule     {', '.join(approval['rules'])}  {approval['reason']}".rstrip(),
         *([f"  policy   {approval['policy']}"] if approval.get("policy") else []),
         f"  run      {approval['run']}",
+        *([f"  status   {approval['progress']['text']}"] if approval.get("progress") else []),
         f"  expires  {datetime.fromisoformat(approval['expires_at']).astimezone():%Y-%m-%d %H:%M}",
     ]
     # Nothing is cut short: what is approved must be what was shown.

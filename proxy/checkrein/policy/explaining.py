@@ -2,10 +2,8 @@
 
 from checkrein.core.calls import Effect, Verdict
 from checkrein.core.jsontext import Json
-from checkrein.policy.actions.marks import shown
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.behaviours.classifier import behaviours_of_action
-from checkrein.policy.conditions import Condition
 from checkrein.policy.confinement import PATH_KEYS, Confinement, is_for_every_call
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput
@@ -100,25 +98,3 @@ def _cause_of_gap(rule: ActiveRule, key: str) -> str:
     if rule.effect is Effect.ASK:
         return "a mount cannot ask"
     return "a file with such a name may be made later, lie beyond the search at the start, or be opened on purpose"
-
-
-def describe_rules(policy: Policy) -> Json:
-    rules: dict[int, Json] = {}
-    for active in policy.rules:
-        rule = active.rule
-        written = {
-            key: getattr(rule, key) for key in sorted(rule.model_fields_set - {"id", "effect", "reason", "mode"})
-        }
-        covers = {key: value.source if isinstance(value, Condition) else value for key, value in written.items()}
-        about = {"id": active.id, "effect": active.effect, "enforced": active.enforced, "reason": rule.reason}
-        rules.setdefault(id(rule), about | {"covers": covers})
-    settings = policy.settings
-    return {
-        "revision": policy.revision,
-        "default": policy.default,
-        "enforced": policy.enforced,
-        "on_deny": settings.on_deny,
-        "record": settings.record,
-        "workspace": shown(settings.workspace or policy.site.workspace),
-        "rules": list(rules.values()),
-    }

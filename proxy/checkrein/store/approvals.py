@@ -1,5 +1,7 @@
 """Approvals and held replies."""
 
+from checkrein.core import jsontext
+from checkrein.core.events import Event, EventType
 from checkrein.runs.approvals import Approval, ApprovalScope, ApprovalState, HeldReply, Hold
 from checkrein.store.queries import Queries, newest_first
 from checkrein.store.tables import Table
@@ -25,6 +27,21 @@ class ApprovalQueries(Queries):
         self, limit: int, before: str | None, state: str | None, run: str | None, team: str = ""
     ) -> list[Approval]:
         return self._select(_APPROVALS, *newest_first(limit, before, state=state, run=run, **{_TEAM: team}))
+
+    def count_pending_approvals(self, team: str) -> int:
+        sql = f"SELECT count(*) FROM approvals WHERE state = 'pending' AND (? = '' OR ? = {_TEAM})"
+        return int(self._rows(sql, team, team)[0][0])
+
+    def latest_ended_approvals(self, limit: int, team: str) -> list[Approval]:
+        """By when they stopped being pending, however long before that they were asked for."""
+        clause = f"WHERE state <> 'pending' AND (? = '' OR ? = {_TEAM}) ORDER BY coalesce(decided_at, closed_at) DESC"
+        return self._select(_APPROVALS, f"{clause} LIMIT ?", team, team, limit)
+
+    def events_that_closed(self, approval: Approval) -> list[Event]:
+        """Those of the transaction that closed it, all of which have its time."""
+        sql = "SELECT seq, type, at, data FROM events WHERE run = ? AND at = ? ORDER BY seq"
+        rows = self._rows(sql, approval.run, approval.closed_at) if approval.closed_at else []
+        return [Event(seq, EventType(type), at, jsontext.loads(data)) for seq, type, at, data in rows]
 
     def approvals_of_turn(self, run: str, turn: int) -> list[Approval]:
         return self._select(_APPROVALS, "WHERE run = ? AND turn = ? ORDER BY id", run, turn)

@@ -35,7 +35,8 @@ _FILE_CONTENT = frozenset(
 _WAITS = frozenset(["max_output_tokens", "timeout", "timeout_ms", "yield_time_ms"])
 _SHELLS = ("bash", "sh", "zsh")
 _PATCH_HEADER = re.compile(r"^[ \t]*\*\*\* (Add|Update|Delete|Move to)(?: File)?: *(.*)", re.MULTILINE)
-_PLAIN_WORD = re.compile(r"[\w./:@~+-]+")
+# Not text that would pass for another type, such as "500".
+_PLAIN_WORD = re.compile(r"(?!(true|false|null|-?\d+(\.\d+)?([eE][-+]?\d+)?)$)[\w./:@~+-]+")
 _MOST_CHARS_OF_A_VALUE = 80
 
 

@@ -1,10 +1,13 @@
 """What the API says of the audit trail. `checkrein audit` calls this too when it reads a store."""
 
+from difflib import get_close_matches
+
 from pydantic import field_validator
 
 from checkrein.admin.api.models import ApiModel, Page, Timestamp
-from checkrein.admin.api.periods import Moment
+from checkrein.admin.api.periods import Moment, ZoneName
 from checkrein.admin.api.requests import ListQuery
+from checkrein.admin.audit_wording import entry_in_words
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.core.yamlfile import suggestion
@@ -18,6 +21,7 @@ class AuditQuery(ListQuery):
     action: str = ""  # One, as in key.created, or a kind, as in key.
     target: str = ""
     team: str = ""
+    zone: ZoneName = ""  # Before the two that are read in it.
     since: Moment | None = None
     until: Moment | None = None
 
@@ -25,7 +29,9 @@ class AuditQuery(ListQuery):
     @classmethod
     def _must_be_known(cls, action: str) -> str:
         if action and not _actions_named(action):
-            raise ValueError(f'there is no action "{printable(action, 60)}". {suggestion(action, AuditAction)}')
+            kinds = dict.fromkeys(each.partition(".")[0] for each in AuditAction)
+            advice = suggestion(action, AuditAction if get_close_matches(action.lower(), AuditAction) else kinds)
+            raise ValueError(f'there is no action "{printable(action, 60)}". {advice}')
         return action
 
 
@@ -39,6 +45,7 @@ class AuditEntryReply(ApiModel):
     target: str
     team: str | None
     details: Json
+    what: str  # The action and its details, in a sentence.
 
 
 def read_audit(repo: Repository, query: AuditQuery) -> Page[AuditEntryReply]:
@@ -62,4 +69,5 @@ def _reply(entry: AuditEntry) -> AuditEntryReply:
         target=entry.target,
         team=entry.team or None,
         details=entry.details,
+        what=entry_in_words(entry.action, entry.details),
     )

@@ -228,6 +228,7 @@ class KeyReply(ApiModel):
     per: Period
     used: KeyUsage
     remaining: Json
+    use_in_words: Json  # For usd, and for each other unit of the budget.
     priced: Priced
     resets_at: Timestamp
     created_at: Timestamp
@@ -251,11 +252,12 @@ class TeamReply(ApiModel):
     per: Period
     used: KeyUsage
     remaining: Json
+    use_in_words: Json  # For usd, and for each other unit of the budget.
     priced: Priced
     resets_at: Timestamp
 
 
-# policy/explaining.py fills in the models from here on. Any further field of its own, such as `does`, passes through.
+# policy/listing.py and explaining.py fill in the models from here on. Any further field passes through.
 class RuleSummary(ApiModel, extra="allow"):
     id: str
     effect: str | None
@@ -280,6 +282,8 @@ class LoadedPolicy(ApiModel, extra="allow"):
     record: str
     workspace: str
     rules: list[RuleSummary]
+    requests: list[RuleSummary]
+    checks: list[RuleSummary]
     warnings: list[str]
     error: PolicyLoadFailure | None
 

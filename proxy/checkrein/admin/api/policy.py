@@ -6,32 +6,25 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from checkrein.admin.api.endpoints import Endpoints
-from checkrein.admin.api.lookups import or_404
 from checkrein.admin.api.models import ExplainReply, LoadedPolicy, PolicyLoadFailure, PolicyReply
 from checkrein.admin.api.periods import PeriodQuery
+from checkrein.admin.api.policy_choice import WhoseQuery, key_for
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.indexing import read_indexed
 from checkrein.admin.roles import Audience
 from checkrein.core.calls import Call
 from checkrein.core.jsontext import Json
-from checkrein.core.periods import Period
 from checkrein.guard.checks.sidecar import SidecarCheck
 from checkrein.guard.policy_watcher import PolicyWatcher
 from checkrein.policy.conditions import RunFacts
 from checkrein.policy.decider import Policy
-from checkrein.policy.explaining import describe_rules
 from checkrein.policy.explaining_overrides import describe_with_overrides
 from checkrein.policy.inputs import PolicyInput, SessionFacts
-from checkrein.runs.keys import Key
+from checkrein.policy.listing import describe_rules
 from checkrein.store.run_filter import RunFilter
 
 
-class _WhoseQuery(BaseModel, defer_build=True):
-    key: str = ""
-    team: str = ""
-
-
-class _PolicyQuery(PeriodQuery, _WhoseQuery):
+class _PolicyQuery(PeriodQuery, WhoseQuery):
     pass
 
 
@@ -44,22 +37,12 @@ class _ExplainRequest(BaseModel, defer_build=True, extra="forbid"):
 
 
 def policy_routes(services: AdminServices) -> Endpoints:
-    api, read, policies = Endpoints(), services.guard.store.read, services.guard.policies
-
-    async def key_for(name: str, team: str) -> Key | None:
-        """For a team alone, a key of it that has no policy of its own."""
-        if name:
-            key = await read(lambda repo: repo.find_key(name))
-            return or_404(key if key and team in ("", key.team) else None, "key", name)
-        if team:
-            or_404(policies.teams.get(team), "team", team)
-            return Key("", "", False, "", {}, Period.MONTH, 0, team=team)
-        return None
+    api, policies = Endpoints(), services.guard.policies
 
     @api.get("/api/policy", Audience.TEAM)
     async def show_policy(query: _PolicyQuery) -> PolicyReply:
         """The policy in force for a key, a team or the proxy, any baseline, and how often each rule fired."""
-        guard = await services.guard.for_key(await key_for(query.key, query.team))
+        guard = await services.guard.for_key(await key_for(services, query.key, query.team))
         only = RunFilter(since=query.start(time.time()), team=query.team)
         fired = await read_indexed(services.guard, lambda repo: repo.rules_fired(only))
         policy = guard.policy
@@ -72,9 +55,9 @@ def policy_routes(services: AdminServices) -> Endpoints:
         )
 
     @api.post("/api/policy/explain", Audience.TEAM)
-    async def explain(query: _WhoseQuery, body: _ExplainRequest) -> ExplainReply:
+    async def explain(query: WhoseQuery, body: _ExplainRequest) -> ExplainReply:
         """The verdict on a call, and the reasons for it."""
-        key = await key_for(body.key or query.key, query.team)
+        key = await key_for(services, body.key or query.key, query.team)
         run = RunFacts(user=body.user, key=key.name if key else "", team=key.team if key else "")
         policy_input = PolicyInput(Call.parse("", body.tool, body.args), run, SessionFacts(labels=body.labels))
         guard = await services.guard.for_key(key)

@@ -127,10 +127,9 @@ def _is_asked_about(budget: BudgetUse, query: SpendQuery) -> bool:
 def _budget_items(use: BudgetUse) -> Iterator[BudgetItem]:
     for unit, limit in use.budget.items():
         amounts = {"limit": limit, "used": use.used[unit], "remaining": use.remaining[unit]}
-        usage = f"{use.used[unit]:,} of {limit:,} {unit}"
-        if unit == "usd":
-            usage = f"{cost_in_words(use.used[unit], use.fields['priced'])} of {cost_in_words(limit, Priced.EXACT)}"
-        yield BudgetItem(**use.fields | amounts, scope=use.scope, name=use.name, unit=unit, usage=usage)
+        yield BudgetItem(
+            **use.fields | amounts, scope=use.scope, name=use.name, unit=unit, usage=use.use_in_words[unit]
+        )
 
 
 def _csv_rows(by: str, found: list[Spend]) -> Iterator[list[object]]:

@@ -22,6 +22,9 @@ def show_call(policy: Policy, policy_input: PolicyInput, verdict: Verdict) -> Js
     """Actions are read from the real arguments and masked afterwards. A mask would change how a command parses."""
     call, masker = policy_input.call, policy.masker
     calls = describe(policy.behind(verdict), policy_input)["calls"]
+    if policy.behind(verdict).source != (verdict.policy or policy.source):  # A sidecar decided, and not these rules.
+        for each in (each for part in calls for each in (part, *part["actions"])):
+            each["matches"] = []
     if pieces := sorted(set(_pieces_of_secrets(call.args, masker)), key=len, reverse=True):
         _mask_actions(calls, re.compile("|".join(map(re.escape, pieces)), re.IGNORECASE))
     return {"args": masker.mask(call.args), "args_json": _with_exact_numbers(call, masker), "calls": masker.mask(calls)}

@@ -20,7 +20,7 @@ export function momentInput(name, moment) {
 
 /** `choices` maps each value to its label. */
 export function select(name, value, choices, properties) {
-  const options = Object.entries(choices).map(([each, label]) => h("option", { value: each }, label));
+  const options = Object.entries(choices).map(([each, label]) => h("option", { key: each, value: each }, label));
   return h("select", { name, value: value ?? "", ...properties }, options);
 }
 

@@ -9,6 +9,9 @@ export function queryString(query) {
 export const link = (path, query = {}) => `#${path}${queryString(query)}`;
 export const runLink = (id, query) => link(`/runs/${encodeURIComponent(id)}`, query);
 export const sessionLink = (id) => link(`/sessions/${encodeURIComponent(id)}`);
+export const approvalLink = (id) => link(`/approvals/${encodeURIComponent(id)}`);
+export const keyLink = (name) => link(`/keys/${encodeURIComponent(name)}`);
+export const revisionLink = (revision) => link(`/revisions/${encodeURIComponent(revision)}`);
 
 export function address() {
   const [path, query] = location.hash.slice(1).split(/\?(.*)/s);

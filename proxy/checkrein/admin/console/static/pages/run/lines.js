@@ -17,7 +17,7 @@ export function lineRow(line, view) {
   return h("p.note", { key: line.seq }, line.text);
 }
 
-function callRow(line, { folds, events }) {
+function callRow(line, { folds, events, remedies }) {
   const outcome = [line.outcome, ...line.remarks].join(", ");
   const isAllowed = line.verdict === "allow";
   const summary = [
@@ -44,6 +44,7 @@ function callRow(line, { folds, events }) {
         events.show(line.result_seq, (event) =>
           h("dl.arguments", h("dt", "Result"), h("dd", h("pre", prose(event.result)))),
         ),
+      remedies.fold(`/runs/${events.run}/calls/${line.seq}/remedies`),
     );
   return folds.fold(`line ${line.seq}`, summary, content, { onopen, class: "call" });
 }

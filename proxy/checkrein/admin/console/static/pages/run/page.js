@@ -5,6 +5,7 @@ import { factsCard, loadFacts } from "../../parts/fact_table.js";
 import { Folds } from "../../parts/folds.js";
 import { sentence, when } from "../../parts/format.js";
 import { callout, card, facts, heading, muted } from "../../parts/layout.js";
+import { Remedies } from "../../parts/remedies.js";
 import { outcomeBadges, outcomeOf } from "../../parts/runs.js";
 import { get, post } from "../../shell/api.js";
 import { h, memo } from "../../shell/dom.js";
@@ -16,7 +17,7 @@ import { EventCache } from "./event_cache.js";
 import { timelineCard, turnAnchor, turnLink } from "./timeline.js";
 
 export function runPage(reference) {
-  const reading = { folds: new Folds(), events: new EventCache() };
+  const reading = { folds: new Folds(), events: new EventCache(), remedies: new Remedies() };
   const cancelling = new Action();
   const [costs, timeline] = [memo(), memo()];
   let last;

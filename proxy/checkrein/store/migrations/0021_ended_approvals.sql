@@ -1,0 +1,1 @@
+CREATE INDEX ended_approvals ON approvals ((coalesce(decided_at, closed_at))) WHERE state <> 'pending';
