@@ -25,6 +25,7 @@ UNKNOWN = SimpleNamespace(
     approval="apr_" + "0" * 21,
     name="no-bot",
     revision="0" * 12,
+    seq="999",
 )
 
 
@@ -114,7 +115,8 @@ def test_what_is_another_teams_is_answered_like_what_does_not_exist(company):
             ]
         if route.endswith("/explain"):
             responses.append(send(client, route, key=named.name))
-        names = "|".join(map(re.escape, sorted({*vars(named).values(), *by_prefix.values()}, key=len, reverse=True)))
+        words = {*vars(named).values(), *by_prefix.values()} - {named.seq}
+        names = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
         return [(each.status_code, timeless(re.sub(names, "NAME", each.text))) for each in responses]
 
     for viewer, route in product(TEAMS, OF_A_TEAM):

@@ -53,6 +53,7 @@ class Company:
             approval=self._newest_approval(),
             name=key,
             revision=revision,
+            seq=str(self.proxy.events("call.proposed", run)[-1]["seq"]),
         )
 
     def _newest_approval(self):

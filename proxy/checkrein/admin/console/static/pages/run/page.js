@@ -47,9 +47,7 @@ export function runPage(reference) {
       blocksCard(data.story),
       checksCard(data.story),
       factsCard(data.facts),
-      timeline([data.story, query, reading.folds.changes, reading.events.changes], () =>
-        timelineCard(data.story, query, reading),
-      ),
+      timeline([data.story, query], () => timelineCard(data.story, query, reading)),
     ],
   };
 }
