@@ -63,9 +63,10 @@ def parameters(company, route):
 
 
 def stored(company):
-    """Of runs, only what the background indexing leaves alone."""
-    tables = ("events", "approvals", "holds", "keys", "switches", "session_notes", "audit", "spent_tickets")
+    """Less what background jobs write: the index of runs, and loads of policies."""
+    tables = ("events", "approvals", "holds", "keys", "switches", "session_notes", "spent_tickets")
     queries = ["SELECT id, state, seq, team FROM runs", *(f"SELECT * FROM {table}" for table in tables)]
+    queries.append("SELECT * FROM audit WHERE role <> 'proxy'")
     return {query: sorted(company.proxy.sql(query), key=repr) for query in queries}
 
 
@@ -105,6 +106,7 @@ def test_what_is_another_teams_is_answered_like_what_does_not_exist(company):
         spellings = [named, SimpleNamespace(**by_prefix), SimpleNamespace(**vars(named) | {"run": named.run_name})]
         filters = {"key": named.name, "team": team, "run": named.run, "session": named.session, "target": named.name}
         filters |= {"user": f"{team}-customer", "rule": f"{team}-deletes", "tool": f"{team}_delete", "q": team}
+        filters["follow"] = named.approval
         if "{" in route:
             distinct = {route.format(**vars(each)): each for each in spellings}
             responses = [send(client, route, each) for each in distinct.values()]
@@ -183,6 +185,9 @@ def test_a_key_that_moves_takes_nothing_of_its_old_team_along(company):
     assert alpha.get(f"/api/runs/{old.run_name}").json()["id"] == old.run
     assert alpha.get(f"/api/runs/{old.run}/facts").status_code == 403
     assert bravo.get(f"/api/runs/{new['id']}/facts").status_code == 403
+    for path in (f"approvals/{old.approval}", f"approvals/{old.approval}/story", f"runs/{old.run}/story"):
+        assert "bravo" not in alpha.get(f"/api/{path}").raise_for_status().text
+    assert "changed teams" in alpha.get(f"/api/approvals/{old.approval}/remedies").json()["note"]
 
 
 def test_a_route_cannot_be_declared_without_its_reply_or_its_care_for_teams():

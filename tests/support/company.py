@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 from tests.support.bodies import Conversation
 from tests.support.provider import call
+from tests.support.proxy import eventually
 
 TEAMS = ("alpha", "bravo")
 NO_TEAM = "loner"
@@ -46,6 +47,7 @@ class Company:
         run = self.proxy.run(self.converse(owner, name, call("get_order", id=owner), call("refund", note=owner)))
         key = f"{owner}-bot"
         revision = self.proxy.admin(f"/api/policy?key={key}").json()["revision"]
+        eventually(lambda: self.proxy.admin(f"/api/policy/revisions/{revision}").is_success)
         return SimpleNamespace(
             run=run["id"],
             run_name=name,

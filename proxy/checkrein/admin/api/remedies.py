@@ -69,15 +69,23 @@ def remedy_routes(services: AdminServices) -> Endpoints:
     @api.get("/api/runs/{run}/calls/{seq}/remedies", Audience.TEAM)
     async def show_remedies_for_call(operator: Operator, run: str, seq: str) -> RemediesReply:
         """The edits of the policy that would give a call another verdict. `seq` is that of its call.proposed."""
-        return await remedies(await read(lambda repo: _proposed_call(repo, get_run(repo, run, operator.team), seq)))
+        return await remedies(
+            operator, await read(lambda repo: _proposed_call(repo, get_run(repo, run, operator.team), seq))
+        )
 
     @api.get("/api/approvals/{approval}/remedies", Audience.TEAM)
     async def show_remedies_for_approval(operator: Operator, approval: str) -> RemediesReply:
         """The edits of the policy that would give a held call another verdict."""
-        return await remedies(await read(lambda repo: _held_call(repo, get_approval(repo, approval, operator.team))))
+        return await remedies(
+            operator, await read(lambda repo: _held_call(repo, get_approval(repo, approval, operator.team)))
+        )
 
-    async def remedies(recorded: _RecordedCall) -> RemediesReply:
-        guard = await services.guard.for_key(await read(lambda repo: repo.find_key(recorded.run.key)))
+    async def remedies(operator: Operator, recorded: _RecordedCall) -> RemediesReply:
+        run = recorded.run
+        key, is_mixed = await read(lambda repo: (repo.find_key(run.key), repo.has_other_teams(run.session, run.team)))
+        if operator.team and (is_mixed or (key and key.team != run.team)):
+            return RemediesReply.none("Its key has changed teams, so the answer would draw on what is another team's.")
+        guard = await services.guard.for_key(key)
         if isinstance(guard.check, SidecarCheck):
             return RemediesReply.none(BY_A_SIDECAR)
         return await asyncio.to_thread(_remedies_for_recorded, guard.policy, recorded)
