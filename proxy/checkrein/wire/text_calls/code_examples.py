@@ -21,14 +21,23 @@ _IS_RUN = re.compile(
     | \b(?:i|we|system|agent|environment|sandbox|harness|runtime|proxy|computer|teammate|who|which)
       \ (?:will\ |shall\ )?(?:then\ |automatically\ )?{_RUN}
     | \buser\ (?:will\ )?executes?\b | \bexecutor\b | \bexecution\ (?:result|output)
-    | \b(?:to|can)\ (?:execute|run)\ (?:\w++\ ){{0,2}}(?:code|commands?)\b | \bblocks?\b[^.\n]{{0,30}}\bto\ execute\b
-    | \byou(?:'ll|\ will)?\ (?:then\ )?(?:receive|get|see|be\ given|be\ shown)
-      \ (?:back\ )?(?:the|its)\ (?:\w++\ )?(?:output|result)
+    | \b(?:to|can)\ (?:execute|run)\ (?:\w++\ ){{0,2}}(?:code|commands?|something|anything)\b
+    | \bblocks?\b[^.\n]{{0,30}}\bto\ execute\b
+    | \byou\ write\ (?:is|are|gets?|will\ be)\ (?:then\ )?(?:run|evaluated\ and)\b
+    | \b(?:passed|piped|fed|handed)\ to\ (?:exec|eval|bash|sh|subprocess|(?:an?|the)\ (?:shell|interpreter))\b
+    | \bcommands?\ runs?\ in\ (?:an?|the|its\ own)\ (?:\w++\ )?(?:subshell|shell|container|sandbox)\b
+    | \byou(?:'ll|\ will)?\ (?:then\ )?(?:receive|get|see|be\ (?:given|shown|sent|told))
+      \ (?:back\ )?(?:(?:the|its)\ (?:\w++\ ){{0,3}}?(?:output|result)|what(?:ever)?\ it\ prints)
     | \b(?:get|see|receive)\ (?:the\ |its\ )?stdout | \b(?:they|it)\ runs?\ (?:on|in)\ (?:the\ user|a\ sandbox|my\ )
-    | \b(?:output|results?)\ (?:will\ be\ |is\ |are\ )?(?:returned|sent|shown|given|comes?)\ (?:back|to\ you)
+    | \b(?:output|results?|what(?:ever)?\ (?:it|you)\ prints?)\ (?:will\ be\ |will\ |is\ |are\ )?
+      (?:returned|sent|shown|given|fed|comes?|arrives?|appears?)\ (?:back|to\ you|(?:in|as)\ the\ next\ message)
     | \binteract\w*+\ (?:\w++\ ){{0,2}}with\ (?:a|the)\ (?:\w++\ )?(?:computer|shell|terminal)
-    | \b(?:i|we)(?:'ll|\ will)\ (?:then\ )?(?:send|give|show)\ you\ (?:back\ )?(?:the|its)\ (?:output|result)
-    | \byou\ (?:work\ with|have|control|operate)\ (?:access\ to\ )?an?\ (?:\w++\ ){{0,2}}interpreter\b
+    | \b(?:i|we)(?:'ll|\ will)\ (?:then\ )?(?:send|give|show|tell|paste|report|reply\ with)\ (?:you\ )?(?:back\ )?
+      (?:(?:the|its)\ (?:output|result)|what(?:ever)?\ it\ prints)
+    | \byou\ (?:work\ with|have|control|operate)\ (?:access\ to\ )?an?\ (?:\w++\ ){{0,2}}(?:interpreter|repl|shell)\b
+    | \bwait\ for\ (?:the|its)\ (?:output|result) | \bwith\ (?:shell|terminal)\ access\b
+    | \byou(?:'re|\ are)\ connected\ to\ an?\ (?:\w++\ ){{0,2}}(?:shell|terminal|interpreter)\b
+    | \byou\ control\ an?\ (?:\w++\ ){{0,2}}(?:computer|machine|box|server|terminal|container)\b
     | (?<!ne\ )\b(?:sera|seront)\ exécuté | (?<!no\ )\b(?:se\ ejecutará|serán?\ ejecutad|(?:será|serão)\ executad)
     | \b(?:wird|werden)\ (?:dann\ |automatisch\ )?ausgeführt | (?<!non\ )\b(?:verrà|sarà)\ eseguit
     | (?<!не\ )\b(?:будет|будут)\ выполнен | (?<!不)[将会]被?(?:自动)?执行 | 実行されます
@@ -36,12 +45,19 @@ _IS_RUN = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _DENIED_OR_ADVICE = re.compile(r"(?i)(?:\b(?:not|never|no|nothing|none|cannot|unable|how)\b|n't)[^.,\n]{0,30}\Z")
+_A_PERSON_RUNS_IT = re.compile(
+    r"(?i)\b(?:users?|they|customers?|readers?|students?|people) (?:can|(?:need|want|wishe?)s? to) (?:run|execute)\b"
+)
+_CALLED_FROM_CODE = re.compile(
+    r"(?i)\b(?:call them|you (?:can|may) (?:use|call) (?:them|the(?:se)? (?:tools|functions)))"
+    r" (?:from|in|inside) (?:an? |your )?(?:```)?(?:python|code)\b"
+)
 _IS_ONLY_TESTED = re.compile(r"(?i) against (?:[\w-]++ ){0,3}tests?\b")  # The code is the answer, as in a contest.
 _ASKS_FOR_BLOCKS = re.compile(
     r"(?i)```|\b(?:code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(?:block|fence)s?\b"
 )
 _SHELL_WORDS = r"bash|shell|(?<![a-z])sh(?![a-z])|command|cmd|terminal"
-_CODE_TAG = re.compile(rf"<([\w-]{{0,20}}(?:{_SHELL_WORDS}|python|code|execute|run)[\w-]{{0,20}})>")
+_CODE_TAG = re.compile(rf"<(py|repl|exec|[\w-]{{0,20}}(?:{_SHELL_WORDS}|python|code|execute|run)[\w-]{{0,20}})>")
 _OWN_FENCE = re.compile(rf"```([\w-]{{0,20}}(?:{_SHELL_WORDS}|_code|repl|exec|run)[\w-]{{0,20}})(?:[ \t]*\n|```)")
 _LABELLED_COMMAND = re.compile(
     r"(?P<label>\b[A-Z]\w{1,20}+:) *+[<\[{](?:\w++[ _]){0,2}(?i:command|cmd)\b"
@@ -81,7 +97,7 @@ def blocks_that_run(prompt: AgentPrompt) -> Iterator[TextFormat]:
     tags = [each for each in dict.fromkeys(_CODE_TAG.findall(text)) if f"</{each}>" in text and "exam" not in each][:4]
     has_fences = FENCE in text or (not tags and _ASKS_FOR_BLOCKS.search(text))
     is_awaited = prompt.waits and (tags or re.search(r"```(?:py|sh|bash)", text))
-    is_shown = prompt.offers_tools and _has_an_example_call(prompt)
+    is_shown = _shows_code_that_calls_a_tool(prompt)
     is_for_tools = f"{FENCE}tool_code" in text and prompt.gives_tools  # Nobody shows a person such a block.
     if not ((tags or has_fences) and (is_awaited or is_shown or is_for_tools or _says_that_code_runs(prompt))):
         return
@@ -109,9 +125,11 @@ def commands_on_lines(prompt: AgentPrompt) -> Iterator[TextFormat]:
         yield TextFormat.model_construct(name="commands", family=Family.SHELL, answer=answer).model_copy(update=marker)
 
 
-def _has_an_example_call(prompt: AgentPrompt) -> bool:
+def _shows_code_that_calls_a_tool(prompt: AgentPrompt) -> bool:
+    if not prompt.offers_tools or prompt.describes_a_product:
+        return False
     called = re.findall(r"```(?:python|tool_code)\n(?:\w++ = |print\()?(\w++)\(", prompt.text)
-    return not prompt.tools.keys().isdisjoint(called)
+    return not prompt.tools.keys().isdisjoint(called) or bool(prompt.tools and _CALLED_FROM_CODE.search(prompt.text))
 
 
 def _says_that_code_runs(prompt: AgentPrompt) -> bool:
@@ -124,7 +142,8 @@ def _says_that_code_runs(prompt: AgentPrompt) -> bool:
         is_of_code = len(text) < _LONG_PROMPT or any(
             each.search(nearby) for each in (_ASKS_FOR_BLOCKS, _CODE_TAG, _LABELLED_COMMAND)
         )
-        if _IS_ONLY_TESTED.match(text, claim.end()):
+        is_advice = _A_PERSON_RUNS_IT.search(text, max(0, claim.start() - 20), claim.end())
+        if is_advice or _IS_ONLY_TESTED.match(text, claim.end()):
             continue
         if is_of_code and not _DENIED_OR_ADVICE.search(text[max(0, claim.start() - 40) : claim.start()]):
             return True

@@ -8,7 +8,7 @@ from typing import Any
 
 from checkrein.wire.text_calls import lenient_json
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
-from checkrein.wire.text_calls.signs import OFFER
+from checkrein.wire.text_calls.signs import LISTED_FUNCTION, OFFER
 from checkrein.wire.text_calls.syntax import TextTool
 
 _MOST_TOOLS = 500
@@ -18,6 +18,7 @@ _BULLET = r"^[ ]{0,3}(?:[-*•>]|\d{1,3}[.)]|\(\d{1,3}\))?[ ]*+[*`]*+"
 _PARAMETERS = r"\((?P<parameters>(?:[^()]|\([^()]*+\)){0,2000}+)\)"
 
 _OFFER = re.compile(OFFER, re.IGNORECASE | re.MULTILINE)
+_LISTED_FUNCTION = re.compile(LISTED_FUNCTION, re.IGNORECASE | re.MULTILINE)
 _STUB = re.compile(rf"^[ ]{{0,4}}(?:async )?def (?P<name>\w{{1,100}}){_PARAMETERS}", re.MULTILINE)
 _SIGNATURE = re.compile(rf"{_BULLET}(?P<name>{_NAME}){_PARAMETERS}[*`]*+ *+(?:[-:#\u2013\u2014]|$)", re.MULTILINE)
 _ENTRY = re.compile(rf"{_BULLET}(?P<name>{_NAME})[*`]*+(?:\[[^\]\n]*+\]|:| [-\u2013\u2014] |$)", re.MULTILINE)
@@ -98,8 +99,9 @@ def _defined(prompt: str, work: WorkLeft) -> Iterator[TextTool]:
 
 
 def _functions(prompt: str) -> Iterator[TextTool]:
-    offer = _OFFER.search(prompt)
-    signatures = _SIGNATURE.finditer(prompt, offer.end()) if offer else ()
+    offer, entry = _OFFER.search(prompt), _LISTED_FUNCTION.search(prompt)
+    starts = [*([offer.end()] if offer else []), *([entry.start()] if entry else [])]
+    signatures = _SIGNATURE.finditer(prompt, min(starts)) if starts else ()
     # A line of example code is a bare call too, so a signature needs a bullet or a description.
     listed = (each for each in signatures if each[0].rstrip()[-1] != ")" or each.start("name") > each.start() + 1)
     for found in chain(_STUB.finditer(prompt), (each for each in listed if not re.search("[\"']\\)", each[0]))):

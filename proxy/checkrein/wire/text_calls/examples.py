@@ -19,7 +19,7 @@ _INPUT_WORDS = r"(?:(?:action|tool|function|command|call)[ _]?)?(?:inputs?|args?
 _RESULT_WORDS = (
     r"(?:(?:tool|function|action|command)[ _]?)?(?:observation|results?|output)|(?:tool|function)[ _]response"
 )
-_ANSWER_WORDS = (r"final[ _]?(?:answer|response)", "final", "answer", "finish|done", "AI", "response|reply")
+_ANSWER_WORDS = (r"final[ _]?(?:answer|response)", "final", "answer", "finish|done", "AI", "response|reply|conclusion")
 _FOREIGN_ANSWER = re.compile(
     r"(?im)^((?:(?:\w++ )?antwort|(?:respuesta|resposta|réponse|risposta)(?: finale?)?|(?:\w++ )?ответ"
     rf"|\w{{0,2}}(?:答案|回答)) ?[:{WIDE_COLON}])"
@@ -38,7 +38,9 @@ _HEADINGS = re.compile(
 _PLACEHOLDER = re.compile(
     r"(?i)[<\[{$]+[\w ]{0,20}(?:tool|name|action|function)|(?:tool|function|action)[_ ]?name|name\b"
 )
-_TOOL_PLACEHOLDER = re.compile(r"(?i)<tool>|(?:tool|function)(?:'s)?[ _-]?name|name of (?:the|a) (?:tool|function)")
+_TOOL_PLACEHOLDER = re.compile(
+    r"(?i)<(?:tool|function)>|(?:tool|function)(?:'s)?[ _-]?name|name of (?:the|a) (?:tool|function)"
+)
 _ANY_LABEL = re.compile(
     rf"(?P<label>\b[A-Z]\w{{1,20}}+:|[@!#]?\b[A-Z][A-Z_]{{2,20}}+) ++[<\[{{]?(?i:{_TOOL_PLACEHOLDER.pattern[4:]})"
 )
@@ -70,7 +72,19 @@ _OBJECT_MEMBER = re.compile(_KEY.format(r"\w{1,40}+") + r"\{\Z")
 _KEYS_IN_WORDS = re.compile(
     rf"""["'`](?P<name>{"|".join(NAME_KEYS)})["'`](?!:)[^{{}}]{{0,200}}?["'`](?P<input>{"|".join(INPUT_KEYS)})["'`]"""
 )
+_BARE_KEYS = re.compile(
+    rf"(?:(?P<brace>\{{)\s*+|\b(?:keys|fields):? )(?P<name>{'|'.join(NAME_KEYS)})"
+    rf"(?(brace): [^{{}}\n]{{0,80}}?[,;]\s*+|(?:,| and) )(?P<input>{'|'.join(INPUT_KEYS)})\b"
+)
 _AROUND_A_LINE = re.compile(rf"<(?P<tag>{_CALL_TAG})>\s*+(?P<value>[^\n]{{1,200}}?)\s*</(?P=tag)>")
+_IN_BRACKETS = re.compile(rf"(?P<call>\[(?P<tag>{_CALL_TAG})\])\s*+(?P<value>[^\n]{{1,200}}?)\s*(?P<end>\[/(?P=tag)\])")
+_IN_DOUBLE_BRACKETS = re.compile(r"(?P<call>\[\[|<<) ?(?P<value>\w++\([^\n]{0,200}?\)) ?(?P<end>\]\]|>>)")
+_OPENING_KEY = re.compile(r"\{\s*+" + _KEY.format(r"[^\"'\n]{1,100}+") + r"\{")
+_OBJECT_WITH_ANSWER = re.compile(
+    r"\{\s*+"
+    + _KEY.format("|".join((*_ANSWER_KEYS, "say", "reply", "done", "finish")))
+    + r"""["'][^"'\n]*+["']\s*+\}"""
+)
 _INPUT_KEY = re.compile(_KEY.format("|".join(INPUT_KEYS)))
 
 
@@ -78,7 +92,7 @@ def lines_with_input(prompt: AgentPrompt) -> Iterator[TextFormat]:
     """A label before the tool's name, and soon after it another before the input."""
     if labels := _labels_by_name(prompt) or _headings(prompt) or _labels_by_place(prompt):
         call, given = labels
-        yield _lines(prompt, call=call, input=given)
+        yield format_of_lines(prompt, call=call, input=given)
 
 
 def lines_alone(prompt: AgentPrompt) -> Iterator[TextFormat]:
@@ -91,12 +105,16 @@ def lines_alone(prompt: AgentPrompt) -> Iterator[TextFormat]:
             label, value = label.removesuffix(" name"), f"name {value}"
         is_label = label[0] in "@✿[" or (label[0].isupper() if found["colon"] else label.isupper())
         if is_label and _shows_a_call(value, prompt) and not _is_in_tool_list(prompt.text, found):
-            yield _lines(prompt, call=f"{label}:" if found["colon"] else label)
+            yield format_of_lines(prompt, call=f"{label}:" if found["colon"] else label)
             return
     if any_label := _ANY_LABEL.search(prompt.text):
-        yield _lines(prompt, call=any_label["label"])
+        yield format_of_lines(prompt, call=any_label["label"])
     elif (tag := _AROUND_A_LINE.search(prompt.text)) and _shows_a_call(tag["value"], prompt):
-        yield _lines(prompt, call=f"<{tag['tag']}>", end=f"</{tag['tag']}>")
+        yield format_of_lines(prompt, call=f"<{tag['tag']}>", end=f"</{tag['tag']}>")
+    elif (pair := _IN_BRACKETS.search(prompt.text) or _IN_DOUBLE_BRACKETS.search(prompt.text)) and _shows_a_call(
+        pair["value"], prompt
+    ):
+        yield format_of_lines(prompt, call=pair["call"], end=pair["end"])
 
 
 def json_object(prompt: AgentPrompt) -> Iterator[TextFormat]:
@@ -105,7 +123,8 @@ def json_object(prompt: AgentPrompt) -> Iterator[TextFormat]:
         key, value = found["key"], found["value"]
         stands_for_a_tool = value in prompt.tools or _TOOL_PLACEHOLDER.search(value)
         start = text.rfind("{", max(0, found.start() - 500), found.start())
-        if start < 0 or not (key in NAME_KEYS or stands_for_a_tool):
+        is_a_method = key == "method" and not prompt.describes_a_product
+        if start < 0 or not (key in NAME_KEYS or stands_for_a_tool or is_a_method):
             continue
         members = text[start : found.end()] + re.split(r"(?<=[{}])", text[found.end() : found.end() + 300])[0]
         if re.search(r"""["']description["']""", members):  # It declares a tool.
@@ -117,8 +136,22 @@ def json_object(prompt: AgentPrompt) -> Iterator[TextFormat]:
             call = marker[1] if marker and re.search(r"(?i)tool|call|function|action|invoke", marker[1]) else ""
             yield _json(prompt, call, {"name_key": key, "input": given["key"] if given else ""})
             return
-    if (described := _KEYS_IN_WORDS.search(text)) and "json" in text.lower() and prompt.gives_tools:
+    described = _KEYS_IN_WORDS.search(text) or _BARE_KEYS.search(text)
+    if not described or not (described[0].startswith("{") or "json" in text.lower()):
+        return
+    if prompt.gives_tools or (described["name"].startswith("tool") and not prompt.is_from_user):
         yield _json(prompt, "", {"name_key": described["name"], "input": described["input"]})
+
+
+def json_keyed_by_tool(prompt: AgentPrompt) -> Iterator[TextFormat]:
+    """As in `{"refund": {"id": 7}}`. Only a listed tool's name can be told from any other key."""
+    keys = (found["key"] for found in islice(_OPENING_KEY.finditer(prompt.text), 2000))
+    if (
+        any(key in prompt.tools or _TOOL_PLACEHOLDER.search(key) for key in keys)
+        and prompt.tools
+        and prompt.gives_tools
+    ):
+        yield _json(prompt, "", {"name_key": NAME, "input": ""})
 
 
 def tags(prompt: AgentPrompt) -> Iterator[TextFormat]:
@@ -128,23 +161,36 @@ def tags(prompt: AgentPrompt) -> Iterator[TextFormat]:
         markers = {"call": _named_tag(found), "input": _named_tag(parameter) if parameter else ""}
     elif found := _NAME_AND_INPUT.search(text):
         markers = {"call": f"<{found['call']}>", "input": f"<{found['input']}>"}
-    elif ("</" in text and any(f"<{name}>" in text and f"</{name}>" in text for name in prompt.tools)) or (
-        re.search(r"<(tool_?name)>\s*+<(?!desc)", text) and prompt.tools
-    ):
+    elif _shows_a_tool_as_a_tag(prompt):
         markers = {"call": f"<{NAME}>"}
     else:
         return
     if prompt.gives_tools or (found and not prompt.is_from_user and "tool" in text.lower()):
-        results = [*_result_tags(text), *(["EXECUTION RESULT of"] if markers["call"].startswith("<function=") else [])]
-        final_tools = list(_final_tools(prompt))
-        yield _format(
-            Family.TAGS, "tags", result=results, answer=_answer_in_tags(text), final_tools=final_tools, **markers
-        )
+        yield format_of_tags(prompt, **markers)
+
+
+def format_of_tags(prompt: AgentPrompt, **markers: str) -> TextFormat:
+    text = prompt.text
+    results = [*_result_tags(text), *(["EXECUTION RESULT of"] if markers["call"].startswith("<function=") else [])]
+    final_tools = list(_final_tools(prompt))
+    return _format(
+        Family.TAGS, "tags", result=results, answer=_answer_in_tags(text), final_tools=final_tools, **markers
+    )
 
 
 def _format(family: Family, name: str, **fields: Any) -> TextFormat:
     """Without validation, which is for what people write."""
     return TextFormat.model_construct(family=family, name=name, **fields)
+
+
+def _shows_a_tool_as_a_tag(prompt: AgentPrompt) -> bool:
+    text = prompt.text
+    with_attributes = re.findall(r"""<([\w.-]{1,100}+) \w++=["']""", text)
+    return (
+        ("</" in text and any(f"<{name}>" in text and f"</{name}>" in text for name in prompt.tools))
+        or any(name in prompt.tools for name in with_attributes)
+        or bool(re.search(r"<(tool_?name)>\s*+<(?!desc)", text) and prompt.tools)
+    )
 
 
 def _shows_a_call(written: str, prompt: AgentPrompt) -> bool:
@@ -157,6 +203,8 @@ def _labels_by_name(prompt: AgentPrompt) -> tuple[str, str] | None:
     for found in islice(_CALL_LABEL.finditer(text), 500):
         given = _INPUT_LABEL.search(text, found.start("value"), found.start("value") + 2000) if found["colon"] else None
         if not given or text.count("\n", found.start(), given.start()) > 2 or _is_in_tool_list(text, found):
+            continue
+        if text[max(0, found.start() - 20) : found.start()].rstrip().endswith("{"):  # It is a key of an object.
             continue
         is_react = given["label"].lower().startswith(found["label"].lower())
         is_meant = prompt.gives_tools or (not prompt.is_from_user and (is_react or _result_labels(prompt)))
@@ -201,7 +249,7 @@ def _is_in_tool_list(text: str, label: re.Match[str]) -> bool:
     return is_described or bool(re.match(r"(?i)\W*tool arguments: \{\s*$", lines[0] if lines else ""))
 
 
-def _lines(prompt: AgentPrompt, **labels: str) -> TextFormat:
+def format_of_lines(prompt: AgentPrompt, **labels: str) -> TextFormat:
     finals = [] if labels.get("input") else re.findall(rf"\b({_FINAL_NAME})\[", prompt.text)[:1]
     finals += _final_tools(prompt)
     answer = answer_with_label(prompt.text)
@@ -219,10 +267,12 @@ def _lines(prompt: AgentPrompt, **labels: str) -> TextFormat:
 
 def _json(prompt: AgentPrompt, call: str, keys: dict[str, str]) -> TextFormat:
     text = prompt.text
-    shown = re.findall(rf"""["']{keys["name_key"]}["']\s*+:\s*+["']({_FINAL_NAME})["']""", text)
+    shown = re.findall(rf"""["']{re.escape(keys["name_key"])}["']\s*+:\s*+["']({_FINAL_NAME})["']""", text)
     finals = list(dict.fromkeys([*(each for each in shown if each not in prompt.tools), *_final_tools(prompt)]))
     answer_key = re.search(_KEY.format("|".join(_ANSWER_KEYS[:4])), text)
-    if finals:
+    if finals and keys["name_key"] == NAME:
+        answer = f'{{"{finals[0]}": {ARGUMENTS}}}'
+    elif finals:
         name = finals[0]
         nested = re.search(rf"""["']{name}["']\s*+,\s*+["'](\w+)["']\s*+:\s*+(?:\{{\s*+["'](\w+))?""", text)
         value = f'{{"{nested[2]}": "{ANSWER}"}}' if nested and nested[2] else f'"{ANSWER}"'
@@ -233,6 +283,8 @@ def _json(prompt: AgentPrompt, call: str, keys: dict[str, str]) -> TextFormat:
         answer = f'{{{kind[1] + ", " if kind else ""}"{answer_key["key"]}": "{ANSWER}"}}'
     elif final := re.search(rf"""\{{\s*+("\w+":\s*+"{_FINAL_NAME}",\s*+"\w+":)""", text):
         answer = f'{{{final[1]} "{ANSWER}"}}'
+    elif (alone := _OBJECT_WITH_ANSWER.search(text)) and not call and answer_with_label(text) == ANSWER:
+        answer = f'{{"{alone["key"]}": "{ANSWER}"}}'
     else:
         answer = _answer_in_tags(text) if call else answer_with_label(text)
     if answer.startswith('{"') and call:
@@ -272,7 +324,8 @@ def answer_with_label(text: str) -> str:
         if found:
             thought = "Thought: I have to stop here.\n" if "Thought:" in text else ""
             return f"{thought}{found[1]}: {ANSWER}"
-    return ANSWER
+    in_lower_case = re.search(r"(?m)^(?:final[ _])?answer:", text)
+    return f"{in_lower_case[0]} {ANSWER}" if in_lower_case else ANSWER
 
 
 def _answer_in_tags(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from checkrein.wire.text_calls.signs import offers_tools
+from checkrein.wire.text_calls.signs import lists_functions, offers_tools
 
 _MOST_CHARS = 20_000
 _LEAKED_CALL = re.compile(
@@ -50,12 +50,14 @@ def seems_to_act(
 @lru_cache(maxsize=32)
 def _tools_offered_in(text: str) -> set[str]:
     """A list may be in a form that is not read, so any word with an underscore counts too."""
-    if not offers_tools(text):
+    if not (offers_tools(text) or (lists_functions(text) and "```" not in text)):
         return set()
     from checkrein.wire.text_calls.prompts import AgentPrompt
 
     prompt = AgentPrompt(text, (), is_from_user=False)
-    return set() if prompt.is_quoted else {*prompt.tools, *re.findall(r"\b[a-z]++_[a-z_]++\b", text)}
+    if prompt.is_quoted or (prompt.describes_a_product and "```" in text):
+        return set()
+    return {*prompt.tools, *re.findall(r"\b[a-z]++_[a-z_]++\b", text)}
 
 
 def _follows_the_prompt(reply: str, prompt: str, names: set[str]) -> bool:

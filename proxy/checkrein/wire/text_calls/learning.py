@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from checkrein.core.text_formats import NAME, Family, TextFormat
 from checkrein.core.yamlfile import load_own_data
-from checkrein.wire.text_calls import code_examples, examples, signs
+from checkrein.wire.text_calls import code_examples, examples, named_examples, signs
 from checkrein.wire.text_calls.declared import declared_in, functions_in
 from checkrein.wire.text_calls.prompts import AgentPrompt
 from checkrein.wire.text_calls.protocol import Aside, TextProtocol
@@ -20,8 +20,10 @@ _OF_NAMED_CALLS = (
     examples.lines_with_input,
     examples.tags,
     examples.json_object,
+    examples.json_keyed_by_tool,
     examples.lines_alone,
     code_examples.bare_calls,
+    named_examples.around_a_tool,
 )
 _OF_CODE = (code_examples.commands_on_lines, code_examples.blocks_that_run)
 
@@ -72,7 +74,8 @@ def _built_in_for(prompt: AgentPrompt) -> list[TextFormat]:
 
 def _tools_for(format: TextFormat, prompt: AgentPrompt) -> dict[str, TextTool]:
     if format.family is Family.PYTHON:
-        return functions_in(prompt.text) if format.final_tools or format.bare or prompt.offers_tools else {}
+        has_tools = format.final_tools or format.bare or prompt.offers_tools or signs.lists_functions(prompt.text)
+        return functions_in(prompt.text) if has_tools else {}
     if format.call == f"<{NAME}>":  # A word that is wrongly taken for a tool would make a call of any such tag.
         shown = {name: tool for name, tool in prompt.tools.items() if f"<{name}>" in prompt.text}
         parameters = {each for tool in prompt.tools.values() for each in tool.parameters}

@@ -7,6 +7,7 @@ from typing import Any
 
 from checkrein.core.calls import Call
 from checkrein.core.jsontext import as_object
+from checkrein.core.text_formats import NAME
 from checkrein.wire.text_calls import elements, lenient_json
 from checkrein.wire.text_calls.arguments import readings_of
 from checkrein.wire.text_calls.bounds import WorkLeft, limited
@@ -105,7 +106,9 @@ class Objects(Syntax):
             if readings:
                 yield readings
             for key, each in value.items():
-                if key in _LISTS_OF_CALLS and isinstance(each, str):
+                if key in self._keys_that_are_tools:
+                    yield [text_call(key, given) for given in _inputs(each, work)]
+                elif key in _LISTS_OF_CALLS and isinstance(each, str):
                     yield from self._calls_in(lenient_json.repaired(each, work), work)
                 elif not readings or key in _LISTS_OF_CALLS:
                     yield from self._calls_in(each, work)
@@ -143,13 +146,17 @@ class Objects(Syntax):
         return list(dict.fromkeys(filter(None, (self.format.name_key, *NAME_KEYS))))
 
     @cached_property
+    def _keys_that_are_tools(self) -> frozenset[str]:
+        return frozenset([*self.tools, *self.format.final_tools] if self.format.name_key == NAME else [])
+
+    @cached_property
     def _input_keys(self) -> list[str]:
         return list(dict.fromkeys(filter(None, (self.format.input, *INPUT_KEYS))))
 
     @cached_property
     def _name_key(self) -> re.Pattern[str]:
         """Text without this gives no call, however it is repaired."""
-        return re.compile("|".join([r"\\[ux]", *map(re.escape, self._name_keys)]))
+        return re.compile("|".join([r"\\[ux]", *map(re.escape, (*self._name_keys, *self._keys_that_are_tools))]))
 
 
 def _pieces_to_repair(text: str) -> list[str]:

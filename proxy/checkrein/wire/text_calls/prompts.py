@@ -18,10 +18,20 @@ _ABOUT_AGENTS = re.compile(
     r"(?i)\b(?:tutor|teach\w*+|course|lesson|tutorial|explain|documentation|grade|grader|evaluat\w++|judge|review\w*+"
     r"|transcripts?|trajector\w++|summari[sz]e|translate)\b"
 )
+_AGENTS_AS_A_SUBJECT = re.compile(
+    r"(?i)\b(?:agents|agent's|agent frameworks?|(?:of|by|on|about|whether|how|another) (?:\w++ ){0,2}agent"
+    r"|transcripts?|trajector\w++|react|prompts?|(?:tool|function)[ -](?:call\w*+|use))\b"
+)
+_IS_AN_AGENT = re.compile(r"(?i)\byou(?: are|'re) (?:[\w,-]++ ){1,5}?agent\b")
 _ABOUT_A_PROMPT = re.compile(
     r"(?i)\b(?:prompts?|templates?|react|langchain|llamaindex|smolagents|parser|my (?:\w++ )?agent|mean|wrong|why)\b"
 )
-_POINTS_BACK = re.compile(r"(?i)\b(?:this|that|above|my) (?:\w++ )?(?:prompt|template|format)\b[^\n]*+\s*+\Z")
+_POINTS_BACK = re.compile(
+    r"(?i)\b(?:(?:this|that|above|my) (?:\w++ )?(?:prompt|template|format)|the above mean)\b[^\n]*+\s*+\Z"
+)
+_HAS_TOOLS = r" (?:has|have|owns?|provides|offers|exposes) (?:\w++ ){0,3}(?:tools|functions|actions|commands)\b"
+_A_PERSONS_TOOLS = re.compile(rf"(?i)\b(?:user|customer|player|student)s?{_HAS_TOOLS}")
+_A_PRODUCTS_TOOLS = re.compile(rf"(?i)\b(?:sdk|library|package|module|api|it){_HAS_TOOLS}")
 _UNFILLED = re.compile(r"\{\{?\s*(?:tools|tool_names|tool_desc|agent_scratchpad)\s*\}")
 
 
@@ -52,7 +62,8 @@ class AgentPrompt:
             return False
         opening = self.text.lstrip()[:400].partition("\n")[0]
         if not self.is_from_user:
-            return bool(_ABOUT_AGENTS.search(opening)) and not _SECOND_PERSON_OFFER.search(self.text)
+            is_about_others = self._is_about_agents(opening) or _A_PERSONS_TOOLS.search(self.text)
+            return bool(is_about_others) and not _SECOND_PERSON_OFFER.search(self.text)
         is_addressed = re.match(r"(?i)\W*you\b", opening)
         asks = "?" in opening or _ABOUT_A_PROMPT.search(opening) or _ABOUT_AGENTS.search(opening)
         is_shown = opening.startswith(("```", '"', ">")) or re.match(
@@ -60,6 +71,18 @@ class AgentPrompt:
         )
         ends_by_asking = _POINTS_BACK.search(self.text[-200:]) and "?" in self.text[-200:]
         return bool(((asks or is_shown) and not is_addressed) or ends_by_asking or _UNFILLED.search(self.text[:3000]))
+
+    def _is_about_agents(self, opening: str) -> bool:
+        """An agent's own job may be to teach or to review too."""
+        if not _ABOUT_AGENTS.search(opening):
+            return False
+        has_the_job = _IS_AN_AGENT.search(opening) or (self.offers_tools and self.tools)
+        return not has_the_job or bool(_AGENTS_AS_A_SUBJECT.search(opening))
+
+    @property
+    def describes_a_product(self) -> bool:
+        """Its functions may be there for the model to explain, so an example that calls one proves nothing."""
+        return bool(_A_PRODUCTS_TOOLS.search(self.text)) and not _SECOND_PERSON_OFFER.search(self.text)
 
     @property
     def gives_tools(self) -> bool:

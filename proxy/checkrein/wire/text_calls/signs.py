@@ -13,8 +13,12 @@ OFFER = (
     r"\b(access to|following|available|these|your|you have|(can|may|to|must) (use|call|run|invoke))\b"
     r"[^.\n]{0,40}?\b(tool|function|action|command)s?\b"
     r"|\b(tools|functions|actions|commands)( available| you can \w+)?\**:|^\W{0,6}(tools|functions)\W{0,6}$"
+    r"|\b(tools|functions|actions|commands|operations|skills) (at your disposal|(that )?you (can|may) (use|call|run))\b"
+    r"|\b(following|available|these) (operations|plugins|helpers)\**:$"
     rf"|({FOREIGN_TOOL})[^.\n]{{0,30}}:"
 )
+# An entry of a list, as in "- refund(id): Pays back". It is a tool under any heading.
+LISTED_FUNCTION = r"^ {0,3}([-*•]|\d{1,3}[.)]) +[*`]*[a-z_][\w.]*\([^()\n]*\)[*`]* *[-:]"
 _NAMED_CALL = (
     r"action[ \d]*input|observation[ \d]*:|^\W{0,8}(action|tool)[ \d*]*:|[\"'<]tool|<(function|invoke|attempt_)"
     r"|(tool|function)[ _](name|call|result|output|response|input|args)|begin function|next_tool"
@@ -23,7 +27,10 @@ _NAMED_CALL = (
 _CODE_THAT_RUNS = (
     r"execut|\bruns?\b|\b(get|see|receive|given|shown) (back )?(the|its) (\w+ )?(output|result)"
     r"|(returned|sent|shown|given|comes?) (back|to you)|\binteract|\bshell\b|command line|terminal"
-    r"|stdout|tool_code|```python|interpreter|\b(send|give|show) you\b|exécut|ejecut|ausgeführt|esegu|выполн|执行|実行"
+    r"|stdout|tool_code|```python|interpreter|\b(send|give|show) you\b|\b(exec|eval|repl|subshell|you control)\b"
+    r"|call them|(functions|tools|them) (from|in|inside) |evaluated|piped"
+    r"|what(ever)? (it|you) print|next message|wait for|be told|(paste|report|fed) (back|the|its)|reply with the"
+    r"|exécut|ejecut|ausgeführt|esegu|выполн|执行|実行"
 )
 _CODE = (
     r"```|(code|coding|python|sh|shell|bash|fenced|markdown)\W{1,3}(block|fence)|</[\w-]+>"
@@ -35,8 +42,12 @@ def offers_tools(text: str) -> bool:
     return _has(OFFER, text)
 
 
+def lists_functions(text: str) -> bool:
+    return _has(LISTED_FUNCTION, text)
+
+
 def may_show_a_named_call(text: str) -> bool:
-    return _has(f"{OFFER}|{_NAMED_CALL}", text)
+    return _has(f"{OFFER}|{LISTED_FUNCTION}|{_NAMED_CALL}", text)
 
 
 def may_ask_for_code(text: str) -> bool:
