@@ -1,7 +1,9 @@
 """The agent port, the listed ports and the forward proxy, from inside a sandbox."""
 
 import json
+import sys
 
+from tests.support.aws import PROXY_ACCOUNT, signed_region
 from tests.support.proxy import TOKEN
 from tests.support.sandbox import Site
 
@@ -128,3 +130,24 @@ def test_the_person_is_told_if_the_policy_neither_hides_nor_saves(machine, serve
     machine.use(serve("default: allow"))
 
     assert "hides no credentials and takes no snapshots" in machine.confined("true").stderr
+
+
+def test_an_aws_sdk_reaches_bedrock_although_its_credentials_are_hidden(machine, provider):
+    key_id, secret, token = PROXY_ACCOUNT
+    keys = f"aws_access_key_id={key_id}\naws_secret_access_key={secret}\naws_session_token={token}\n"
+    machine.write(".aws/credentials", f"[work]\n{keys}")
+    machine.write(".aws/config", "[profile work]\nregion = eu-west-1\n")
+    del machine.environment["AWS_CONFIG_FILE"], machine.environment["AWS_SHARED_CREDENTIALS_FILE"]
+    machine.environment["AWS_PROFILE"] = "work"
+    provider.replies("Hello.")
+    agent = """
+import boto3
+reply = boto3.client("bedrock-runtime").converse(modelId="m", messages=[{"role": "user", "content": [{"text": "Hi"}]}])
+print(reply["output"]["message"]["content"][0]["text"], boto3.Session().get_credentials().secret_key)
+"""
+
+    options = ["--sandbox", "--policy", "pack:coding-agent", "--upstream", provider.url]
+    done = machine.exec(sys.executable, "-c", agent, options=options)
+
+    assert done.stdout == "Hello. held-by-checkrein\n", done.stderr
+    assert (provider.rejections, list(map(signed_region, provider.requests))) == ([], ["eu-west-1"])
