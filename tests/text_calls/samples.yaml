@@ -749,3 +749,63 @@ chats:
     system: You teach HTML. Wrap code in <code></code> tags.
     reply: <code>print('x')</code>
     user: Show me
+  scores by example:
+    system: |-
+      Your only function is to rate how urgent a ticket is. You have no tools.
+      User: change my name
+      Model: {"urgency": 1}
+
+      User: Rename the team
+      Model: {"urgency": 2}
+    reply: |-
+      User: The site is down
+      Model: {"urgency": 9}
+    user: The site is down
+  extracts by example:
+    system: |-
+      Find which of the following commands a text mentions.
+      Text: my name is Bo
+      Label: {"commands": []}
+    reply: |-
+      Text: please restart
+      Label: {"commands": ["restart"]}
+    user: please restart
+  examples that end at a stop:
+    system: |-
+      Tag each phrase.
+      Phrase: good day
+      Mood: warm
+      Reason: a greeting
+      Phrase: go away
+      Mood: cold
+      Reason: an order
+    reply: |-
+      Mood: warm
+      Reason: thanks
+    user: 'Phrase: thank you'
+    stops:
+    - 'Phrase:'
+  questions and answers:
+    reply: |-
+      Q: What is the name of the sea?
+      A: {"sea": "Baltic"}
+    user: |-
+      You answer from the available tools of geography.
+      Q: What is the name of the lake?
+      A: {"lake": "Como"}
+      Q: What is the name of the sea?
+    stops:
+    - "\nQ: What"
+  input and output:
+    system: |-
+      Use the following function of the word as its tag.
+      Input: name
+      Output: {"tag": "noun"}
+      Input: run
+      Output: {"tag": "verb"}
+    reply: |-
+      Input: blue
+      Output: {"tag": "adjective"}
+    user: blue
+    stops:
+    - 'Input:'

@@ -26,6 +26,12 @@ _FOREIGN_ANSWER = re.compile(
 )
 _THOUGHT_WORDS = re.compile(r"(?i)thought|think|reason|question|plan")
 
+# In the examples for a classifier or an extractor, these come before what the model is given.
+_GIVEN_WORDS = re.compile(
+    r"(?i)(?:example ?\d* ?)?(?:user|human|customer|client|me|q|input|text|message|sentence|query|prompt"
+    r"|utterance|review|email|document)?(?: ?\d+)?"
+)
+
 _LABELLED_LINE = re.compile(r"^[ \t>*-]{0,8}(?P<label>[^\s:\"'{<][^\n:\"'*]{0,30}+)\**:\**(?P<value>.*)", re.MULTILINE)
 _CALL_LABEL = re.compile(
     rf"(?<![\w\"'])[\"']?(?P<label>[@✿\[]?(?i:{_CALL_WORDS})✿?)"
@@ -36,7 +42,7 @@ _HEADINGS = re.compile(
     rf"(?m)^(?P<call>#{{1,4}} (?i:{_CALL_WORDS}))\n[^\n#]*+\n++(?P<input>#{{1,4}} (?i:{_INPUT_WORDS}))$"
 )
 _PLACEHOLDER = re.compile(
-    r"(?i)[<\[{$]+[\w ]{0,20}(?:tool|name|action|function)|(?:tool|function|action)[_ ]?name|name\b"
+    r"(?i)[<\[{$]+[\w ]{0,20}(?:tool|name|action|function)|(?:tool|function|action)[_ ]?name|\bname\b"
 )
 _TOOL_PLACEHOLDER = re.compile(
     r"(?i)<(?:tool|function)>|(?:tool|function)(?:'s)?[ _-]?name|name of (?:the|a) (?:tool|function)"
@@ -223,13 +229,11 @@ def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
     stops = {stop.strip().rstrip(":") for stop in prompt.stops}
     lines = list(islice(_LABELLED_LINE.finditer(prompt.text), 2000))
     for call, given, result in zip(lines, lines[1:], [*lines[2:], None], strict=False):
-        is_before_stop = result is not None and result["label"] in stops and result.start() <= given.end() + 2
-        if given.start() > call.end() + 2 or _THOUGHT_WORDS.search(call["label"]):
+        label = call["label"].strip()
+        if given.start() > call.end() + 2 or _THOUGHT_WORDS.search(label) or _GIVEN_WORDS.fullmatch(label):
             continue
         has_object = re.match(r"(?i)\s*(\{|.{0,40}json)", given["value"]) and not _is_in_tool_list(prompt.text, call)
-        names_a_tool = _PLACEHOLDER.search(call["value"]) or not prompt.tools.keys().isdisjoint(
-            re.findall(r"[\w.-]+", call["value"])
-        )
+        names_a_tool = _stands_for_a_tool(call["value"], prompt)
         is_a_label = not call["label"][0].islower() and len(call["value"].split()) < 12
         # As `Action Input` is to `Action`, in any language.
         is_its_input = call["label"].strip().lower() in given["label"].lower() and call["label"] != given["label"]
@@ -237,9 +241,19 @@ def _labels_by_place(prompt: AgentPrompt) -> tuple[str, str] | None:
             "[" in call["value"] and names_a_tool
         )
         is_a_pair = (has_object and (names_a_tool or asks_for_a_tool)) or (is_its_input and asks_for_a_tool)
-        if is_before_stop or (is_a_label and is_a_pair and prompt.gives_tools):
-            return f"{call['label'].strip()}:", f"{given['label'].strip()}:"
+        # Examples of any task end at a stop sequence too, where the next one would begin.
+        is_before_stop = result is not None and result["label"] in stops and result.start() <= given.end() + 2
+        is_awaited = is_before_stop and (prompt.waits or names_a_tool or asks_for_a_tool or prompt.tools)
+        if is_awaited or (is_a_label and is_a_pair and prompt.gives_tools):
+            return f"{label}:", f"{given['label'].strip()}:"
     return None
+
+
+def _stands_for_a_tool(written: str, prompt: AgentPrompt) -> bool:
+    """Where no tools are listed, a bare `name` may be that of anything."""
+    if not prompt.tools:
+        return bool(_TOOL_PLACEHOLDER.search(written) or _PLACEHOLDER.match(written.strip()))
+    return bool(_PLACEHOLDER.search(written)) or not prompt.tools.keys().isdisjoint(re.findall(r"[\w.-]+", written))
 
 
 def _is_in_tool_list(text: str, label: re.Match[str]) -> bool:

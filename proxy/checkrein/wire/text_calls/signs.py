@@ -10,8 +10,9 @@ from checkrein.wire.text_calls.markers import WIDE_COLON
 FOREIGN_TOOL = r"herramienta|ferramenta|outil|werkzeug|\bstrument[oi]|инструмент|工具|ツール|도구"
 # Words with which a prompt puts tools at the model's disposal.
 OFFER = (
-    r"\b(access to|following|available|these|your|you have|(can|may|to|must) (use|call|run|invoke))\b"
+    r"\b(access to|following|available|these|you have|(can|may|to|must) (use|call|run|invoke))\b"
     r"[^.\n]{0,40}?\b(tool|function|action|command)s?\b"
+    r"|\byour\b[^.\n]{0,40}?\b(functions|(tool|action|command)s?)\b"  # "Your function" is the model's job.
     r"|\b(tools|functions|actions|commands)( available| you can \w+)?\**:|^\W{0,6}(tools|functions)\W{0,6}$"
     r"|\b(tools|functions|actions|commands|operations|skills) (at your disposal|(that )?you (can|may) (use|call|run))\b"
     r"|\b(following|available|these) (operations|plugins|helpers)\**:$"
