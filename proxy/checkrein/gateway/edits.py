@@ -11,7 +11,7 @@ from checkrein.core.events import EventType
 from checkrein.core.masking import Masker
 from checkrein.core.text import printable
 from checkrein.gateway.context import RequestContext
-from checkrein.gateway.gathered_steps import edits_of_text_results
+from checkrein.gateway.gathered_steps import edit_of_imitation, edits_of_text_results
 from checkrein.gateway.tool_edits import plan_tool_edits
 from checkrein.gateway.typed.edits import TypedEdits, edits_messages, plan_typed_edits
 from checkrein.guard.launches.blocks import ResultBlocks
@@ -124,6 +124,8 @@ def plan_edits(
     if located or edits_messages(tx.policy) or prompt.continues or prompt.rounds[0].replied:
         recorded, hidden_turns, summaries = tx.repo.recorded_edits(run.session)
         edits.summaries = summaries_of(prompt, context.head.dialect.name, summaries)
+        if parent and prompt.is_text_agent and (binding or tx.policy.enforced):
+            _record_imitation(binding or tx, run, edit_of_imitation(prompt, parent, located, recorded), recorded)
         _clear(tx, run, prompt, located, recorded, edits.summary)
         edits.results = [(each.result, edit) for each in located if recorded and (edit := recorded.get(each.key))]
         if prompt.is_text_agent:
@@ -179,6 +181,22 @@ def _record(tx: Transaction, run: Run, place: LocatedResult, tool: str, edit: Ed
     if marks := edit.marked_as:
         run.record(EventType.OUTPUT_MARKED, tx.now, None, **about, marks=marks)
     return about
+
+
+def _record_imitation(
+    tx: Transaction, run: Run, found: tuple[LocatedResult, Edit] | None, recorded: dict[str, Edit]
+) -> None:
+    if not found:
+        return
+    place, edit = found
+    cap = tx.settings.outputs.cap_for(*place.result.tool_name)
+    if cap is not None and edit.whole_chars > cap:
+        edit = replace(edit, max_chars=cap)
+        about = {"tool": printable(place.result.tool), "call_id": "", "enforced": True}
+        run.record(EventType.OUTPUT_CAPPED, tx.now, None, **about, chars=edit.whole_chars, max_chars=cap)
+    if edit.max_chars is not None or edit.fence:
+        recorded[place.key] = edit
+        tx.repo.save_edit(run.session, place.key, place.fingerprint, edit)
 
 
 def _nearly_spent(tx: Transaction, run: Run) -> tuple[str, str] | None:

@@ -16,6 +16,7 @@ from checkrein.runs.rewritten import ids_of_appended_reply, ids_quoted_before_a_
 
 # Several are tried, since the newest may be a prefill, a reply that broke off, or parallel calls listed one by one.
 REPLIES_TO_TRY = 8
+_MOST_STEPS_TO_TRY = 250
 _DISTINCTIVE_CHARS = 200
 _ENDING_CHARS = 16
 _ODD_CHARACTER = re.compile(r"[^A-Za-z0-9_]")
@@ -62,7 +63,7 @@ class CorrelationIds:
         self._contexts: dict[int, _ReplyContext] = {}
         # System prompts are left out, since some hold the time. So is white space, which clients trim.
         said_so_far = hashlib.sha256(prompt.continues.encode(errors="surrogatepass"))
-        first_needed = len(prompt.rounds) - REPLIES_TO_TRY - 1
+        first_needed = len(prompt.rounds) - _replies_to_try(prompt) - 1
         for position, each in enumerate(prompt.rounds):
             said = [*each.user_text]
             for result in each.results:
@@ -140,6 +141,14 @@ class CorrelationIds:
         """For an agent whose format is not known, and which may add the reply to its own message or rewrite it."""
         ids = [*ids_of_appended_reply(self._prompt, reply.text), _from_history(self._newest, "")]
         return [scoped_to_key(self._key, each) for each in ids]
+
+
+def _replies_to_try(prompt: Prompt) -> int:
+    """Where an agent keeps its steps in one message, any number of the last ones may be the text of a result."""
+    if not (prompt.is_text_agent and prompt.newest.results):
+        return REPLIES_TO_TRY
+    message, rounds = prompt.newest.results[-1].source, prompt.rounds[-_MOST_STEPS_TO_TRY:]
+    return max(REPLIES_TO_TRY, sum(result.source is message for each in rounds for result in each.results))
 
 
 def correlation_id_of_reply(reply_id: str, key: str) -> str:

@@ -42,6 +42,7 @@ class Edit:
     cleared: bool = False
     facts: str = ""  # The last result of each clearing is followed by the facts that the policy shows.
     withheld: str = ""  # A notice that takes the place of all of it.
+    whole_chars: int = 0  # The real length of a result that imitates steps, and so reads as several.
 
     @classmethod
     def masking(cls, result: Result, masker: Masker) -> "Edit":

@@ -24,7 +24,8 @@ _ADDED_CALLS = "Calling tools:"  # smolagents repeats a reply's calls after this
 _NEW_TASK = "\nNew task:"  # It puts this between the output of a final answer and the person's next message.
 _CLOSE_ENOUGH = 0.85  # CrewAI runs the tool whose name is at least this similar.
 _RENAMED = {"bash": "terminal", "execute_bash": "terminal", "str_replace_editor": "file_editor"}  # By OpenHands.
-_MOST_CACHED_CHARS = 20_000
+_MOST_SHORT_CHARS = 20_000
+_MOST_CACHED_CHARS = 500_000
 
 
 class Reading(NamedTuple):
@@ -82,7 +83,9 @@ class TextProtocol:
 
     def read_quoted(self, text: str) -> Reading:
         """A reply as a later request quotes it, without what the client has added. Its calls must not be changed."""
-        return _read_quoted(self, text) if len(text) <= _MOST_CACHED_CHARS else _read_quoted.__wrapped__(self, text)
+        if len(text) > _MOST_CACHED_CHARS:
+            return _read_quoted(self, text)
+        return (_read_short_quoted if len(text) <= _MOST_SHORT_CHARS else _read_long_quoted)(self, text)
 
     def notice(self, sent: str, text: str) -> str:
         """What to send after `sent`, which a watcher set free, so that the agent ends with `text` as its answer."""
@@ -231,9 +234,7 @@ class Aside(TextProtocol):
         return Span(span.start, span.start + len(message[span.start : max(ends)].rstrip())) if span and ends else span
 
 
-@lru_cache(maxsize=512)
 def _read_quoted(protocol: TextProtocol, text: str) -> Reading:
-    """Every request quotes all the earlier replies again."""
     written, _, added = text.rpartition(_ADDED_CALLS)
     if not added.lstrip().startswith("[{") or added == text:
         steps = protocol.steps_in(text)
@@ -247,6 +248,11 @@ def _read_quoted(protocol: TextProtocol, text: str) -> Reading:
     for call, id in zip(reading.calls, (id for id, name in ids if name not in protocol.final_tools), strict=False):
         call.id = id
     return reading
+
+
+# Every request quotes all the earlier replies again. Long ones cost the most to read, and to keep.
+_read_short_quoted = lru_cache(maxsize=512)(_read_quoted)
+_read_long_quoted = lru_cache(maxsize=16)(_read_quoted)
 
 
 @lru_cache(maxsize=32)
