@@ -152,6 +152,19 @@ def test_text_stays_put_and_selected_while_the_run_goes_on_and_its_clock_runs(se
     reply.result(10)
 
 
+def test_a_result_that_comes_while_its_call_is_unfolded_is_shown(serve, page, provider):
+    proxy = serve(POLICY)
+    agent = Conversation(proxy)
+    step(agent, provider, call("get_order"), result="It has shipped.")
+    open_console(page, proxy, f"/runs/{proxy.run()['id']}")
+    page.locator(".call > summary").click()
+
+    agent.send()
+    refresh(page)
+
+    expect(page.locator(".unfolded")).to_contain_text("It has shipped.")
+
+
 def test_ordinary_writing_is_left_alone_and_hidden_characters_in_a_call_are_marked(serve, page, provider):
     said = "⚠️ Careful 👩\u200d💻\r\nمی\u200cرویم\u200f بروم\u00a0!"
     provider.replies(

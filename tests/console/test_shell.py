@@ -87,6 +87,13 @@ def test_a_button_is_pending_then_has_its_error_beside_it_and_can_be_pressed_aga
     page.clock.fast_forward(10_000)
     expect(page.locator(".heading .problem")).to_have_text("The proxy did not answer within 10 seconds.")
 
+    page.route("**/story*", lambda route: None)
+    with page.expect_request("**/story*"):
+        refresh(page)
+    page.clock.fast_forward(10_000)
+    expect(page.locator(".trouble")).to_contain_text("did not answer within 10 seconds. This page will catch up")
+    page.route("**/story*", lambda route: route.continue_())
+
     page.route("**/cancel", lambda route: route.abort())
     button.click()
     expect(page.locator(".heading .problem")).to_have_text("The proxy cannot be reached.")

@@ -40,12 +40,22 @@ log = logging.getLogger("checkrein")
 
 def log_event(run: Run, event: Event) -> None:
     if event.type not in _NOT_LOGGED and (line := narrate(event.type, event.data)):
-        is_routine = event.type is EventType.RUN_COMPLETED or event.data.get("verdict") == "allow"
-        is_routine |= event.type is EventType.CHECK_COMPLETED and event.data["outcome"] == "passed"
-        is_routine |= event.type is EventType.TURN_COMPLETED and not event.data["failed"]
-        log.log(logging.INFO if is_routine else logging.WARNING, "%s %s", run.id, line)
+        log.log(logging.INFO if is_routine(event.type, event.data) else logging.WARNING, "%s %s", run.id, line)
     if event.type in _WITH_A_COST and event.data["priced"] is not Priced.EXACT:
         _warn_once_of_price(event.data.get("model", run.model), event.data["priced"], event.data.get("priced_like"))
+
+
+def is_routine(type: EventType, data: Json) -> bool:
+    """Whether the event changed nothing for the agent, and calls for nobody's attention."""
+    match type:
+        case EventType.CHECK_COMPLETED:
+            return bool(data["outcome"] == "passed")
+        case EventType.TURN_COMPLETED:
+            return not data["failed"]
+        case EventType.RUN_COMPLETED | EventType.SNAPSHOT_TAKEN | EventType.FACT_CHANGED:
+            return True
+        case _:
+            return data.get("verdict") == "allow"
 
 
 @lru_cache(maxsize=1024)

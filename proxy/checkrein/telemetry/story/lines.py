@@ -10,7 +10,7 @@ from checkrein.core.figures import time_between
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.telemetry.call_wording import arguments_in_words
-from checkrein.telemetry.narration import deciding_file, narrate, why_withheld
+from checkrein.telemetry.narration import deciding_file, is_routine, narrate, why_withheld
 
 _MOST_CHARS = 300
 _RESULTS = {"ok": "ok", "empty": "no output", "error": "failed", "timeout": "timed out"}
@@ -43,6 +43,7 @@ class Line:
     took: str = ""  # From its release until its result came back.
     refusal: WhyRefused | None = None
     decided_by: str = ""
+    is_routine: bool = False  # Not for a call, whose verdict and remarks tell.
     is_approved: bool = False
     is_held: bool = False
     is_awaited: bool = False  # It was released, and its result has not come.
@@ -87,6 +88,7 @@ class _Story:
             return
         if text := narrate(event["type"], event):
             line = _line_of(event, text)
+            line.is_routine = is_routine(event["type"], event)
             is_snapshot = event["type"] in (EventType.SNAPSHOT_TAKEN, EventType.SNAPSHOT_FAILED)
             self.lines.insert(self._start_of_calls(line.turn) if is_snapshot else len(self.lines), line)
 

@@ -15,6 +15,10 @@ export function diffLines(text) {
     return h(`.diff-line.${kind}`, { "data-before": old, "data-after": now }, h("span", line));
   };
   // Where every line ends in CRLF, that is the file's habit and no change.
-  const hasLoneLineFeed = /^[-+ ].*(?<!\r)\n(?!\\)/m.test(text);
-  return h(".diff", (hasLoneLineFeed ? text : text.replace(/\r$/gm, "")).split("\n").map(row));
+  const lines = text.split("\n");
+  const isCrlf = lines.every((line) => KINDS[line[0]] === "hunk" || line.endsWith("\r"));
+  return h(
+    ".diff",
+    lines.map((line) => row(isCrlf ? line.replace(/\r$/, "") : line)),
+  );
 }

@@ -3,12 +3,10 @@
 import { argumentsOf } from "../../parts/calls.js";
 import { badge, facts } from "../../parts/layout.js";
 import { h, prose } from "../../shell/dom.js";
-import { link } from "../../shell/links.js";
-
-const ROUTINE = new Set(["run.completed", "snapshot.taken", "fact.changed"]);
+import { approvalLink, link, revisionLink } from "../../shell/links.js";
 
 export const isNotable = (line) =>
-  line.verdict ? line.verdict !== "allow" || line.remarks.length > 0 : !ROUTINE.has(line.type);
+  line.verdict ? line.verdict !== "allow" || line.remarks.length > 0 : !line.is_routine;
 
 export function lineRow(line, view) {
   if (line.type === "call.proposed") return callRow(line, view);
@@ -27,17 +25,19 @@ function callRow(line, { folds, events, remedies }) {
       isAllowed ? "span.outcome" : "span.outcome.below",
       !isAllowed && [h("strong", line.rules.join(", ")), " · "],
       outcome,
+      line.took && ` · ${line.took}`,
     ),
   ];
-  const onopen = () => [line.seq, line.result_seq].map((seq) => events.fetch(seq));
   const rules = line.rules.map((rule) => [h("a", { href: link("/runs", { rule }) }, rule), " "]);
   const content = () =>
     h(
       ".unfolded",
       facts([
         ["Rule", rules],
-        ["Decided by", line.policy],
+        ["In", line.policy],
         ["Reason", line.reason],
+        ["Policy", line.revision && h("a.mono", { href: revisionLink(line.revision) }, line.revision)],
+        ["Approval", line.approval && h("a.mono", { href: approvalLink(line.approval) }, line.approval)],
       ]),
       events.show(line.seq, (event) => argumentsOf(event.args)),
       line.result_seq &&
@@ -46,12 +46,12 @@ function callRow(line, { folds, events, remedies }) {
         ),
       remedies.fold(`/runs/${events.run}/calls/${line.seq}/remedies`),
     );
-  return folds.fold(`line ${line.seq}`, summary, content, { onopen, class: "call" });
+  return folds.fold(`line ${line.seq}`, summary, content, { class: "call" });
 }
 
 function summaryRow(line, { folds, events }) {
   const text = (event) =>
     event.summary ? h("pre", prose(event.summary)) : h("p.muted", "The summary was not recorded.");
   const content = () => h(".unfolded", events.show(line.seq, text));
-  return folds.fold(`line ${line.seq}`, h("span.note", line.text), content, { onopen: () => events.fetch(line.seq) });
+  return folds.fold(`line ${line.seq}`, h("span.note", line.text), content);
 }

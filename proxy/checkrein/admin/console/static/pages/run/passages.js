@@ -12,7 +12,6 @@ export function passageRow(passage, { folds, events }) {
   const isOpen = folds.isOpen(key);
   const onclick = () => {
     folds.set(key, !isOpen);
-    events.fetch(seq);
     redraw();
   };
   const said = (text) => h(".text", { dir: "auto" }, prose(text));
