@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import httpx
@@ -76,7 +75,7 @@ def test_a_streamed_call_is_shown_with_what_led_to_it_and_followed_to_its_result
     assert (answer.result(30).endswith("Done."), agent.executed[-1]) == (True, ("refund", refund.args))
     refresh(page)
     expect(page.locator(".progress")).to_have_text(
-        "Approved by admin. Note: “Checked the order.” The agent ran it, and sent back its result."
+        "Approved by admin. Note: “Checked the order.” It was delivered, and the agent sent back its result."
     )
     expect(page).to_have_title("Approval · checkrein")
     page.locator(".approval .facts a").click()
@@ -241,14 +240,15 @@ def test_a_link_signs_in_once_and_a_copied_cookie_ends_with_signing_out(serve, p
     page.goto(link)
     page.get_by_role("link", name="Approvals").click()
 
-    with watched_page(browser) as second:
-        second.goto(link)
-        expect(second.get_by_role("alert")).to_contain_text("used")
-    with watched_page(browser, storage_state=page.context.storage_state()) as copy:
-        copy.clock.install()
+    with watched_page(browser) as copy:
+        copy.goto(link)
+        expect(copy.get_by_role("alert")).to_contain_text("used")
+        copy.context.add_cookies(page.context.cookies())
+        copy.evaluate("proof => localStorage.setItem('proof', proof)", page.evaluate("localStorage.proof"))
         copy.goto(f"{proxy.admin_url}/#/approvals")
-        expect(copy.get_by_role("button", name="Approve", exact=True)).to_be_enabled()
-        copy.clock.pause_at(time.time() + 1)  # Or its next refresh would sign it out before it can try.
+        copy.reload()
+        expect(cards(copy)).to_have_count(1)
+        copy.route("**/queue*", lambda route: None)  # Or its next refresh would sign it out before it can try.
         press(page, "Sign out")
         expect(page.get_by_label("Token")).to_be_visible()
         with copy.expect_response("**/approve") as response:

@@ -14,7 +14,7 @@ rules:
 requests:
   - {id: no-old-models, effect: deny, models: gpt-3*}
 checks:
-  - {id: planted, of: result, url: "http://127.0.0.1:1/check?key=hidden", label: untrusted}
+  - {id: planted, of: result, url: "http://classifier.invalid/check?key=hidden", label: untrusted}
 """
 
 

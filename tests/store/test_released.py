@@ -156,3 +156,15 @@ def test_released_migrations_have_not_changed(engine):
     digests = {each.name: hashlib.sha256(each.read_text("utf-8").encode()).hexdigest()[:32] for each in scripts[:6]}
 
     assert digests == MIGRATIONS
+
+
+def test_each_old_approval_is_put_into_words(upgrade):
+    proxy = upgrade()
+    approvals = proxy.admin("/api/approvals").json()["items"]
+
+    for each in approvals:
+        story = proxy.admin(f"/api/approvals/{each['id']}/story").json()
+        assert [argument["name"] for argument in story["arguments"]] == list(each["args"])
+        assert each["decided_by"] in story["progress"]["text"]
+        assert proxy.admin(f"/api/approvals/{each['id']}/remedies").is_success
+    assert len(approvals) == len(DIALECTS)

@@ -6,7 +6,8 @@ from checkrein.admin.api.models import ApiModel, Timestamp
 from checkrein.core.conversation import ResultStatus
 from checkrein.core.events import Event, EventType
 from checkrein.core.text import printable
-from checkrein.runs.approvals import NO_TURN, Approval, ApprovalScope, ApprovalState, Hold
+from checkrein.policy.check_schema import Of
+from checkrein.runs.approvals import NO_TURN, POLLING, Approval, ApprovalScope, ApprovalState, Hold
 from checkrein.runs.turns import CallState
 from checkrein.store.repository import Repository
 
@@ -17,9 +18,9 @@ _SCOPES = {
     ApprovalScope.RUN: ", with all such calls in its run",
 }
 _RESULTS = {
-    ResultStatus.OK: "The agent ran it, and sent back its result.",
-    ResultStatus.EMPTY: "The agent ran it, and it gave no output.",
-    ResultStatus.ERROR: "The agent ran it, and it failed.",
+    ResultStatus.OK: "the agent sent back its result",
+    ResultStatus.EMPTY: "the agent sent back an empty result",
+    ResultStatus.ERROR: "the agent reported that it failed",
 }
 
 
@@ -68,14 +69,14 @@ def _undecided(repo: Repository, approval: Approval, hold: Hold | None, now: flo
 
 
 def _approved(repo: Repository, approval: Approval, hold: Hold | None) -> ApprovalProgress:
+    if approval.turn == NO_TURN:  # What goes through under a standing approval of this kind leaves it open.
+        return ApprovalProgress(stage=ApprovalStage.APPROVED, label="Approved", text=_decision(approval, "Approved"))
     obstacle = _obstacle(repo, approval, hold)
-    text = f"{_decision(approval, 'Approved')} {obstacle or 'It is let through next.'}"
+    text = f"{_decision(approval, 'Approved')} {obstacle or 'It is about to be delivered.'}"
     return ApprovalProgress(stage=ApprovalStage.APPROVED, label="Approved, not run yet", text=text, obstacle=obstacle)
 
 
 def _obstacle(repo: Repository, approval: Approval, hold: Hold | None) -> str:
-    if approval.turn == NO_TURN:
-        return ""
     if hold and hold.in_chat:
         return 'It is delivered once the user answers "yes" in the chat.'
     if not (hold and _is_attended(repo, hold)):
@@ -109,17 +110,15 @@ def _outcome(repo: Repository, approval: Approval, events: list[Event]) -> str:
         return ""
     releases = [each.data for each in events if each.type is EventType.CALL_RELEASED]
     release = next((each for each in releases if each["approval"] == approval.id), None)
-    if release is None or release["turn"] == NO_TURN:
-        # A standing approval stays approved whatever becomes of its call. Any other is cancelled if it goes unused.
-        is_unused = approval.is_standing and any(
-            each.type in (EventType.CALL_WITHHELD, EventType.APPROVAL_CLOSED) for each in events
-        )
-        return "" if is_unused else "It was let through."
+    if approval.turn == NO_TURN or approval.tool == f"({Of.ANSWER})":
+        return "It was let through."
+    if release is None:
+        # It was for another reading of a call. Or it is a standing one, which stays approved even if it goes unused.
+        return "It was delivered to the agent." if releases else ""
     calls = repo.calls_of_turn(repo.turn(approval.run, release["turn"]))
     call = next(each for each in calls if each.position == release["position"])
-    if call.state is CallState.RELEASED:
-        return "It was delivered to the agent, and no result has come yet."
-    return (call.status and _RESULTS.get(call.status)) or "It was delivered to the agent, and no result came back."
+    missing = "no result has come yet" if call.state is CallState.RELEASED else "no result came back"
+    return f"It was delivered, and {(call.status and _RESULTS.get(call.status)) or missing}."
 
 
 def _why_cancelled(repo: Repository, approval: Approval, events: list[Event]) -> str:
@@ -142,4 +141,4 @@ def _decision(approval: Approval, verb: str) -> str:
 
 
 def _is_attended(repo: Repository, hold: Hold) -> bool:
-    return hold.attended and not repo.has_left(hold.replica)
+    return hold.attended and (hold.replica == POLLING or not repo.has_left(hold.replica))
