@@ -128,3 +128,18 @@ def test_a_tool_runner_gets_a_verdict_and_a_stable_key(ours, tmp_path):
         assert ours.post(DECISION, content=body).status_code == 400
     (tmp_path / "policy.yaml").write_text("version: 1\ndefault: deny")
     eventually(lambda: ask(tool="get_order")["verdict"] == "deny")
+
+
+def test_the_first_releases_sidecar_is_asked_again_without_the_fields_that_it_refuses(serve, provider):
+    released = {"id", "name", "session", "turns", "tool_calls", "tokens", "usd"}
+    refusal = Raw(b'{"message": "as JSON: Object contains unknown field `user` - at `$.run`."}', 400)
+    allow = Raw(b'{"result": {"verdict": "allow"}}')
+    provider.always(call("get_order"))
+    with Provider() as sidecar:
+        sidecar.always(lambda request: allow if set(request.json["input"]["run"]) == released else refusal)
+        proxy = serve(DENY_ALL, sidecar=sidecar.url)
+
+        assert "tool_calls" in Conversation(proxy).send().json()["choices"][0]["message"]
+
+        sidecar.replies(Raw(b"That user is not known.", 400))
+        assert Conversation(proxy, "Again.").send().status_code == 503

@@ -9,9 +9,10 @@ from yarl import URL
 from checkrein.core import jsontext
 from checkrein.core.calls import Verdict
 from checkrein.core.errors import SetupError
+from checkrein.core.jsontext import Json
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.tools import Part
-from checkrein.sidecar.messages import PATH, read_result, write_input
+from checkrein.sidecar.messages import PATH, for_the_first_release, read_result, refuses_newer_fields, write_input
 
 TIMEOUT = 2.0
 MAX_BYTES = 2**20
@@ -31,16 +32,13 @@ class SidecarClient:
 
     async def ask(self, policy_input: PolicyInput, parts: list[Part]) -> Verdict | None:
         """The sidecar's verdict, or None if it gave none. `parts` has the call's actions."""
-        body = jsontext.dumps({"input": write_input(policy_input, parts)})
+        written = write_input(policy_input, parts)
         try:
-            async with self._session.post(self.url, data=body, allow_redirects=False) as response:
-                if response.status != 200:
-                    raise ValueError(f"it answered with status {response.status}")
-                answer = bytearray()
-                async for chunk in response.content.iter_any():
-                    answer += chunk
-                    if len(answer) > MAX_BYTES:
-                        raise ValueError("its answer is too large")
+            status, answer = await self._post(written)
+            if status == 400 and refuses_newer_fields(answer):  # Not remembered, since it may be upgraded at any time.
+                status, answer = await self._post(for_the_first_release(written))
+            if status != 200:
+                raise ValueError(f"it answered with status {status}")
             return read_result(jsontext.as_object(jsontext.loads_strictly(answer.decode())).get("result"))
         except TimeoutError:
             cause = "it did not answer in time"
@@ -53,6 +51,15 @@ class SidecarClient:
 
     async def close(self) -> None:
         await self._session.close()
+
+    async def _post(self, written: Json) -> tuple[int, bytes]:
+        body, answer = jsontext.dumps({"input": written}), bytearray()
+        async with self._session.post(self.url, data=body, allow_redirects=False) as response:
+            async for chunk in response.content.iter_any():
+                answer += chunk
+                if len(answer) > MAX_BYTES:
+                    raise ValueError("its answer is too large")
+        return response.status, bytes(answer)
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:

@@ -14,6 +14,7 @@ from checkrein.policy.inputs import PolicyInput, SessionFacts
 from checkrein.policy.tools import Part
 
 PATH = "/v1/data/checkrein/decision"
+_NEWER_IN_RUN = ("user", "key", "team")
 
 _Name = Annotated[str, Meta(min_length=1, max_length=100)]
 
@@ -77,6 +78,16 @@ def write_input(policy_input: PolicyInput, parts: list[Part]) -> Json:
         "actions": [action.as_json() for part in parts for action in part.actions],
         "calls": [part.call.name for part in parts],
     }
+
+
+def refuses_newer_fields(error: bytes) -> bool:
+    """Whether the body of a 400 is the first release's answer to the fields that `run` has gained since."""
+    return any(f"unknown field `{name}` - at `$.run`".encode() in error for name in _NEWER_IN_RUN)
+
+
+def for_the_first_release(written: Json) -> Json:
+    """No verdict changes, since a policy that reads those fields does not load there."""
+    return written | {"run": {name: value for name, value in written["run"].items() if name not in _NEWER_IN_RUN}}
 
 
 def read_input(written: Any) -> PolicyInput:
