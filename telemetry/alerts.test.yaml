@@ -15,10 +15,17 @@ tests:
       - {series: checkrein_policy_current, values: 1x59 0x30}
       - {series: 'checkrein_config_current{what="teams"}', values: 1x59 0x30}
       - {series: checkrein_approval_oldest_pending_seconds, values: 30x59 700x30}
+      - {series: 'checkrein_webhook_messages_total{outcome="failed",team="support"}', values: 0+1x90}
+      - {series: 'checkrein_webhook_messages_total{outcome="delivered",team="support"}', values: 0+1x59 59x30}
       - {series: checkrein_store_up, values: 1x59 0x30}
     promql_expr_test:
       - {eval_time: 58m, expr: 'ALERTS{alertname!="CheckreinDenialSpike"}', exp_samples: []}
     alert_rule_test:
+      - eval_time: 72m
+        alertname: CheckreinWebhookFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, team: support}
+            exp_annotations: {summary: "A webhook takes no messages, so people may not hear of waiting calls."}
       - eval_time: 65m
         alertname: CheckreinConfigNotLoaded
         exp_alerts:

@@ -30,6 +30,15 @@ groups:
         annotations:
           summary: The teams or a provider key on disk do not load, so older ones are in force.
 
+      - alert: CheckreinWebhookFailing
+        expr: |
+          sum by (team) (increase(checkrein_webhook_messages_total{outcome="failed"}[5m])) > 0
+          unless sum by (team) (increase(checkrein_webhook_messages_total{outcome="delivered"}[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A webhook takes no messages, so people may not hear of waiting calls.
+
       - alert: CheckreinApprovalStale
         expr: max(checkrein_approval_oldest_pending_seconds) > 600
         labels: {severity: warning}

@@ -1,5 +1,6 @@
 import pytest
 
+from checkrein.admin.policy_history import PolicyHistory
 from checkrein.core.masking import MASK
 from checkrein.policy.loader import load_policy
 from checkrein.policy.packs import pack_path
@@ -44,6 +45,25 @@ def test_a_verdicts_files_are_read_back_after_edits_and_from_another_replica(ser
     assert files["pack:starter"] == pack_path("starter").read_text("utf-8")
     assert revision(other, proxy.revision).json()["files"][0]["text"] == f"version: 1\n{DENY_ALL}\n"
     assert revision(other, "0" * 12).status_code == 404
+
+
+def test_a_revision_is_stored_before_any_verdict_names_it(serve, provider, tmp_path, monkeypatch):
+    async def never_gets_to_it(self):
+        """As when the process is killed first."""
+
+    monkeypatch.setattr(PolicyHistory, "run", never_gets_to_it)
+    proxy = serve(teams={"sales": {"policy": written(tmp_path / "sales.yaml", "default: ask\napprovals: {wait: 0}")}})
+    keys = [proxy.new_key("plain"), proxy.new_key("bot", team="sales")]
+    provider.always(call("delete_order"))
+    Conversation(proxy, headers=bearing(keys[0])).send()
+    proxy.reload(NO_DELETES)
+
+    for key in keys:
+        (verdict,) = proxy.events("call.decided", proxy.run(Conversation(proxy, headers=bearing(key)).send()))
+
+        assert (verdict["revision"],) in proxy.sql(
+            "SELECT revision FROM revisions JOIN revision_teams USING (revision)"
+        )
 
 
 def test_each_change_is_recorded_once_however_many_replicas_see_it(serve, tmp_path):

@@ -59,6 +59,11 @@ def is_drained(proxy):
     return not proxy.sql("SELECT 1 FROM deliveries")
 
 
+def counted(proxy):
+    series = r'^checkrein_webhook_messages_total{outcome="(\w+)"} (\S+)'
+    return {outcome: float(count) for outcome, count in re.findall(series, proxy.admin("/metrics").text, re.MULTILINE)}
+
+
 def texts_in(blocks):
     return [text for block in blocks for text in block.get("fields") or [block["text"]]]
 
@@ -233,6 +238,7 @@ def test_a_message_that_the_hook_keeps_refusing_is_given_up(serve, provider, hoo
     eventually(lambda: is_drained(proxy))
     assert told(hook) == [(run, "approval.requested")] * 2 + both_of(run)
     assert f"will never be told of approval.requested in {run}: it answered 400" in caplog.text
+    assert counted(proxy) == {"delivered": 1, "failed": 3, "dropped": 1}
 
 
 def test_what_waits_is_bounded_in_count_and_age(serve, provider, hook, quick_retries, monkeypatch, caplog):
@@ -248,6 +254,7 @@ def test_what_waits_is_bounded_in_count_and_age(serve, provider, hook, quick_ret
     proxy.sql("UPDATE deliveries SET created_at = created_at - 86400")
     eventually(lambda: is_drained(proxy))
     assert "will never be told of 2 events" in caplog.text
+    eventually(lambda: counted(proxy)["dropped"] >= 4)
 
 
 def test_a_kill_in_the_middle_of_a_post_loses_nothing(serve, provider, hook):

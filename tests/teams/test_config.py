@@ -147,3 +147,18 @@ def test_exec_starts_a_proxy_from_a_config_with_teams(tmp_path):
     finished = run_command(tmp_path, "exec", "--config", "config.yaml", "--", "true")
 
     assert finished.returncode == 0, finished.stderr
+
+
+def test_one_teams_good_edit_does_not_hide_a_baseline_that_does_not_load(serve, tmp_path):
+    baseline, own = tmp_path / "company.yaml", tmp_path / "support.yaml"
+    for path in (baseline, own):
+        path.write_text("version: 1\ndefault: allow")
+    proxy = serve(baseline=str(baseline), teams={"support": {"policy": str(own)}})
+    assert (proxy.admin("/api/policy?team=support").json()["default"], metric(proxy, "policy_current")) == ("allow", 1)
+
+    baseline.write_text("version: 1\ndefault: maybe")
+    eventually(lambda: metric(proxy, "policy_current") == 0)
+    own.write_text("version: 1\ndefault: deny")
+    eventually(lambda: proxy.admin("/api/policy?team=support").json()["default"] == "deny")
+
+    assert metric(proxy, "policy_current") == 0

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -17,6 +17,7 @@ from checkrein.guard.transactions import Transaction
 from checkrein.policy.combining import CombinedPolicy
 from checkrein.policy.revisions import file_names, revision_files
 from checkrein.runs.audit import THE_PROXY, AuditAction
+from checkrein.runs.keys import Key
 from checkrein.store.revisions import EVERY_TEAM, PolicyState
 
 INTERVAL = 1.0
@@ -48,6 +49,7 @@ class PolicyHistory:
         self._guard, self._keyring = guard, keyring
         self._recorded: dict[str, _PolicyUse] = {}
         self._has_news, self._lock = asyncio.Event(), asyncio.Lock()
+        guard.policies.record = self.catch_up
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -68,12 +70,19 @@ class PolicyHistory:
     async def catch_up(self) -> None:
         """Raises StoreError."""
         async with self._lock:
-            if changed := [use for use in self._uses() if self._recorded.get(use.holder) != use]:
+            if changed := [use for use in self._uses(self._keyring.agent_keys) if self._is_news(use)]:
                 files = await asyncio.to_thread(_files_by_revision, changed)
                 await self._guard.commit(partial(_record, uses=changed, files=files))
                 self._recorded |= {use.holder: use for use in changed}
 
-    def _uses(self) -> Iterator[_PolicyUse]:
+    def are_all_current(self) -> bool:
+        """Whether each policy that anyone can use is the one on disk."""
+        return not any(use.error for use in self._uses(key for key in self._keyring.agent_keys if not key.revoked_at))
+
+    def _is_news(self, use: _PolicyUse) -> bool:
+        return self._recorded.get(use.holder) != use
+
+    def _uses(self, keys: Iterable[Key]) -> Iterator[_PolicyUse]:
         policies = self._guard.policies
         followers = [name for name, team in policies.teams.items() if not team.policy]
         yield _watched("proxy", "", policies.own, "", *followers)
@@ -82,7 +91,7 @@ class PolicyHistory:
         )
         yield from (_PolicyUse("team", name) for name in followers)
         named = [("team", name, team.policy) for name, team in policies.teams.items() if team.policy]
-        of_keys = dict.fromkeys(("key", key.team, key.policy) for key in self._keyring.agent_keys if key.policy)
+        of_keys = dict.fromkeys(("key", key.team, key.policy) for key in keys if key.policy)
         for of, team, reference in [*named, *of_keys]:
             if watcher := policies.loaded(reference):
                 yield _watched(of, team, watcher, team)

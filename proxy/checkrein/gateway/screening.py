@@ -58,6 +58,7 @@ class ScreeningState:
 class Screening:
     def __init__(self, tx: Transaction, run: Run, context: RequestContext, state: ScreeningState) -> None:
         self._tx, self._run, self._caller, self._state = tx, run, context.caller, state
+        self._side_requests = context.guard.side_requests
 
     def screen(self, texts: Sequence[NewText], loops: LoopState) -> list[Objection] | Wait:
         """Raises UnansweredError."""
@@ -83,7 +84,7 @@ class Screening:
     def _outcomes(self, questions: list[CheckQuestion]) -> Outcomes:
         outcomes = {**stored_outcomes(self._tx, self._run.session, questions), **self._state.outcomes}
         if unanswered := [each for each in questions if each.key not in outcomes]:
-            raise UnansweredError(unanswered)
+            raise UnansweredError([each.vetted(self._tx, self._run, self._side_requests) for each in unanswered])
         return outcomes
 
     def _review(self, new: NewText, verdict: Verdict) -> Reviewed:

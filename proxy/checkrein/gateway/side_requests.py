@@ -36,12 +36,15 @@ class SideClient:
     def __init__(self, providers: ProviderClient, targets: Mapping[str, Target], outbound_proxies: bool) -> None:
         self._providers, self._targets, self._outbound_proxies = providers, targets, outbound_proxies
 
-    async def ask_model(self, model: str, messages: list[Json], agent_key: AgentKey, seconds: float) -> SideReply:
+    def name_sent_for(self, model: str) -> str:
         upstream, _, name = model.partition("/")
-        if not (target := self._targets.get(upstream.lower())):
+        target = self._targets.get(upstream.lower())
+        return target.model.name if target and target.model else name
+
+    async def ask_model(self, model: str, messages: list[Json], agent_key: AgentKey, seconds: float) -> SideReply:
+        if not (target := self._targets.get(model.partition("/")[0].lower())):
             return SideReply(failure="its upstream is unknown")
-        name = target.model.name if target.model else name
-        headers = [_JSON]
+        name, headers = self.name_sent_for(model), [_JSON]
         if agent_key.secret and agent_key.upstream == target.name:  # A key that we hold takes its place.
             headers.append(header_for(agent_key.secret, CHAT.default_provider, target.base.host or ""))
         head = RequestHead(CHAT, target, "POST", _chat_path(target), "", headers)

@@ -73,7 +73,8 @@ class Guard:
         self.saver, self.notices = WorkspaceSaver(snapshots, self.commit) if snapshots else None, SessionNotices()
         self.side_requests, self._prices, self._observers = side_requests, prices, observers
         self._threads, self._ticks = ThreadPoolExecutor(CHECK_THREADS), OnePerTick()
-        self._queue: KeyQueue | None = None
+        self._queue: KeyQueue | None = None  # Only the guard of an agent has one.
+        self._recorded_policy: Policy | None = None
         self._of_agents: dict[str, tuple[tuple[str, str], Self]] = {}  # Each with its team and its policy.
         self._team_queues: dict[str, KeyQueue] = {}
         self._retrying: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -112,7 +113,7 @@ class Guard:
         if not ReplyQuestions.may_apply(policy, proposal):
             return None
         questions = await Worker(self._threads, is_heavy=True).run(ReplyQuestions, policy, proposal)
-        if unanswered := await self._look_up(questions.unanswered):
+        if unanswered := await self._look_up(partial(questions.unanswered, side_requests=self.side_requests)):
             answers = await Judges(self.side_requests, policy.masker, proposal.agent_key).ask(unanswered)
             await self.commit(partial(questions.record, answers=answers))
         return questions
@@ -148,7 +149,10 @@ class Guard:
         """Run a step in one transaction, under the policy in force. Raises StoreError if it did not commit."""
         async with self._place_in_queue():
             await self._ticks.wait()
-            policy = self.policy
+            # A verdict names its revision, so the files behind that are stored first.
+            while (policy := self.policy) is not self._recorded_policy and self._queue and self.policies.record:
+                await self.policies.record()
+                self._recorded_policy = policy
             on_commit = partial(self._tell_observers, masker=policy.masker)
             return await self.store.write(
                 self._in_transaction(step, policy), policy.settings.record, policy.masker, on_commit

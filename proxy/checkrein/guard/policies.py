@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from checkrein.core.errors import SetupError
 from checkrein.guard.policy_watcher import PolicyWatcher
@@ -26,6 +26,7 @@ class Policies:
         self._site = site
         self.failures: dict[str, str] = {}  # By reference, why a policy has never loaded.
         self.on_load: Callable[[], None] = lambda: None  # After any attempt to load one, in any thread.
+        self.record: Callable[[], Awaitable[None]] | None = None  # Stores those in force, or raises StoreError.
         self._on_reload: Callable[[bool], None] = lambda loaded: None
         self._of_keys: dict[str, PolicyWatcher] = {}
 

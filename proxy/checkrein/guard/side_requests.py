@@ -31,6 +31,9 @@ class SideReply:
 class SideRequests(Protocol):
     """They go straight out, so they are no turns and pass through no checks. A failure is returned, not raised."""
 
+    def name_sent_for(self, model: str) -> str:
+        """The name in UPSTREAM/MODEL, unless that upstream has one model whatever it is called."""
+
     async def ask_model(self, model: str, messages: list[Json], agent_key: AgentKey, seconds: float) -> SideReply:
         """`model` is UPSTREAM/MODEL, and `messages` are those of Chat Completions."""
 

@@ -82,7 +82,7 @@ class Proxy:
         self.sidecar = SidecarClient(settings.sidecar) if settings.sidecar else None
         self._providers = ProviderClient(Timeouts(settings.provider_timeout, settings.reply_timeout))
         hooks = Webhooks(settings.webhook, policies, self._providers, outbound_proxies)
-        self._webhooks = WebhookSender(hooks)
+        self._webhooks = WebhookSender(hooks, self.telemetry.metrics.note_webhook)
         observers: list[Observer] = [self.telemetry.on_commit, self._webhooks.on_commit]
 
         check = SidecarCheck(self.sidecar.ask) if self.sidecar else None
@@ -117,6 +117,7 @@ class Proxy:
             self._server, self._agent_app, connections, store, (agents.port, admins.port), settings, config
         )
         self._history = PolicyHistory(self.guard, self._keyring)
+        self.telemetry.metrics.policy_current.set_function(self._history.are_all_current)
         services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes, self._history, self._snapshots)
         self._admin_app = admin_app(services, self._admin_auth, hosts, agents.port, temporary)
         self._lifespan_app = Starlette(lifespan=self._lifespan)

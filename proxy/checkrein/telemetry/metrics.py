@@ -94,7 +94,8 @@ class Metrics:
         self._snapshots = counter("snapshots", "Snapshots of a workspace.", "outcome")
         self._checks = counter("checks", "Texts that a check was asked about.", "check", "of", "outcome")
         self._summaries = counter("summaries", "Summaries of old turns, made or not.", "outcome")
-        self._policy_current = gauge("policy_current", "1 if the policy in force is the one on disk.")
+        self._webhooks = team_counter("webhook_messages", "Posts to webhooks, and messages given up.", "outcome")
+        self.policy_current = gauge("policy_current", "1 if each policy in force is the one on disk.")
         self._config_current = gauge("config_current", "1 if what is in force is what is on disk.", "what")
         self._config_failures = counter("config_load_failures", "Edits of teams or keys that did not load.", "what")
         self._duration = histogram("turn_duration", "From admission to verdict.", _SECONDS, "dialect")
@@ -102,7 +103,6 @@ class Metrics:
         self._approval_wait = histogram("approval_wait", "Until it was decided or lapsed.", _MINUTES, "state")
         self._check_duration = histogram("check_duration", "Until a check's judge had answered.", _SECONDS, "check")
         self.overhead = histogram("overhead", "The proxy's own time before and after the provider's.", _MILLISECONDS)
-        self._policy_current.set(1)
         for what in ("teams", "provider_keys"):
             self.note_reload(what, succeeded=True)
         self._limit, self._status, self._team = BoundedNames(), BoundedNames(), BoundedNames()
@@ -124,6 +124,8 @@ class Metrics:
                 self._limits.labels(team, f"limits.{scope}.{unit}")
             for state in ApprovalState:
                 self._approvals.labels(team, state)
+            for outcome in ("delivered", "failed", "dropped"):
+                self._webhooks.labels(team, outcome)
 
     def _start_known_series(self) -> None:
         """Known series are at 0 from the start, so their first event shows at once and to every scraper."""
@@ -213,12 +215,14 @@ class Metrics:
             self._estimated_cost.labels(team, model).inc(turn["usd"])
 
     def note_policy_load(self, succeeded: bool) -> None:
-        self._policy_current.set(succeeded)
         self._load_failures.inc(not succeeded)
 
     def note_reload(self, what: str, succeeded: bool) -> None:
         self._config_current.labels(what).set(succeeded)
         self._config_failures.labels(what).inc(not succeeded)
+
+    def note_webhook(self, team: str, outcome: str, count: int) -> None:
+        self._webhooks.labels(self._team(team) if team else "", outcome).inc(count)
 
     def render(self, will_return: bool = False) -> bytes:
         """A first scrape may be a person's only look, so it gets every count unless it is known that more follow."""

@@ -9,6 +9,7 @@ from checkrein.core.policy_keys import Context
 from checkrein.core.usage import Priced, Usage
 from checkrein.gateway.context import RequestContext
 from checkrein.gateway.edits import Edits
+from checkrein.guard.checks.named_models import why_forbidden
 from checkrein.guard.limits.budgets import accounts_of
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
@@ -50,7 +51,7 @@ def _claim_if_due(
         tx.repo.save_summary_backoff(run.session, Backoff())
     if turn.estimated_input <= (settings.summarize_above or 0) or prompt.resume_token:
         return None
-    if obstacle := _obstacle(prompt):
+    if obstacle := _obstacle(prompt) or _forbidden_writer(tx, run, context, settings):
         _say_why_not(tx, run, turn, obstacle)
         return None
     if not (chars := chars_to_summarise(prompt, edits, settings, turn.estimated_input * CHARS_PER_TOKEN)):
@@ -87,6 +88,14 @@ def _obstacle(prompt: Prompt) -> str:
     if reply_count(prompt) > 1 and not any(each.entries for each in prompt.rounds[1:]):
         return "the agent keeps all its turns in one message"
     return ""
+
+
+def _forbidden_writer(tx: Transaction, run: Run, context: RequestContext, settings: Context) -> str:
+    """The agent's own model has been admitted already, and a baseline's is the operator's choice."""
+    first = tx.policy.members[0]
+    if not settings.summary_model or (first.is_baseline and first.settings.context.summary_model):
+        return ""
+    return why_forbidden(tx, run, context.guard.side_requests, settings.summary_model)
 
 
 def chars_to_summarise(prompt: Prompt, edits: Edits, settings: Context, all_chars: int) -> int:

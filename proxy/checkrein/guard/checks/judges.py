@@ -13,10 +13,13 @@ from checkrein.core import jsontext
 from checkrein.core.jsontext import Json, as_object
 from checkrein.core.masking import Masker
 from checkrein.core.text import digest, printable
+from checkrein.guard.checks.named_models import why_forbidden
 from checkrein.guard.side_requests import AgentKey, SideReply, SideRequests
+from checkrein.guard.transactions import Transaction
 from checkrein.guard.usage import TurnUsage
 from checkrein.policy.check_schema import Of
 from checkrein.policy.checks import ActiveCheck
+from checkrein.runs.model import Run
 
 REQUESTS_AT_ONCE = 32
 MOST_PIECES = 64
@@ -48,10 +51,18 @@ class CheckedText:
 class CheckQuestion(NamedTuple):
     check: ActiveCheck
     text: CheckedText
+    forbidden: str = ""  # Why its judge may not be asked.
 
     @property
     def key(self) -> str:
         return digest(self.check.digest, self.text.digest)
+
+    def vetted(self, tx: Transaction, run: Run, side_requests: SideRequests | None) -> "CheckQuestion":
+        """A baseline's judge is the operator's choice, and is asked for every team."""
+        if self.check.baseline or not (model := self.check.written.model):
+            return self
+        message = [self.text.content] if self.text.of is Of.MESSAGE else None
+        return self._replace(forbidden=why_forbidden(tx, run, side_requests, model, message))
 
 
 class CheckAnswer(NamedTuple):
@@ -85,8 +96,8 @@ class Judges:
         masker = owner.masker if (owner := question.check.baseline) else self._masker
         text = await asyncio.to_thread(lambda: _as_text(masker.mask(question.text.content)))
         pieces = [text] if check.url else pieces_of(text, check.max_chars)
-        if len(pieces) > MOST_PIECES:
-            return CheckAnswer(question, True, "the text is too long to check", text, [], started_at, time.time())
+        if failure := question.forbidden or ("the text is too long to check" if len(pieces) > MOST_PIECES else ""):
+            return CheckAnswer(question, True, failure, text, [], started_at, time.time())
         replies = await asyncio.gather(*(self._send(question, piece) for piece in pieces))
         read = _read_flag if check.url else _read_word
         said = [_JudgeReply(True, reply.failure) if reply.failure else read(reply.text) for reply in replies]

@@ -39,7 +39,7 @@ def stored_outcomes(tx: Transaction, session: str, questions: Iterable[CheckQues
 
 def record_answer(tx: Transaction, run: Run, answer: CheckAnswer, user: str | None = None, **place: int) -> None:
     """A failure is not kept as the answer, so that the same text can pass once the judge is back."""
-    active, text = answer.question
+    active, text = answer.question.check, answer.question.text
     check = active.written
     if not answer.failure:
         tx.repo.save_check_answer(run.session, answer.question.key, answer.fired)

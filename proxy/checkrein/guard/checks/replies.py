@@ -8,6 +8,7 @@ from checkrein.core.text_formats import COMPUTED
 from checkrein.guard.checks.judges import CheckAnswer, CheckedText, CheckQuestion
 from checkrein.guard.checks.outcomes import CheckOutcome, outcomes_of, record_answer, stored_outcomes, verdict_on
 from checkrein.guard.proposals import Proposal
+from checkrein.guard.side_requests import SideRequests
 from checkrein.guard.transactions import Transaction
 from checkrein.policy.check_schema import Of
 from checkrein.policy.checks import strictest
@@ -32,7 +33,7 @@ class ReplyQuestions:
         has_calls = any(call.source is not Source.SANDBOX for call in proposal.readings)
         return bool((has_calls and policy.checks_of(Of.CALL)) or (proposal.answer and policy.checks_of(Of.ANSWER)))
 
-    def unanswered(self, tx: Transaction) -> list[CheckQuestion]:
+    def unanswered(self, tx: Transaction, side_requests: SideRequests | None) -> list[CheckQuestion]:
         """Note what the store knows, and return what is left to ask. A stopped run asks nothing more."""
         proposal, run = self._proposal, tx.repo.run(self._proposal.run.id)
         if not (proposal.hold or run.is_main_turn(proposal.turn, proposal.caller)):
@@ -43,7 +44,9 @@ class ReplyQuestions:
         self.outcomes |= {each.key: CheckOutcome.FAILED for each in questions if self._failure_key(each) in failed}
         if COMPUTED.search(proposal.answer or ""):  # Code works it out later, so there is nothing to show a judge.
             self.outcomes |= {each.key: CheckOutcome.FAILED for each in self._of_answer}
-        return [] if run.refusal else [each for each in questions if each.key not in self.outcomes]
+        if run.refusal:
+            return []
+        return [each.vetted(tx, run, side_requests) for each in questions if each.key not in self.outcomes]
 
     def record(self, tx: Transaction, answers: Sequence[CheckAnswer]) -> None:
         run, turn = tx.repo.run(self._proposal.run.id), self._proposal.turn

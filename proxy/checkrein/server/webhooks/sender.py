@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -27,10 +27,12 @@ FINISH_WITHIN = 2.0
 
 log = logging.getLogger("checkrein")
 
+OnOutcome = Callable[[str, str, int], None]  # The hook's team, if any; delivered, failed or dropped; and how many.
+
 
 class WebhookSender:
-    def __init__(self, hooks: Webhooks) -> None:
-        self._hooks = hooks
+    def __init__(self, hooks: Webhooks, on_outcome: OnOutcome) -> None:
+        self._hooks, self._on_outcome = hooks, on_outcome
         self._has_news = asyncio.Event()
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._resting_until: dict[str, float] = {}
@@ -75,6 +77,9 @@ class WebhookSender:
         with suppress(StoreError):
             while delivery := await _take_next(guard, hook):
                 failure = await self._post(delivery)
+                self._count(hook, "failed" if failure else "delivered")
+                if failure and _is_hopeless(delivery, failure):
+                    self._count(hook, "dropped")
                 await _commit_when_possible(guard, delivery, failure)
                 if failure:
                     _log_failure(delivery, failure)
@@ -89,7 +94,10 @@ class WebhookSender:
 
     async def _sweep(self, guard: Guard) -> None:
         for hook in await guard.store.look_up(lambda repo: repo.hooks_with_deliveries()):
-            await _drop_surplus(guard, hook)
+            self._count(hook, "dropped", await _drop_surplus(guard, hook))
+
+    def _count(self, hook: str, outcome: str, count: int = 1) -> None:
+        self._on_outcome("" if hook == PROXYS_HOOK else hook, outcome, count)
 
 
 async def _take_next(guard: Guard, hook: str) -> WebhookDelivery | None:
@@ -101,13 +109,14 @@ async def _take_next(guard: Guard, hook: str) -> WebhookDelivery | None:
     return found if await guard.commit(lambda tx: tx.repo.adopt_delivery(found, replica)) else None
 
 
-async def _drop_surplus(guard: Guard, hook: str) -> None:
+async def _drop_surplus(guard: Guard, hook: str) -> int:
     ids = await guard.store.read(lambda repo: repo.surplus_deliveries(hook, time.time() - MAX_AGE, MAX_WAITING))
     for _, batch in batches(ids, 100):
         await guard.commit(partial(_remove, hook=hook, ids=batch))
     if ids:
         cause = f"they waited for a day, or more than {MAX_WAITING:,} were waiting"
         log.error("%s will never be told of %d events: %s.", _name_of(hook), len(ids), cause)
+    return len(ids)
 
 
 async def _commit_when_possible(guard: Guard, delivery: WebhookDelivery, failure: PostFailure | None) -> None:
