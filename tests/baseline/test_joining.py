@@ -210,7 +210,8 @@ def test_a_way_around_the_proxy_has_to_be_named_by_both(join):
 
 def test_the_policy_commands_take_a_baseline(join, tmp_path):
     join(
-        "default: allow\nmode: report\nrecord: calls\nrules: [{id: no-wipes, effect: deny, tools: wipe}]",
+        "default: allow\nmode: report\nrecord: calls\nrules: [{id: no-wipes, effect: deny, tools: wipe}]\n"
+        "requests: [{id: on-trial, effect: deny, models: o3, mode: report}]",
         "default: allow\nrecord: none\ntests: [{tool: wipe, expect: allow}]",
     )
 
@@ -221,6 +222,7 @@ def test_the_policy_commands_take_a_baseline(join, tmp_path):
 
     assert "company.yaml:3: " in check.stdout
     assert "always enforced" in check.stdout
+    assert 'company.yaml:6: request "on-trial": this is only reported' in check.stdout
     assert "team.yaml:3: " in check.stdout
     assert "the baseline overrules this" in check.stdout
     assert (test.returncode, "got deny" in test.stdout) == (1, True)

@@ -3,6 +3,7 @@
 import pytest
 
 from checkrein.core.errors import SetupError
+from checkrein.core.masking import MASK
 from tests.support.bodies import Conversation
 from tests.support.provider import Provider, Raw, call
 from tests.support.proxy import ALLOW_ALL, ASK_ABOUT_REFUNDS, NO_DELETES, eventually, run_command
@@ -274,3 +275,38 @@ def test_what_a_keys_policy_trusts_grounds_nothing_for_the_baseline(company, pro
 
     assert '"known" in company.yaml' in said(response)
     assert [each["tool"] for each in firm.events(response, "call.released")] == ["fetch", "send"]
+
+
+def test_a_keys_secrets_hide_nothing_from_the_baselines_approver_and_stay_out_of_the_webhook(company, provider):
+    with Provider() as hook:
+        hook.always(Raw(b"ok"))
+        baseline = f"{ASK_ABOUT_REFUNDS}approvals: {{wait: 0}}\noutputs: {{secrets: 'pin-[0-9]+'}}"
+        firm = company(baseline, webhook=hook.url, webhook_arguments=True)
+        own = f"{ALLOW_ALL}\noutputs: {{secrets: 'acct-[0-9]+'}}\nrules: [{{effect: ask, tools: [refund, send]}}]"
+        for tool in ("refund", "send"):
+            provider.replies(call(tool, to="acct-666", code="pin-1234"))
+            firm.talk(own).send()
+
+        shown = [each["args"] for each in firm.proxy.approvals()]
+        eventually(lambda: len(hook.requests) == 4)
+
+    assert shown == [{"to": "acct-666", "code": MASK}, {"to": MASK, "code": MASK}]
+    assert [each.json["args"] for each in hook.requests if "args" in each.json] == [shown[1]] * 2
+    assert not any(b"acct-666" in each.body for each in hook.requests)
+
+
+def test_the_baselines_limit_of_provider_errors_and_its_warning_hold_beside_looser_ones(company, provider):
+    firm = company(f"{ALLOW_ALL}\nlimits: {{provider_errors: 2, warn_at: 0.5, run: {{turns: 4}}}}")
+    for number, mode in enumerate([ALLOW_ALL, REPORT]):
+        own = f"{mode}\nlimits: {{provider_errors: null, warn_at: null}}"
+        provider.replies(*[Raw(b"{}", 500)] * 2)
+        failing = firm.talk(own, **{"x-checkrein-run": f"failing-{number}"})
+
+        *_, last = (failing.send() for _ in range(3))
+
+        (stopped,) = firm.events(last, "run.stopped")
+        assert (stopped["limit"], stopped["policy"]) == ("limits.provider_errors", firm.path)
+
+        provider.replies(call("get_order"), "Done.")
+        assert said(firm.talk(own).work()) == "Done."
+        assert "50% of its budget of turns" in provider.requests[-1].body.decode()

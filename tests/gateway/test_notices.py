@@ -3,7 +3,7 @@
 import pytest
 
 from checkrein.core.errors import SetupError
-from tests.support.bodies import DIALECTS, Conversation, opening
+from tests.support.bodies import ALL_DIALECTS, Conversation, opening
 from tests.support.provider import call, thinking
 from tests.support.proxy import ASK_ABOUT_REFUNDS, NO_DELETES
 from tests.text_calls.agents import ReActAgent, action, answer
@@ -63,13 +63,16 @@ requests: [{id: secret-c, effect: deny, when: 'message.contains("rival")'}]
 notices: {denied: No can do., unapproved: Later., refused: Not that., stopped: Enough.}
 """)
     cases = {"wipe": "No can do.", "refund": "Later.", "poll": "Enough.", "rival": "Not that."}
-    for dialect in DIALECTS:
+    provider.aws_account = None
+    for dialect in ALL_DIALECTS:
         for tool, expected in cases.items():
             provider.always(call(tool))
 
             response = proxy.post(*opening(dialect, prompt=f"{tool} in {dialect}"))
 
-            assert response.json()["error"]["message"] == expected
+            error = response.json().get("error") or response.json()
+            assert (error if dialect == "ollama" else error["message"]) == expected, dialect
+            assert "secret-" not in response.text
 
 
 def test_no_other_line_names_a_rule(serve, provider):

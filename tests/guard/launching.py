@@ -89,7 +89,7 @@ class Session:
         )
 
 
-def in_a_session(tmp_path, policy, scenario, sandboxed=True, ports=(), workspace=None):
+def in_a_session(tmp_path, policy, scenario, sandboxed=True, ports=(), workspace=None, baseline=""):
     workspace = workspace or tmp_path / "shop"
     with suppress(FileExistsError):
         workspace.mkdir()
@@ -102,7 +102,7 @@ def in_a_session(tmp_path, policy, scenario, sandboxed=True, ports=(), workspace
     confinement = Confinement(workspace=str(workspace), home="/home/me", mounts=mounts, ports=ports)
 
     async def run():
-        policies = Policies(str(path), Site("/elsewhere", "/home/me"))
+        policies = Policies(str(path), Site("/elsewhere", "/home/me"), baseline=baseline)
         snapshots = GitSnapshots(tmp_path / "snapshots")
         guard = Guard(open_store(tmp_path / "db"), policies, Prices.load(), snapshots=snapshots)
         try:

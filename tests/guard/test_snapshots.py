@@ -97,6 +97,17 @@ def test_without_a_snapshot_the_question_stays_and_the_person_is_told(tmp_path, 
     assert failure["reason"] in notices[-1]
 
 
+@pytest.mark.parametrize(("baseline", "own", "decision"), [("false", "true", Wait), ("true", "false", Release)])
+def test_only_a_baselines_own_snapshots_spare_its_question(tmp_path, shop, baseline, own, decision):
+    async def scenario(session):
+        return await session.decide(shell("git restore src/"))
+
+    (path := tmp_path / "company.yaml").write_text(f"version: 1\n{PACK}snapshots: {baseline}")
+    policy = f"default: allow\nsnapshots: {own}"
+
+    assert isinstance(in_a_session(tmp_path, policy, scenario, sandboxed=False, baseline=str(path)), decision)
+
+
 def test_snapshots_can_be_turned_off(tmp_path, shop):
     async def scenario(session):
         return await session.decide(shell("git restore src/"))

@@ -136,6 +136,11 @@ def warnings_for_a_baseline(layers: Sequence[Layer]) -> Iterator[str]:
         if file.written.mode is Mode.REPORT:
             cause = 'a baseline is always enforced. To try out one of its rules, give that rule "mode: report".'
             yield file.document.problem(("mode",), cause)
+        for key in ("rules", "requests", "checks"):
+            for position, rule in enumerate(getattr(file.written, key)):
+                if rule.mode is Mode.REPORT:
+                    cause = 'this is only reported, even in a baseline. To enforce it, remove its "mode".'
+                    yield file.document.problem((key, position, "mode"), cause)
 
 
 def overruled(file: SourceFile, baseline: PolicyFile, in_force: PolicyFile) -> Iterator[str]:

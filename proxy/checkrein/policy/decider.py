@@ -222,6 +222,10 @@ class Policy:
         outputs = self.settings.outputs
         return Masker(outputs.secrets, self.site.secrets, outputs.redact.kinds)
 
+    def masker_for_approvers(self, verdict: Verdict) -> Masker:
+        """A key's patterns for secrets could hide from a person the very thing that the baseline asks about."""
+        return self.behind(verdict).masker if verdict.baseline_rules else self.masker
+
     @cached_property
     def reads_actions(self) -> bool:
         return any(active.patterns for active in self.rules)

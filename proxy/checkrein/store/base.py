@@ -29,7 +29,7 @@ class StoreLockedError(StoreError):
 class Store(ABC):
     name: str  # It is shown to users, so it has no password in it.
     # Gets each changed run once its events are masked and written, and may write more in the same transaction.
-    before_commit: Callable[[Repository, Run], None] | None = None
+    before_commit: Callable[[Repository, Run, Masker], None] | None = None
 
     @cached_property
     def replica(self) -> str:
@@ -68,7 +68,7 @@ class Store(ABC):
         changed = repo.flush(record, masker)
         if self.before_commit:
             for run in changed:
-                self.before_commit(repo, run)
+                self.before_commit(repo, run, masker)
         return changed
 
 

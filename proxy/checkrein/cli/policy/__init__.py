@@ -30,7 +30,8 @@ def check(file: str | None, baseline: str | None) -> None:
     """Check FILE and its includes. Exits 1 with the file, line and cause of each mistake.
 
     These get a warning, and the file still loads: a pattern that can match nothing, an allow or an override that can
-    never take effect, tests that pass only with an older pack, and a setting that the baseline overrules.
+    never take effect, tests that pass only with an older pack, a setting that the baseline overrules, and a rule of
+    the baseline that is only reported.
     """
     from checkrein.policy.baseline import load_baseline, with_baseline
     from checkrein.policy.loader import load_policy

@@ -20,7 +20,7 @@ _SHORTEST_PIECE = 3
 
 def show_call(policy: Policy, policy_input: PolicyInput, verdict: Verdict) -> Json:
     """Actions are read from the real arguments and masked afterwards. A mask would change how a command parses."""
-    call, masker = policy_input.call, policy.masker
+    call, masker = policy_input.call, policy.masker_for_approvers(verdict)
     calls = describe(policy.behind(verdict), policy_input)["calls"]
     if policy.behind(verdict).source != (verdict.policy or policy.source):  # A sidecar decided, and not these rules.
         for each in (each for part in calls for each in (part, *part["actions"])):
