@@ -337,3 +337,12 @@ def test_invoke_is_priced_by_the_tier_in_its_header(serve, provider):
 
     assert standard["priced"] == "exact"
     assert priority["priced"] == "estimated" or priority["usd"] > standard["usd"]
+
+
+def test_boto3_is_told_why_a_path_that_is_no_route_is_refused(serve, provider):
+    client = bedrock_client(serve().url)
+
+    with pytest.raises(client.exceptions.ValidationException, match="/model/a b/converse is refused"):
+        client.converse(modelId="a b", messages=[{"role": "user", "content": [{"text": "Hi"}]}])
+
+    assert provider.requests == []

@@ -70,12 +70,10 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
     """`path` is percent-decoded and has no query."""
     path = path.rstrip("/")
     if _AMBIGUOUS.search(path):
-        return Route(Purpose.UNCHECKABLE, _likeliest_dialect(path, headers))
+        return _other_route(Purpose.UNCHECKABLE, path, headers)
     if _TOKEN_COUNTS.search(path):
         is_a_count = method == "POST" and (not _STORED.search(path) or _TUNED_MODEL.search(path))
-        return Route(
-            Purpose.COUNT if is_a_count else _purpose_of_other_route(method, path), _likeliest_dialect(path, headers)
-        )
+        return _other_route(Purpose.COUNT if is_a_count else _purpose_of_other_route(method, path), path, headers)
     for ending, dialect in _TURNS:
         if ending.search(path):
             if dialect is INVOKE and headers.get("user-agent", "").startswith("claude-cli"):
@@ -84,7 +82,7 @@ def find_route(method: str, path: str, headers: Mapping[str, str]) -> Route:
     for pattern, route in _DECLARED:
         if pattern.search(f"{method} {path}") and not (route.purpose in _UNREAD and may_carry_calls(path)):
             return route
-    return Route(_purpose_of_other_route(method, path), _likeliest_dialect(path, headers))
+    return _other_route(_purpose_of_other_route(method, path), path, headers)
 
 
 def find_stored_route(method: str, path: str) -> tuple[Dialect, StoredRoute] | None:
@@ -118,6 +116,12 @@ def _purpose_of_other_route(method: str, path: str) -> Purpose:
 def without_turn_ending(path: str) -> str:
     """The base of an address that was pasted with its endpoint."""
     return re.sub(r"/(chat/completions|responses|messages)$", "", path)
+
+
+def _other_route(purpose: Purpose, path: str, headers: Mapping[str, str]) -> Route:
+    # An AWS SDK shows no message for a refusal in another provider's shape.
+    is_refused_to_aws = purpose is Purpose.UNCHECKABLE and headers.get("authorization", "").startswith("AWS4-")
+    return Route(purpose, INVOKE if is_refused_to_aws else _likeliest_dialect(path, headers))
 
 
 def _likeliest_dialect(path: str, headers: Mapping[str, str]) -> Dialect:
