@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.bodies import Conversation
-from tests.support.browser import assert_readable, open_console, refresh
+from tests.support.browser import assert_readable, go, open_console, refresh
 from tests.support.provider import call
 from tests.support.proxy import eventually
 
@@ -114,3 +114,7 @@ def test_a_runs_denied_call_offers_the_override_that_would_allow_it(serve, page,
     page.get_by_text("Change this verdict").click()
 
     expect(page.locator(".remedy pre").first).to_have_text("overrides: - rule: no-shutdown except: commands: [reboot]")
+    go(page, "/policy?period=7d")
+    page.locator("tr", has_text="no-shutdown").get_by_role("link", name="1").click()
+    expect(page.locator("tbody tr")).to_contain_text(["reboot"])
+    assert page.url.endswith("#/runs?rule=no-shutdown&since=7d")

@@ -80,5 +80,5 @@ function effect({ effect: verdict, enforced, covers }) {
   return covers.label ? badge("plain", "label") : covers.temperature && badge("plain", "bound");
 }
 
-const timesFired = ({ id }, fired) =>
-  Object.hasOwn(fired, id) ? h("a", { href: link("/runs", { rule: id }) }, count(fired[id])) : muted("0");
+const timesFired = ({ id }, { counts, runs }) =>
+  Object.hasOwn(counts, id) ? h("a", { href: link("/runs", { rule: id, ...runs }) }, count(counts[id])) : muted("0");
