@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from checkrein.core.figures import count as count
+from checkrein.core.figures import count
 from checkrein.core.text import printable
 
 ORPHANED = "An orphaned run did not end, and no proxy is serving its store. The proxy was stopped or killed."

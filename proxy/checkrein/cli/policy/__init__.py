@@ -10,7 +10,7 @@ from checkrein.cli.policy.explain import explain
 from checkrein.cli.policy.importing import import_policy
 from checkrein.cli.policy.recorded import replay, suggest
 from checkrein.cli.policy.serve import serve
-from checkrein.cli.wording import count
+from checkrein.core.figures import count
 
 if TYPE_CHECKING:
     from checkrein.policy.decider import Policy

@@ -18,7 +18,7 @@ const VERDICTS = {
   reported: ["Only reported", "plain"],
 };
 const TOKENS = { input: ["Input", "accent"], output: ["Output", "teal"] };
-const LATENCY = { p50: ["Median", "accent"], p95: ["95th percentile", "simulate"] };
+const LATENCY = { p50: ["Median", "accent"], p95: ["95th percentile", "pink"] };
 const COST_TITLES = {
   exact: "Cost",
   estimated: "Cost, partly estimated",
