@@ -8,14 +8,14 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 from checkrein.core import jsontext
-from checkrein.core.calls import STRICTEST_FIRST, Call, Effect, Source, ToolName, Verdict
+from checkrein.core.calls import Call, Effect, Source, ToolName, Verdict
 from checkrein.core.jsontext import Json
 from checkrein.core.masking import Masker
 from checkrein.core.policy_keys import Outputs
 from checkrein.core.text import printable
 from checkrein.core.text_formats import COMPUTED
 from checkrein.core.tool_patterns import MCP, server_and_tool
-from checkrein.policy.actions.model import Action, Kind
+from checkrein.policy.actions.model import Kind
 from checkrein.policy.check_schema import Of
 from checkrein.policy.checks import ActiveCheck
 from checkrein.policy.conditions import FactLookup, RunFacts, Scope
@@ -32,10 +32,9 @@ from checkrein.policy.rules import ActiveRequestRule, ActiveRule, Finding, RuleI
 from checkrein.policy.schema import PolicyFile
 from checkrein.policy.shapes import ToolShape
 from checkrein.policy.tools import Part, ToolReader
+from checkrein.policy.voting import count_votes
 from checkrein.policy.waivers import first_block, without_waived
 
-DEFAULT_RULE = "default"
-DOUBT_RULE = "on_doubt"
 UNREADABLE_RULE = "unreadable-call"
 OWN_TEXT_RULE = "checkrein-text"
 SANDBOX_RULE = "sandbox"
@@ -48,27 +47,12 @@ _OWN_TEXT_REASON = (
 )
 
 _LOOKING = (Kind.READ, Kind.FETCH)
-_UNCOVERED = {
-    Kind.READ: "a path that this call reads",
-    Kind.WRITE: "a path that this call writes",
-    Kind.DELETE: "a path that this call deletes",
-    Kind.FETCH: "a host that this call contacts",
-    Kind.UPLOAD: "a host that this call contacts",
-    Kind.SQL: "an SQL statement in this call",
-}
 
 
 class Explanation(NamedTuple):
     verdict: Verdict
     parts: list[Part]
     findings: list[Finding]
-
-
-class _Vote(NamedTuple):
-    effect: Effect
-    rule: str
-    reason: str
-    result: str = ""
 
 
 @dataclass(frozen=True)
@@ -402,16 +386,8 @@ class Policy:
         return active.rule.label if active.effect is None and (active.enforced or not self.enforced) else []
 
     def _verdict(self, findings: list[Finding], parts: list[Part], labels: tuple[str, ...], enforced: bool) -> Verdict:
-        votes = [vote for each in findings if (vote := _vote(each))]
-        if (uncovered := _first_uncovered(findings, parts, self._sql_allows)) is not None:
-            verb = {Effect.DENY: "allows", Effect.ASK: "covers"}.get(self.default)
-            votes.append(_Vote(self.default, DEFAULT_RULE, f"No rule {verb} {uncovered}." if verb else ""))
-        effect = next((effect for effect in STRICTEST_FIRST for vote in votes if vote.effect is effect), Effect.ALLOW)
-        winners = [vote for vote in votes if vote.effect is effect]
-        result = winners[0].result if winners else ""
-        rules = tuple(dict.fromkeys(vote.rule for vote in winners))
-        reasons = list(dict.fromkeys(vote.reason for vote in winners if vote.reason))
-        return Verdict(effect, rules, " ".join(reasons[:10]), self.revision, enforced, labels, result)
+        effect, rules, reason, result = count_votes(findings, parts, self.default, self._sql_allows)
+        return Verdict(effect, rules, reason, self.revision, enforced, labels, result)
 
 
 def _read(reader: ToolReader, call: Call, site: Site) -> list[Part]:
@@ -428,34 +404,3 @@ def _is_another_action(finding: Finding, labelling: Finding, parts: list[Part]) 
 
 def _scope(part: Part, run: RunFacts, fact: FactLookup | None) -> Scope:
     return Scope(run, lambda: {"tool": part.call.name} | ({} if part.is_partial else {"args": part.call.args}), fact)
-
-
-def _vote(finding: Finding) -> _Vote | None:
-    active = finding.rule
-    if active.effect and finding.doubt:
-        return _Vote(active.on_doubt, DOUBT_RULE, f"The call cannot be checked, because {finding.doubt}.")
-    return _Vote(active.effect, active.id, finding.reason, active.rule.simulate or "") if active.effect else None
-
-
-def _first_uncovered(findings: list[Finding], parts: list[Part], sql_allows: list[ActiveRule]) -> str | None:
-    """Words for the first thing that is left to the default. They are stored, so they quote no argument."""
-    covered = {(each.part, each.action) for each in findings if each.rule.effect and not each.doubt}
-    if (0, None) in covered:
-        return None
-    for number, part in enumerate(parts):
-        if (number, None) in covered:
-            continue
-        # Allowing a database client allows its SQL, unless the policy says which kinds of SQL it allows.
-        limits_sql = any(each.names(part.call) for each in sql_allows)
-        needed = [action for action in part.actions if not action.implied or (limits_sql and action.kind is Kind.SQL)]
-        if not needed and (number or len(parts) == 1):
-            return f"a call to {printable(part.call.name, 100)}" if number else "this call"
-        if action := next((each for each in needed if (number, each) not in covered), None):
-            return _describe(action)
-    return None
-
-
-def _describe(action: Action) -> str:
-    if action.kind is Kind.RUN:
-        return f"this use of {printable(action.target.rpartition('/')[2], 40)}"
-    return _UNCOVERED.get(action.kind) or f"a call that cannot be checked, because {action.target}"

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from checkrein.core.calls import Effect
 from checkrein.core.yamlfile import FileError, suggestion
-from checkrein.policy.decider import DEFAULT_RULE, DOUBT_RULE, FACTS_RULE, OWN_TEXT_RULE, SANDBOX_RULE, UNREADABLE_RULE
+from checkrein.policy.decider import FACTS_RULE, OWN_TEXT_RULE, SANDBOX_RULE, UNREADABLE_RULE
 from checkrein.policy.includes import Location, SourceFile
 from checkrein.policy.override_schema import Override
 from checkrein.policy.rule_schema import Rule
 from checkrein.policy.rules import ActiveRule, Finding, Subject
+from checkrein.policy.voting import DEFAULT_RULE, DOUBT_RULE
 
 _NO_DEMANDS: dict[str, object] = {"requires": [], "once": None, "valid_args": False, "grounded": None}
 

@@ -8,11 +8,12 @@ from checkrein.core.calls import Effect, Verdict
 from checkrein.policy.check_schema import Of
 from checkrein.policy.checks import strictest
 from checkrein.policy.conditions import RunFacts
-from checkrein.policy.decider import DEFAULT_RULE, DOUBT_RULE, Policy
+from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput, SessionHistory
 from checkrein.policy.memory.grounding import Speaker
 from checkrein.policy.memory.imagined import ImaginedMemory
 from checkrein.policy.policy_test_schema import Step, Test
+from checkrein.policy.voting import DEFAULT_RULE, DOUBT_RULE
 
 # A test must come out the same wherever the proxy is started.
 WORKSPACE = "/workspace"

@@ -13,12 +13,13 @@ from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.policy.actions.marks import HOME, has_glob, has_unknown, shown
 from checkrein.policy.actions.model import Action, Kind
-from checkrein.policy.decider import DEFAULT_RULE, Policy
+from checkrein.policy.decider import Policy
 from checkrein.policy.patterns.commands import CommandPattern
 from checkrein.policy.replay import Replayed, StoredRun
 from checkrein.policy.shapes import ToolShape
 from checkrein.policy.shell.invocation import sort_arguments
 from checkrein.policy.shell.programs import Role
+from checkrein.policy.voting import DEFAULT_RULE
 
 HEADROOM = 2
 _PLAIN = re.compile(r"[\w@+/.~\[][\w@+/.:\[-]{0,200}")

@@ -16,7 +16,8 @@ from checkrein.guard.launches.blocks import tell_of_later
 from checkrein.guard.launches.decided_hosts import is_approved_for_now, remember_hosts
 from checkrein.guard.launches.destinations import ALLOW_BY_NAME, Destinations, Endpoint
 from checkrein.guard.transactions import Transaction
-from checkrein.policy.decider import DEFAULT_RULE, SANDBOX_RULE
+from checkrein.policy.decider import SANDBOX_RULE
+from checkrein.policy.voting import DEFAULT_RULE
 from checkrein.runs.approvals import NO_TURN, Approval, ApprovalState, Hold
 from checkrein.runs.states import State
 from checkrein.store.switches import cancellation_of

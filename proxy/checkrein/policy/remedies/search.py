@@ -8,7 +8,7 @@ from checkrein.core.text import printable
 from checkrein.core.yamlfile import FileError
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.combining import CombinedPolicy
-from checkrein.policy.decider import DEFAULT_RULE, Explanation, Policy
+from checkrein.policy.decider import Explanation, Policy
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.loader import run_tests
 from checkrein.policy.patterns.selection import KINDS_BY_KEY
@@ -22,6 +22,7 @@ from checkrein.policy.remedies.naming import (
 )
 from checkrein.policy.rules import Finding
 from checkrein.policy.tools import Part
+from checkrein.policy.voting import DEFAULT_RULE
 
 _MOST_ROUNDS = 4  # Lifting one objection can bare another, such as the default's.
 _MOST_FINDINGS = 50
