@@ -64,6 +64,16 @@ def test_a_run_opens_with_how_it_ended(settings, reply, headline, serve, provide
     assert "Hello" not in caplog.text
 
 
+def test_a_rejection_after_the_run_has_stopped_is_not_given_as_the_cause(serve, provider):
+    provider.replies(call("refund", amount=5))
+    proxy = serve(POLICY + "approvals: {wait: 0s}")
+    Conversation(proxy).send()
+
+    proxy.decide("reject")
+
+    assert told(proxy)["story"]["headline"] == "Not approved in time: `refund: amount=5` (rule refunds)."
+
+
 def test_a_held_call_is_told_while_it_waits_and_when_it_is_rejected(serve, provider, meanwhile):
     provider.replies([call("get_order"), call("refund", amount=5)])
     proxy = serve(POLICY)

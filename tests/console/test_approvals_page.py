@@ -14,15 +14,21 @@ from tests.support.bodies import Conversation
 from tests.support.browser import MARKUP, assert_readable, go, open_console, refresh, watched_page
 from tests.support.provider import Provider, Raw, call, text, thinking
 from tests.support.proxy import ASK_ABOUT_REFUNDS, TOKEN, clean_environment, eventually
+from tests.support.sandbox import Machine, Site, skip_without_a_sandbox
 
 NOT_WAITING = ASK_ABOUT_REFUNDS + "approvals: {wait: 0s}"
+# The browser's own notifications, kept so that a test can read them and click one.
 RECORD_NOTIFICATIONS = """
 window.notified = [];
-window.Notification = class {
-  static permission = "default";
-  static async requestPermission() { this.permission = "granted"; }
-  constructor(title, options) { notified.push(Object.assign(this, options)); }
-  close() {}
+window.Notification = class extends Notification {
+  static requestPermission() {
+    window.hasAsked = true;
+    return super.requestPermission();
+  }
+  constructor(...given) {
+    super(...given);
+    this.addEventListener("show", () => notified.push(this));
+  }
 };
 """
 
@@ -50,6 +56,8 @@ def test_a_streamed_call_is_shown_with_what_led_to_it_and_followed_to_its_result
     open_console(page, proxy, "/approvals")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
     press(page, "Notify me")
+    assert page.evaluate("window.hasAsked")
+    page.context.grant_permissions(["notifications"])
     go(page, "/runs")
     refund = call("refund", amount=1234567890123456789)
     provider.replies(
@@ -59,8 +67,9 @@ def test_a_streamed_call_is_shown_with_what_led_to_it_and_followed_to_its_result
     answer = meanwhile(agent.run, "Refund my order.")
 
     expect(page).to_have_title("(1) Runs · checkrein")
+    eventually(lambda: page.evaluate("notified.length"))
     assert page.evaluate("notified.map(each => each.body)") == ["refund: amount=1234567890123456789"]
-    page.evaluate("notified[0].onclick()")
+    page.evaluate("notified[0].dispatchEvent(new Event('click'))")
 
     expect(page.locator(".asked dd")).to_have_text(["1234567890123456789"])
     for words in ("Refund my order.", "get_order: id=7", "It was paid twice.", "I will refund it."):
@@ -204,6 +213,27 @@ def test_all_of_a_long_queue_can_be_decided_and_others_decisions_are_told(serve,
     press(page, "Reject")
     expect(page.locator(".progress")).to_have_text("Rejected by admin.")
     assert [each["args"]["order"] for each in proxy.approvals("rejected")] == [0, 203]
+
+
+def test_a_sandboxs_connection_has_a_card_and_goes_through_once_approved(serve, page, tmp_path):
+    skip_without_a_sandbox()
+    machine = Machine(tmp_path)
+    with Site() as site:
+        rules = f"[{{effect: allow, hosts: 'localhost:{site.port}'}}, {{id: local, effect: ask, hosts: localhost}}]"
+        proxy = machine.use(serve(f"default: allow\nrules: {rules}"))
+        with machine.started(f"curl -s --noproxy '' http://localhost:{site.port}/") as process:
+            open_console(page, proxy, "/approvals")
+            eventually(proxy.approvals, within=60)
+            refresh(page)
+            expect(page.locator(".asked")).to_contain_text("localhost")
+            expect(page.locator(".why")).to_contain_text("Asked by local")
+            expect(cards(page).locator(".heading .badge")).to_have_text("Undecided")
+            assert site.requests == []
+
+            press(page, "Approve")
+
+            assert process.communicate(timeout=20)[0] == "hello"
+    expect(page.locator(".progress")).to_contain_text("Approved by admin.")
 
 
 def test_a_teams_approver_follows_a_link_signs_in_and_decides_only_for_the_team(serve, page, provider):

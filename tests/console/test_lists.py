@@ -88,18 +88,24 @@ def test_a_run_that_was_reopened_and_a_call_that_was_rejected_count_once(serve, 
 
 
 def test_periods_are_the_readers_own_and_links_keep_them(serve, browser, provider):
-    zone, now, proxy = "Asia/Kathmandu", time.time(), serve()
+    zone, now, proxy = "Asia/Kathmandu", time.time(), serve("default: allow\nlimits: {idle: 48h}")
     ages = {"inside": 24 * 3600 - 300, "outside": 24 * 3600 + 300}
     for name, age in ages.items():
         provider.replies(call("get_order"))
         with mock.patch("checkrein.guard.guard.time", time=lambda age=age: now - age):
             Conversation(proxy, prefix=f"/run/{name}").work()
+            if name == "outside":
+                ask(proxy)  # It ends, where a named run stays open.
 
     with watched_page(browser, timezone_id=zone, locale="en-GB") as page:
         open_console(page, proxy, "/?period=24h")
         expect(figure(page, "Runs")).to_have_text("1")
         page.get_by_role("link", name="get_order").click()
         expect(rows(page).locator(".title")).to_have_text(["inside"])
+
+        go(page, "/")
+        page.get_by_role("link", name="See them").click()
+        expect(rows(page).locator(".title")).to_have_text(["outside"])
 
         go(page, "/spend?by=day")
         day = datetime.fromtimestamp(now - ages["inside"], ZoneInfo(zone)).date()
@@ -170,3 +176,6 @@ def test_every_page_is_readable_empty_and_filled_and_outside_text_stays_text(ser
         assert (page.locator("main script, main img").count(), page.evaluate("window.ran")) == (0, None)
         assert_readable(page)
     assert max(row.bounding_box()["height"] for row in rows(page).all()) < 70
+    outcomes = rows(page).locator(".badges").all_text_contents()
+    go(page, "/sessions")
+    assert rows(page).locator(".badges").all_text_contents() == outcomes == ["Running", "Denied"]

@@ -76,6 +76,7 @@ def test_the_box_takes_earlier_calls_labels_and_a_key_and_names_the_baseline(ser
     page.get_by_text("Change this verdict").click()
     expect(page.locator(".remedies")).to_contain_text("no override reaches a baseline")
     expect(page.locator(".card", has=page.get_by_role("heading", name="Baseline"))).to_contain_text("send_wire")
+    expect(page.get_by_text("After a denial")).to_have_count(1)  # The baseline's default does not hold.
 
 
 def test_every_kind_of_rule_is_listed_and_a_broken_file_is_shown_until_it_is_mended(serve, page, tmp_path):
@@ -117,4 +118,4 @@ def test_a_runs_denied_call_offers_the_override_that_would_allow_it(serve, page,
     go(page, "/policy?period=7d")
     page.locator("tr", has_text="no-shutdown").get_by_role("link", name="1").click()
     expect(page.locator("tbody tr")).to_contain_text(["reboot"])
-    assert page.url.endswith("#/runs?rule=no-shutdown&since=7d")
+    assert page.url.endswith("#/runs?rule=no-shutdown&period=7d")

@@ -171,7 +171,7 @@ def test_ordinary_writing_is_left_alone_and_hidden_characters_in_a_call_are_mark
         [text(said + "\U000e0041"), call("bash", command="echo ⚠️ a\u200bb\u202e", id=1234567890123456789, n="5")]
     )
     proxy = serve(POLICY)
-    open_console(page, proxy, f"/runs/{proxy.run(Conversation(proxy).send())['id']}")
+    open_console(page, proxy, f"/runs/{proxy.run(Conversation(proxy, said).send())['id']}")
 
     page.locator(".call > summary").click()
 
@@ -179,6 +179,10 @@ def test_ordinary_writing_is_left_alone_and_hidden_characters_in_a_call_are_mark
     expect(page.locator(".unfolded mark")).to_have_text(["U+200B", "U+202E"])
     expect(page.locator(".unfolded pre").nth(1)).to_have_text("1234567890123456789")
     expect(page.locator(".unfolded pre").nth(2)).to_have_text('"5"')
+    for path, title in ((page.url.partition("#")[2], ".about"), ("/runs", ".title"), ("/sessions", ".title")):
+        go(page, path)
+        expect(page.locator(title)).to_contain_text("می\u200cرویم")
+        expect(page.locator(f"{title} mark")).to_have_count(0)
 
 
 def test_an_unguarded_run_says_so_in_the_list_and_on_its_page(serve, page, provider):
@@ -186,12 +190,16 @@ def test_an_unguarded_run_says_so_in_the_list_and_on_its_page(serve, page, provi
     agent = AGENTS["self ask"]  # It names no tool.
     provider.replies(agent.reply)
     ChatModel(proxy.url, streams=False).ask(agent.system, agent.history, list(agent.stops))
-    open_console(page, proxy)
+    ask(proxy)
+    open_console(page, proxy, "/sessions")
+    expect(page.locator("tbody .badge", has_text="Unguarded")).to_be_visible()
+    go(page, "/")
     expect(page.get_by_text("1 run acted in a way that checkrein cannot read.")).to_be_visible()
 
-    go(page, "/runs")
-    expect(page.locator("tbody .badge", has_text="Unguarded")).to_be_visible()
-    open_latest(page, proxy)
+    page.get_by_role("link", name="See the runs").click()
+    expect(page.get_by_label("Unguarded")).to_have_value("true")
+    expect(page.locator("tbody .badges")).to_have_text([re.compile("Unguarded")])
+    page.locator("tbody .title").click()
     expect(page.locator(".callout.deny")).to_contain_text("confine it with exec --sandbox")
 
 

@@ -15,6 +15,7 @@ class RunFilter(NamedTuple):
     team: str | None = None
     user: str | None = None
     is_open: bool = False
+    unguarded: bool = False
 
     def conditions(self) -> dict[str, object]:
         """Each condition in SQL, with its value."""
@@ -29,5 +30,6 @@ class RunFilter(NamedTuple):
             "started_at >= ?": self.since,
             "started_at < ?": self.until,
             "ended_at IS NULL AND ?": self.is_open or None,
+            "unguarded = ?": self.unguarded or None,
         }
         return {condition: value for condition, value in conditions.items() if value not in (None, "")}

@@ -16,6 +16,8 @@ from checkrein.store.search import MatchingCalls
 
 class RunsQuery(ListQuery, FilterQuery):
     state: State | None = None
+    is_open: bool = False
+    unguarded: bool = False
     session: str = ""
     model: str = ""
     tool: str = ""

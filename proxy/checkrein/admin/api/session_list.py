@@ -9,9 +9,11 @@ from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience, Operator
 from checkrein.runs.costs import cost_in_words
 from checkrein.runs.search import CallFilter
-from checkrein.runs.states import State
+from checkrein.runs.states import State, StopReason
 from checkrein.store.repository import Repository
 from checkrein.store.run_filter import RunFilter
+
+_OF_THE_LATEST_RUN = ("agent", "key", "team", "workspace", "state", "stop_reason", "unguarded")
 
 
 class _SessionsQuery(ListQuery, FilterQuery):
@@ -19,7 +21,7 @@ class _SessionsQuery(ListQuery, FilterQuery):
 
 
 class SessionReply(ApiModel):
-    """`about` is its first run's. The fields from `agent` to `state` are its latest run's."""
+    """`about` is its first run's. The fields from `agent` to `unguarded` are its latest run's."""
 
     id: str
     about: str
@@ -29,6 +31,8 @@ class SessionReply(ApiModel):
     user: str
     workspace: str
     state: State
+    stop_reason: StopReason | None
+    unguarded: bool
     latest_run: str
     started_at: Timestamp
     updated_at: Timestamp
@@ -75,7 +79,7 @@ def _session(repo: Repository, session: str, team: str) -> SessionReply:
     latest, (about, _) = repo.run(last), repo.describe([first], CallFilter())[first]
     totals = TotalsReply.of(session, repo.total_of(only))
     return SessionReply(
-        **{name: getattr(latest, name) for name in ("agent", "key", "team", "workspace", "state")},
+        **{name: getattr(latest, name) for name in _OF_THE_LATEST_RUN},
         id=session,
         about=about,
         user=latest.end_user,

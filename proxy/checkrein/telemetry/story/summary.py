@@ -9,7 +9,7 @@ from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words
 from checkrein.runs.states import State, StopReason
 from checkrein.telemetry.stop_wording import limit_in_words, provider_failure_in_words
-from checkrein.telemetry.story.lines import Line, WhyRefused
+from checkrein.telemetry.story.lines import Line, WhyRefused, tell_story
 
 _MOST_CHARS = 900
 _MOST_CHARS_OF_A_CALL = 120
@@ -45,6 +45,9 @@ def _ending(run: Json, events: Sequence[Json], lines: Sequence[Line]) -> str:
         case StopReason.FINAL_ANSWER:
             return "Finished with an answer."
         case StopReason.DENIED | StopReason.UNPRICED:
+            if stop and stop is not events[-1]:  # An approval can be rejected later, but that stopped nothing.
+                events = [each for each in events if each["seq"] <= stop["seq"]]
+                lines = tell_story(events)
             return _refusal(events, lines)
         case StopReason.BUDGET_EXHAUSTED:
             return f"Out of budget: {limit}."

@@ -51,15 +51,15 @@ function notices({ total, earlier, period, since }) {
       linked(
         "deny",
         `${plural(total.unguarded, "run")} acted in a way that checkrein cannot read.`,
-        link("/runs", { period }),
+        link("/runs", { period, unguarded: true }),
         "See the runs",
       ),
     earlier.runs > 0 &&
       linked(
         "plain",
         `Still open from before this period, and not counted here: ${plural(earlier.runs, "run")}.`,
-        link("/runs", { until: since }),
-        "See earlier runs",
+        link("/runs", { until: since, is_open: true }),
+        "See them",
       ),
   ];
 }

@@ -20,14 +20,14 @@ export function policyPage() {
       if (files.some((file) => !file.revision && isFor(file, { key, team }))) return { policy: null };
       const policy = await get("/policy", { key, team, period });
       await trial.follow({ key, team }, [policy.revision, policy.baseline?.revision]);
-      return { policy, fired: { counts: policy.fired, runs: { team, since: period } } };
+      return { policy, fired: { counts: policy.fired, runs: { team, period } } };
     },
     draw: ({ policy, fired }, { period = "24h", team = session.me?.team }) =>
       policy && [
         policy.sidecar && callout("ask", "Verdicts on calls come from a sidecar, in place of this file's rules."),
         trial.draw(),
-        own.draw("Policy", policy, fired, periodPicker(period)),
-        policy.baseline && baseline.draw("Baseline", policy.baseline, fired),
+        own.draw("Policy", policy, fired, { beside: periodPicker(period) }),
+        policy.baseline && baseline.draw("Baseline", policy.baseline, fired, { isBaseline: true }),
         h(
           "p.muted",
           `“Fired” counts verdicts by a rule's id, whichever file has it, in all ${team ? `of ${team}'s ` : ""}runs of the period.`,

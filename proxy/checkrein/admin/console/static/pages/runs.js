@@ -19,6 +19,7 @@ const VERDICTS = {
   simulate: "Simulated",
   reported: "Only reported",
 };
+const ONLY = { "": "Any", true: "Only those" };
 const NAMES = ["workspace", "team", "user", "key", "model", "session"];
 
 export function runsPage() {
@@ -44,8 +45,10 @@ function filters(query, folds) {
       field("From", momentInput("since", query.since)),
       field("Until", momentInput("until", query.until)),
       NAMES.map(text),
+      field("Under way", select("is_open", query.is_open, ONLY)),
+      field("Unguarded", select("unguarded", query.unguarded, ONLY)),
     );
-  const inUse = ["since", "until", ...NAMES].filter((name) => query[name]).join();
+  const inUse = ["since", "until", ...NAMES, "is_open", "unguarded"].filter((name) => query[name]).join();
   return filterForm(
     h(".widest", field("Text in arguments", input("q", query.q, { type: "search", maxlength: 200 }))),
     field("Verdict", select("verdict", query.verdict, VERDICTS)),

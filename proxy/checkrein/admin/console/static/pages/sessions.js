@@ -6,13 +6,13 @@ import { empty, heading } from "../parts/layout.js";
 import { denials, howToStart, origin, outcomeBadges } from "../parts/runs.js";
 import { pager, table } from "../parts/table.js";
 import { get } from "../shell/api.js";
-import { h } from "../shell/dom.js";
+import { h, prose } from "../shell/dom.js";
 import { link, sessionLink } from "../shell/links.js";
 
 const FILTERS = ["workspace", "team", "user", "key"];
 
 const about = (session) => [
-  h("a.clipped.title", { href: sessionLink(session.id) }, session.about || session.id),
+  h("a.clipped.title", { href: sessionLink(session.id) }, session.about ? prose(session.about) : session.id),
   h("span.clipped.muted.small", [session.about && session.id, origin(session)].filter(Boolean).join(" · ")),
 ];
 

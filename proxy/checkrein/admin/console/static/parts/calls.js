@@ -31,14 +31,3 @@ function isJson(text) {
     return false;
   }
 }
-
-/** Every number keeps the digits that the model wrote. A browser that cannot do that shows the JSON text. */
-export function exactArguments(json) {
-  try {
-    return argumentsOf(
-      JSON.parse(json, (_key, each, context) => (typeof each === "number" ? JSON.rawJSON(context.source) : each)),
-    );
-  } catch {
-    return h("pre", json);
-  }
-}

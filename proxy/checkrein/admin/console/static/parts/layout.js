@@ -1,4 +1,4 @@
-// The boxes that pages are made of. A tone is a colour: accent, allow, ask, deny, simulate, teal, pink or plain.
+// The boxes that pages are made of. A tone is a colour: accent, allow, ask, deny, simulate, teal, pink, olive or plain.
 
 import { h } from "../shell/dom.js";
 
@@ -14,8 +14,11 @@ export function card(title, ...content) {
   return h("section.card", h(".heading", h("h2", name), beside), content);
 }
 
+/** Words after the amount, as in "$6.31 + unknown", are smaller, so that they fit on its line. */
 export function figure(label, value, note, href) {
-  return h(href ? "a.card.figure" : ".card.figure", { href }, muted(label), h("strong", value), muted(note));
+  const [amount, rest] = value.split(/ (.*)/);
+  const shown = h("strong", amount, rest && [" ", h("small", rest)]);
+  return h(href ? "a.card.figure" : ".card.figure", { href }, muted(label), shown, muted(note));
 }
 
 /** [name, value] pairs in a row. One with no value is left out. */

@@ -1,6 +1,6 @@
 // Runs as rows of a table, and how each way of ending is named and coloured.
 
-import { h } from "../shell/dom.js";
+import { h, prose } from "../shell/dom.js";
 import { runLink } from "../shell/links.js";
 import { verdictBadge } from "./calls.js";
 import { count, when, words } from "./format.js";
@@ -11,7 +11,7 @@ export const OUTCOMES = {
   final_answer: ["Succeeded", "allow"],
   denied: ["Denied", "deny"],
   budget_exhausted: ["Out of budget", "ask"],
-  unpriced: ["No price", "accent"],
+  unpriced: ["No price", "olive"],
   repeated: ["Looped", "simulate"],
   answer_rejected: ["Answer rejected", "pink"],
   provider_error: ["Provider error", "teal"],
@@ -46,8 +46,8 @@ export const denials = (number) => (number ? h("strong.problem", count(number)) 
 function about(run) {
   const title = run.name ?? (run.about || run.id);
   return [
-    h("a.clipped.title", { href: runLink(run.id), title }, title),
-    h("span.clipped.muted.small", run.name && run.about && `${run.about} · `, origin(run)),
+    h("a.clipped.title", { href: runLink(run.id), title }, run.name ?? prose(title)),
+    h("span.clipped.muted.small", run.name && run.about && [h("bdi", prose(run.about)), " · "], origin(run)),
     run.match && match(run, run.match),
   ];
 }

@@ -2,8 +2,11 @@
 
 import { redraw } from "./redraw.js";
 
+const SYSTEM_IS_DARK = matchMedia("(prefers-color-scheme: dark)");
+SYSTEM_IS_DARK.addEventListener("change", redraw); // The button names the other theme.
+
 export function theme() {
-  return localStorage.getItem("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+  return localStorage.getItem("theme") ?? (SYSTEM_IS_DARK.matches ? "dark" : "light");
 }
 
 export function applyTheme() {

@@ -13,7 +13,7 @@ const MOST_PATTERNS = 6;
 export class PolicyFile {
   #folds = new Folds();
 
-  draw(title, policy, fired, beside) {
+  draw(title, policy, fired, { beside, isBaseline }) {
     const section = (name, rules) =>
       rules.length > 0 && [h("h3", name), h(".rules", this.#table(`${name} `, rules, fired))];
     const fallbacks = [
@@ -22,7 +22,7 @@ export class PolicyFile {
     ];
     return card(
       [title, h("code", policy.source), beside],
-      settings(policy),
+      settings(policy, isBaseline),
       policy.warnings.length > 0 && callout("ask", h("strong", "Warnings"), h("pre", policy.warnings.join("\n"))),
       section("Rules on calls", [...policy.rules, ...fallbacks]),
       section("Rules on requests", policy.requests),
@@ -65,13 +65,14 @@ export class PolicyFile {
   }
 }
 
-const settings = (policy) =>
+/** Two settings come of both files together, and the other file's card has them as they hold. */
+const settings = (policy, isBaseline) =>
   facts([
     ["Revision", h("a.mono", { href: revisionLink(policy.revision) }, policy.revision)],
     ["Loaded", when(policy.loaded_at)],
     ["Mode", policy.enforced ? "enforce" : badge("ask", "report only")],
-    ["After a denial", policy.on_deny],
-    ["Records", policy.record],
+    !isBaseline && ["After a denial", policy.on_deny],
+    !isBaseline && ["Records", policy.record],
     ["Workspace", h("span.mono", policy.workspace)],
   ]);
 

@@ -8,7 +8,7 @@ import { callout, card, facts, heading, muted } from "../../parts/layout.js";
 import { Remedies } from "../../parts/remedies.js";
 import { outcomeBadges, outcomeOf } from "../../parts/runs.js";
 import { get, post } from "../../shell/api.js";
-import { h, memo } from "../../shell/dom.js";
+import { h, memo, prose } from "../../shell/dom.js";
 import { link, sessionLink } from "../../shell/links.js";
 import { may } from "../../shell/session.js";
 import { changesCard } from "./changes.js";
@@ -32,7 +32,7 @@ export function runPage(reference) {
     head: (_query, data) =>
       heading(title(data?.run.name ?? data?.run.id ?? reference), data && controls(data.run, cancelling)),
     draw: (data, query) => [
-      data.story.about && h("p.about.clipped.muted", { title: data.story.about }, data.story.about),
+      data.story.about && h("p.about.clipped.muted", { title: data.story.about }, prose(data.story.about)),
       summary(data),
       h(".card", particulars(data.run)),
       data.story.timeline.turns.length > 0 && [

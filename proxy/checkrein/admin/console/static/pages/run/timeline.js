@@ -3,7 +3,7 @@
 import { clock, plural } from "../../parts/format.js";
 import { segments } from "../../parts/forms.js";
 import { badge, card, muted } from "../../parts/layout.js";
-import { h } from "../../shell/dom.js";
+import { h, prose } from "../../shell/dom.js";
 import { linkWith } from "../../shell/links.js";
 import { isNotable, lineRow } from "./lines.js";
 import { passageRow } from "./passages.js";
@@ -73,9 +73,8 @@ function subAgentRow({ number, charge }, turns, view) {
     refused > 0 && badge("deny", `${refused} refused`),
     h(
       "span.clipped.muted.small",
-      [plural(turns.length, "turn"), `from turn ${turns[0].number}`, task?.replace(/\s+/g, " ")]
-        .filter(Boolean)
-        .join(" · "),
+      `${plural(turns.length, "turn")} · from turn ${turns[0].number}`,
+      task && [" · ", h("bdi", prose(task.replace(/\s+/g, " ")))],
     ),
     h("span.end.small.unbroken", charge.cost),
   ];
