@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
-from tests.console.scenes import ask, step
+from tests.console.scenes import ask, launched, step
 from tests.support.bodies import Conversation
 from tests.support.browser import MARKUP, assert_readable, go, open_console, watched_page
 from tests.support.provider import call
@@ -135,6 +135,28 @@ def test_spend_has_budgets_and_exports_cells_that_stay_text(serve, page):
 
     page.get_by_role("link", name="ann").click()
     expect(rows(page)).to_contain_text(["home-brew"])
+
+
+def test_a_workspaces_a_teams_and_a_users_spend_is_that_of_the_runs_which_their_filter_finds(serve, page, tmp_path):
+    proxy = serve(teams={"support": {}, "sales": {}})
+    with launched(proxy, "coding", tmp_path):
+        ask(proxy, prefix="/session/coding")
+    keys = {team: proxy.new_key(f"{team}-bot", team=team) for team in ("support", "sales")}
+    for team, user in (("support", "ann"), ("support", "bo"), ("support", "ann"), ("sales", "bo")):
+        ask(proxy, headers={"authorization": f"Bearer {keys[team]}", "x-checkrein-user": user})
+    open_console(page, proxy)
+
+    for by, name, runs in (("workspace", str(tmp_path), 1), ("team", "support", 3), ("user", "bo", 2)):
+        usd = sum(run["usd"] for run in proxy.runs() if run[by] == name)
+        go(page, f"/spend?by={by}")
+        expect(rows(page).filter(has_text=name).locator("td[data-label=Cost]")).to_have_text(f"${usd:.4f}")
+        page.get_by_role("link", name=name, exact=True).click()
+        expect(page.get_by_label(by.capitalize(), exact=True)).to_have_value(name)
+        expect(rows(page)).to_have_count(runs)
+
+    filter_by(page, team="sales")
+    expect(rows(page)).to_have_count(1)
+    assert_readable(page)
 
 
 def test_a_session_has_its_runs_and_their_sum(serve, page):

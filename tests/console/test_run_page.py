@@ -200,7 +200,7 @@ def test_an_unguarded_run_says_so_in_the_list_and_on_its_page(serve, page, provi
     expect(page.get_by_label("Unguarded")).to_have_value("true")
     expect(page.locator("tbody .badges")).to_have_text([re.compile("Unguarded")])
     page.locator("tbody .title").click()
-    expect(page.locator(".callout.deny")).to_contain_text("confine it with exec --sandbox")
+    expect(page.locator(".callout.deny")).to_contain_text("where a tool's result would begin. Describe its format")
 
 
 def test_a_summary_is_charged_beside_the_turns_and_can_be_read(serve, page, provider):

@@ -144,7 +144,7 @@ def narrate(type: EventType, data: Json) -> str:
         case EventType.SNAPSHOT_FAILED:
             line = f"no snapshot was taken: {data['reason']}"
         case EventType.RUN_UNGUARDED:
-            line = f"unguarded: {data['reason']} {UNGUARDED_ADVICE}"
+            line = f"unguarded: {data['reason'].rstrip('.')}. {UNGUARDED_ADVICE}"
         case EventType.TASK_JUDGED:
             line = f"the task's accept on this answer: {data['acceptance']}"
         case EventType.RUN_RESUMED:

@@ -106,12 +106,12 @@ def _unguarded(runs: list[dict[str, Any]], events: Sequence[dict[str, Any]]) -> 
     if not (unguarded := [run for run in runs if run.get("unguarded")]):
         return
     reasons = (event["reason"] for event in events if event["type"] == "run.unguarded")
-    reason = printable(next(reasons, "The agent seems to act in a way that checkrein cannot read."), 300)
+    reason = printable(next(reasons, "The agent seems to act in a way that checkrein cannot read"), 300).rstrip(".")
     advice = 'Describe its format under "text_calls" in the policy (docs/reference/text-calls.md)'
     if all(run["sandboxed"] for run in unguarded):
-        yield f"unguarded, except by the sandbox: {reason} {advice}."
+        yield f"unguarded, except by the sandbox: {reason}. {advice}."
     else:
-        yield f"unguarded: {reason} {advice}, or confine it with exec --sandbox."
+        yield f"unguarded: {reason}. {advice}, or confine it with exec --sandbox."
 
 
 def _first_few(lines: list[str]) -> list[str]:
