@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -59,6 +60,10 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("every_agent"):
         config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
         items[:] = [item for item in items if not is_left_out(item)]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection of garbage walks through every SDK's classes.
 
 
 def is_left_out(item):

@@ -4,7 +4,6 @@ Tests of plain logic run. Of those that start a proxy, the first in each file ru
 Those that generate their inputs, or need another process, PostgreSQL or recorded traffic, are left to the full suite.
 """
 
-import gc
 import platform
 import subprocess
 import threading
@@ -45,7 +44,6 @@ def pytest_collection_modifyitems(config, items):
             chosen.add(cases[zlib.crc32(name.encode()) % len(cases)])
     config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
     items[:] = [item for item in items if item in chosen]
-    gc.freeze()  # Or each full collection of garbage walks through every SDK's classes.
 
 
 def is_light(item):

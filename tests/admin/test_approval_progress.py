@@ -11,9 +11,9 @@ def told(proxy, stage):
     """Of the oldest approval, once it is at that stage."""
 
     def latest():
-        return proxy.admin("/api/approvals").json()["items"][-1]["progress"]
+        return proxy.admin("/api/approvals?progress=true").json()["items"][-1]["progress"]
 
-    eventually(lambda: proxy.admin("/api/approvals").json()["items"] and latest()["stage"] == stage)
+    eventually(lambda: proxy.admin("/api/approvals?progress=true").json()["items"] and latest()["stage"] == stage)
     return latest()["text"]
 
 

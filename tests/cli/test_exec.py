@@ -59,6 +59,13 @@ def test_a_denied_run_exits_non_zero_though_its_agent_does_not(agent, command, p
     assert f"denials 1, session {command.proxy.run()['session']}\ncheckrein: stopped: denied" in result.stderr
 
 
+def test_a_flag_that_the_serving_proxy_will_not_follow_is_named(command):
+    result = command("exec", "--require-key", "--host", "127.0.0.1", "--", sys.executable, "-c", "pass")
+
+    assert "--require-key is ignored, since a proxy is serving already." in result.stderr
+    assert (result.returncode, result.stderr.count("is ignored")) == (0, 1)
+
+
 def test_the_agent_keeps_its_exit_code_and_never_sees_the_token(command):
     result = command("exec", sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ))); exit(7)")
 

@@ -1,5 +1,7 @@
 """The policies that init writes."""
 
+import json
+
 import pytest
 
 from checkrein.core.calls import Call
@@ -24,7 +26,8 @@ def test_the_first_policy_is_no_weaker_than_having_none(tmp_path):
 def test_a_named_pack_is_included_with_all_its_settings(tmp_path, pack):
     def meaning(policy):
         rules = [(each.id, each.effect, each.on_doubt, each.enforced) for each in policy.rules]
-        return policy.default, rules, policy.settings.model_dump(exclude={"include", "rules", "tests"})
+        settings = policy.settings.model_dump(exclude={"include", "rules", "tests"})
+        return policy.default, rules, json.dumps(settings, default=lambda each: getattr(each, "source", repr(each)))
 
     assert run_command(tmp_path, "init", pack).returncode == 0
 

@@ -157,7 +157,7 @@ def test_an_agent_that_has_gone_is_said_to_have_gone(serve, page, provider, wait
     provider.replies(call("refund"))
     with suppress(httpx.TimeoutException):
         Conversation(proxy).send(timeout=2)
-    eventually(lambda: [each["progress"]["stage"] for each in proxy.approvals()] == ["unattended"])
+    eventually(lambda: [each["progress"]["stage"] for each in proxy.approvals(progress=True)] == ["unattended"])
 
     open_console(page, proxy, "/approvals")
     expect(page.locator(".progress")).to_contain_text("The agent is no longer waiting")

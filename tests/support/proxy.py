@@ -114,9 +114,9 @@ class Served:
     def new_key(self, name, **more):
         return self.admin("/api/keys", "POST", name=name, **more).raise_for_status().json()["key"]
 
-    def approvals(self, state="pending"):
+    def approvals(self, state="pending", progress=False):
         """The oldest first."""
-        return self.admin(f"/api/approvals?state={state}&limit=1000").json()["items"][::-1]
+        return self.admin(f"/api/approvals?state={state}&limit=1000&progress={progress}").json()["items"][::-1]
 
     def decide(self, how, **body):
         """Wait for an approval, and approve or reject the oldest."""

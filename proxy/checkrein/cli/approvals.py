@@ -22,7 +22,7 @@ def approvals() -> None:
 @options.admin_address
 def list_approvals(as_json: bool, **address: Any) -> None:
     """List the pending approvals, the oldest first, with their whole arguments."""
-    pending = list(AdminClient.from_options(**address).items("approvals", state="pending"))[::-1]
+    pending = list(AdminClient.from_options(**address).items("approvals", state="pending", progress="true"))[::-1]
     if as_json:
         click.echo(json.dumps(pending, indent=2))
     else:

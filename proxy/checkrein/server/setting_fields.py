@@ -53,8 +53,8 @@ class SettingFields:
         Setting(
             SettingKind.NAMED_LIST,
             "[NAME=]URL",
-            "Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini or a name of your own. "
-            "NAME=litellm:MODEL translates for any provider.",
+            "Where requests go: URL for all of them, or NAME=URL for openai, anthropic, gemini, bedrock, ollama or a "
+            "name of your own. NAME=litellm:MODEL translates for any provider.",
             default_in_help="each dialect's maker",
         ),
     ] = ()

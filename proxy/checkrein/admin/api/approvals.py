@@ -41,6 +41,7 @@ class _ApprovalsQuery(ListQuery):
     state: ApprovalState | None = None
     run: str | None = None
     team: str = ""
+    progress: bool = False  # It changes with time, and a program may compare two lists to see if anything is new.
 
 
 class _DecisionRequest(OperatorRequest):
@@ -61,7 +62,7 @@ def approval_routes(services: AdminServices) -> Endpoints:
 
         def describe_all(repo: Repository) -> list[_ApprovalWithProgress]:
             found = repo.approvals(query.limit + 1, query.cursor, query.state, query.run, query.team)
-            return [_describe(repo, each, _ApprovalWithProgress) for each in found]
+            return [_describe(repo, each, _ApprovalWithProgress, query.progress) for each in found]
 
         return Page.of(await read(describe_all), query.limit, lambda each: each.id)
 
@@ -111,9 +112,9 @@ def approval_routes(services: AdminServices) -> Endpoints:
     return api
 
 
-def _describe(repo: Repository, approval: Approval, model: type[ReplyT]) -> ReplyT:
+def _describe(repo: Repository, approval: Approval, model: type[ReplyT], with_progress: bool = True) -> ReplyT:
     reply = model.model_validate(approval)
-    reply.progress = progress_of(repo, approval, time.time())
+    reply.progress = progress_of(repo, approval, time.time()) if with_progress else None
     reply.args = approval.shown.get("args")
     reply.args_json = approval.shown.get("args_json") or json.dumps(reply.args, ensure_ascii=False)
     return reply

@@ -26,8 +26,11 @@ class ReportQuery(FilterQuery):
 
 
 def read_run(repo: Repository, reference: str, is_served: bool = True, team: str = "") -> RunDetailReply:
-    """Its `limits` are left empty, since they are in the policy and not in the store."""
-    return run_reply(RunDetailReply, get_run(repo, reference, team), is_served)
+    """An open run's `limits` are left empty, since they are in the policy and not in the store."""
+    run = get_run(repo, reference, team)
+    reply = run_reply(RunDetailReply, run, is_served)
+    reply.limits = {} if run.is_open else repo.last_ending(run.id).get("limits", {})
+    return reply
 
 
 def read_events(repo: Repository, reference: str, query: EventsQuery, team: str = "") -> Page[EventReply]:

@@ -16,6 +16,7 @@ from checkrein.cli.exec.redirection import base_urls, redirected_command, redire
 from checkrein.cli.exec.running import AgentProcess, start_confined, start_unconfined
 from checkrein.cli.exec.session import Session
 from checkrein.server.own_files import with_own_files
+from checkrein.server.setting_fields import SETTINGS
 from checkrein.server.settings import Settings, read_settings
 from checkrein.server.sockets import http_url
 from checkrein.upstream.credentials import key_places
@@ -30,6 +31,7 @@ _OPTIONS_THAT_NEED_A_NEW_PROXY = (
     "provider_key",
     "relay",
 )
+_OPTIONS_THAT_FIND_A_PROXY = ("host", "admin_port")
 
 
 class Launcher(NamedTuple):
@@ -78,7 +80,12 @@ def open_launcher(command: Sequence[str], sandbox: bool, config: Path | None, **
     """Takes the values of `options.agent_settings`."""
     for warning in filter(None, [redirection_warning(command), aws_warning(os.environ)]):
         click.echo(f"checkrein: {warning}", err=True)
-    sources = map(click.get_current_context().get_parameter_source, _OPTIONS_THAT_NEED_A_NEW_PROXY)
+    source_of = click.get_current_context().get_parameter_source
+    flags = [name for name in SETTINGS if source_of(name) is ParameterSource.COMMANDLINE]
     settings = read_settings(config, given)
-    with proxy_for_one_agent(settings, command, ParameterSource.COMMANDLINE in sources) as proxy:
+    with proxy_for_one_agent(settings, command, any(each in _OPTIONS_THAT_NEED_A_NEW_PROXY for each in flags)) as proxy:
+        for name in flags if proxy.was_serving else ():
+            if name not in _OPTIONS_THAT_FIND_A_PROXY:
+                flag = "--" + name.replace("_", "-")
+                click.echo(f"checkrein: {flag} is ignored, since a proxy is serving already.", err=True)
         yield Launcher(proxy, settings, config, sandbox)

@@ -30,6 +30,7 @@ class ProxyHandle(NamedTuple):
     url: str
     users_openai_url: str = ""  # The user's own base URL, if that is where it sends requests.
     holds_bearer_key: bool = False
+    was_serving: bool = False
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def proxy_for_one_agent(settings: Settings, command: Sequence[str], must_start_n
         admin.get("runs", limit=1)  # A wrong token should show before the agent runs, not after.
         for each in users_base_urls(os.environ, health["agent_port"]).values():
             click.echo(f"checkrein: {each.variable} is replaced. The proxy's own upstream gets this key.", err=True)
-        yield ProxyHandle(admin, http_url(admin.host, health["agent_port"]))
+        yield ProxyHandle(admin, http_url(admin.host, health["agent_port"]), was_serving=True)
         return
     admin = AdminClient(settings.host, _free_port(settings.host, settings.admin_port), ADMIN_TOKEN.read_or_create())
     # A key is meant for the host that the agent was pointed at, so that is where it goes unless an upstream is given.
