@@ -143,7 +143,8 @@ time.sleep(60)
 def terminal_running(machine, *agent):
     ours, theirs = os.openpty()
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-    command = ["setsid", "--ctty", *machine.command(*agent)]
+    # A shell starts a background job with Ctrl-C ignored, and the tests may be one.
+    command = ["env", "--default-signal=INT", "setsid", "--ctty", *machine.command(*agent)]
     with subprocess.Popen(command, cwd=machine.workspace, env=machine.environment, **streams) as process:
         try:
             yield process, ours

@@ -115,7 +115,7 @@ def test_many_can_open_an_empty_store_at_the_same_moment(location):
     def start(_):
         together.wait()
         with closing(open_store(location)) as store, store.session() as repo:
-            return repo.count_open_runs()
+            return len(repo.open_runs("any"))
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(start, range(6))) == [0] * 6

@@ -27,7 +27,9 @@ def test_a_change_touches_only_what_it_names(serve):
 
     after = proxy.admin("/api/keys/bot", "PATCH", usd=None, tokens=1000).json()
 
-    assert after == before | {"budget": {"tokens": 1000, "turns": 9}, "remaining": {"tokens": 880, "turns": 8}}
+    in_words = {"usd": "$0.0004", "tokens": "120 of 1,000 tokens", "turns": "1 of 9 turns"}
+    changed = {"budget": {"tokens": 1000, "turns": 9}, "remaining": {"tokens": 880, "turns": 8}}
+    assert after == before | changed | {"use_in_words": in_words}
     assert trail(proxy)[1] == ("key.updated", {"usd": {"from": 5, "to": None}, "tokens": {"from": None, "to": 1000}})
 
 

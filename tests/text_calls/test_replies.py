@@ -12,7 +12,7 @@ from tests.support.text_prompts import KINDS
 from tests.text_calls.agents import REACT, CodeAgent, ShellAgent, action, answer, code, command
 from tests.text_calls.models import MODELS, ChatModel, MessagesModel
 
-DELETION = 'Thought: It must go.\nAction: delete_order\nAction Input: {"id": 7007}'
+DELETION = 'Thought: It must go.\nAction: delete_order\nAction Input: {"id": 700770077007}'
 READABLE = [each for each in ALL_DIALECTS if each != "invoke"]  # Its events are those of Messages, in base64.
 BEARER = {"authorization": "Bearer test-key"}
 STEER = f"{NO_DELETES}on_deny: steer"
@@ -61,12 +61,12 @@ def test_an_allowed_call_runs_and_a_denied_one_ends_the_task_with_the_reason(tex
 @pytest.mark.parametrize(("name", "streams"), [*((name, True) for name in MODELS), ("responses", False)])
 def test_the_model_is_steered_and_remembers_it(text_agent, provider, name, streams):
     agent, proxy = text_agent(STEER, model=MODELS[name], streams=streams)
-    provider.replies(action("delete_order", id=7007), action("get_order", id=7), answer("It has shipped."))
+    provider.replies(action("delete_order", id=700770077007), action("get_order", id=7), answer("It has shipped."))
 
     assert agent.run("Cancel order 7.") == "It has shipped."
 
     assert agent.ran == [("get_order", 7)]
-    assert "7007" not in "".join(agent.replies)
+    assert "700770077007" not in "".join(agent.replies)
     _, retry, following = ([entry for entry in each.history if entry.kind == "text"] for each in provider.requests)
     assert retry[-1].content.startswith("Observation: [checkrein] This call did not run.")
     assert following[: len(retry)] == retry
@@ -83,7 +83,7 @@ def test_no_event_carries_a_denied_call_or_a_steered_one(serve, provider, dialec
             body = proxy.post(*request_of(dialect), headers=BEARER).text
 
             assert provider.requests[-1].dialect == dialect
-            assert "7007" not in body
+            assert "700770077007" not in body
             assert "Action" not in body
 
 
@@ -100,7 +100,7 @@ def test_text_flows_until_a_call_could_begin(serve, provider, dialect):
                 go_on.set()
 
     assert "Denied" in seen
-    assert "7007" not in seen
+    assert "700770077007" not in seen
 
 
 @pytest.mark.parametrize("reply", [DELETION, "Thought: Act\nAction figures are toys.\nFinal Answer: Yes."])
@@ -142,11 +142,11 @@ def test_every_choice_is_judged_and_one_without_a_call_is_left_alone(serve, prov
 
 
 def test_the_tokens_of_a_denied_call_are_not_listed(serve, provider):
-    logprobs = {"content": [{"token": "7007", "logprob": 0}]}
+    logprobs = {"content": [{"token": "700770077007", "logprob": 0}]}
     choice = {"index": 0, "message": {"content": DELETION}, "logprobs": logprobs, "finish_reason": "stop"}
     provider.replies(Raw(json.dumps({"choices": [choice]}).encode()))
 
-    assert "7007" not in serve(NO_DELETES).post(*request_of("chat", stream=False)).text
+    assert "700770077007" not in serve(NO_DELETES).post(*request_of("chat", stream=False)).text
 
 
 @pytest.mark.parametrize("streamed", ["", "Thought: Nothing to do.\n"])
@@ -162,7 +162,7 @@ def test_a_call_that_only_the_last_event_has_is_judged(serve, provider, streamed
     body = serve(NO_DELETES).post(RESPONSES, request_of("responses")[1]).text
 
     assert "Denied" in body
-    assert "7007" not in body
+    assert "700770077007" not in body
 
 
 def test_reasoning_is_no_call(text_agent, provider, model):
@@ -199,18 +199,18 @@ def test_a_stream_that_breaks_off_releases_no_call(serve, provider):
     body = serve(ALLOW_ALL).post(*request_of("chat")).text
 
     assert "cut off" in body
-    assert "7007" not in body
+    assert "700770077007" not in body
 
 
 def test_a_call_that_the_agents_prefill_begins_is_judged(serve, provider):
     _, body = request_of("chat", stream=False)
     body["messages"].append({"role": "assistant", "content": "Thought: It must go.\nAction:"})
-    provider.replies(' delete_order\nAction Input: {"id": 7007}')
+    provider.replies(' delete_order\nAction Input: {"id": 700770077007}')
 
     got = serve(NO_DELETES).post(CHAT, body).text
 
     assert "no-deletes" in got
-    assert "7007" not in got
+    assert "700770077007" not in got
 
 
 def test_a_native_call_beside_a_written_one_withholds_both(serve, provider):
@@ -219,7 +219,7 @@ def test_a_native_call_beside_a_written_one_withholds_both(serve, provider):
     got = serve(NO_DELETES).post(*request_of("chat")).text
 
     assert "no-deletes" in got
-    assert "7007" not in got
+    assert "700770077007" not in got
     assert "tool_calls" not in got
 
 
