@@ -82,7 +82,8 @@ class Event:
     def mask(self, masker: Masker) -> None:
         """Mask `data` only. Most `content` is never read, so its readers mask it themselves."""
         for key in _FREE_TEXT.intersection(self.data):
-            self.data[key] = masker.mask(self.data[key])
+            if self.data[key]:
+                self.data[key] = masker.mask(self.data[key])
 
     def as_stored(self, record: Record, masker: Masker) -> Json:
         if record is Record.FULL or (record is Record.CALLS and self.type in _ABOUT_ARGUMENTS):

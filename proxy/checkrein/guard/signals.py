@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from checkrein.core.errors import Cause, ProxyError
+from checkrein.guard.interrupts import Interrupt, Interruptible, StopWatching
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
 
@@ -15,27 +16,6 @@ Listener = Callable[[Run], None]
 
 class CancelledRunError(Exception):
     """An operator cancelled the run."""
-
-
-@asynccontextmanager
-async def interruptible(error: type[Exception]) -> AsyncIterator[Callable[[], None]]:
-    """Gives a function that ends the block with `error` at its next wait."""
-
-    def interrupt() -> None:
-        if is_inside and not timeout.expired():
-            timeout.reschedule(0)
-
-    is_inside = True
-    try:
-        # A timeout is asyncio's one way to interrupt a block and tell that apart from being cancelled.
-        async with asyncio.timeout(None) as timeout:
-            yield interrupt
-    except TimeoutError:
-        if timeout.expired():
-            raise error from None
-        raise
-    finally:
-        is_inside = False
 
 
 class Signals:
@@ -84,17 +64,24 @@ class Signals:
 
     @contextmanager
     def listening(self, run_id: str, listener: Listener) -> Iterator[None]:
-        self._listeners[run_id].add(listener)
-        self.seen.setdefault(run_id, 0)
+        stop_listening = self._listen(run_id, listener)
         try:
             yield
         finally:
+            stop_listening()
+
+    def until_cancelled(self, run_id: str) -> Interruptible:
+        def watch(interrupt: Interrupt) -> StopWatching:
+            return self._listen(run_id, lambda run: interrupt() if run.state is State.CANCELLED else None)
+
+        return Interruptible(CancelledRunError, watch)
+
+    def _listen(self, run_id: str, listener: Listener) -> StopWatching:
+        def stop() -> None:
             self._listeners[run_id].discard(listener)
             if not self._listeners[run_id]:
                 del self._listeners[run_id], self.seen[run_id]
 
-    @asynccontextmanager
-    async def until_cancelled(self, run_id: str) -> AsyncIterator[None]:
-        async with interruptible(CancelledRunError) as interrupt:
-            with self.listening(run_id, lambda run: interrupt() if run.state is State.CANCELLED else None):
-                yield
+        self._listeners[run_id].add(listener)
+        self.seen.setdefault(run_id, 0)
+        return stop

@@ -2,13 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 
-from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from checkrein.gateway.agent import AgentGoneError
-from checkrein.guard.signals import interruptible
+from checkrein.guard.interrupts import Interruptible
 from checkrein.upstream.credentials import Headers
 
 
@@ -21,11 +19,14 @@ class AgentConnection:
         self.extra_headers: dict[str, str] = {}
 
     async def body_chunks(self) -> AsyncIterator[bytes]:
-        try:
-            async for chunk in Request(self._scope, self._receive).stream():
+        has_more = True
+        while has_more:
+            message = await self._receive()
+            if message["type"] != "http.request":
+                raise AgentGoneError
+            has_more = message.get("more_body", False)
+            if chunk := message.get("body"):
                 yield chunk
-        except ClientDisconnect:
-            raise AgentGoneError from None
 
     async def start(self, status: int, headers: Headers) -> None:
         self.started = True
@@ -37,14 +38,8 @@ class AgentConnection:
     async def send(self, data: bytes, last: bool = False) -> None:
         await self._send({"type": f"{self._response}.body", "body": data, "more_body": not last})
 
-    @asynccontextmanager
-    async def while_connected(self) -> AsyncIterator[None]:
-        async with interruptible(AgentGoneError) as interrupt:
-            watcher = asyncio.create_task(self._watch(interrupt))
-            try:
-                yield
-            finally:
-                watcher.cancel()
+    def while_connected(self) -> Interruptible:
+        return Interruptible(AgentGoneError, lambda interrupt: asyncio.create_task(self._watch(interrupt)).cancel)
 
     async def _watch(self, on_hang_up: Callable[[], None]) -> None:
         while (await self._receive())["type"] != "http.disconnect":

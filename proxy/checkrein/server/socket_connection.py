@@ -1,12 +1,12 @@
 """The connection to an agent, over an ASGI WebSocket."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from starlette.types import Receive, Send
 
 from checkrein.gateway.agent import AgentGoneError
-from checkrein.guard.signals import interruptible
+from checkrein.guard.interrupts import Interrupt, Interruptible, StopWatching
 from checkrein.upstream.credentials import Headers
 from checkrein.wire.responses.socket import in_lane
 from checkrein.wire.socket_messages import messages_in
@@ -40,16 +40,14 @@ class SocketConnection:
         with suppress(AgentGoneError):
             await self._write({"type": "websocket.close", "code": code})
 
-    @asynccontextmanager
-    async def while_connected(self) -> AsyncIterator[None]:
+    def while_connected(self) -> Interruptible:
+        def watch(interrupt: Interrupt) -> StopWatching:
+            self._interrupts.add(interrupt)
+            return lambda: self._interrupts.remove(interrupt)
+
         if self._is_gone:
             raise AgentGoneError
-        async with interruptible(AgentGoneError) as interrupt:
-            self._interrupts.add(interrupt)
-            try:
-                yield
-            finally:
-                self._interrupts.remove(interrupt)
+        return Interruptible(AgentGoneError, watch)
 
     async def _write(self, event: dict[str, object]) -> None:
         if self._is_gone:

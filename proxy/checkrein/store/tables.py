@@ -32,11 +32,11 @@ class Table(Generic[RowT]):
     def to_row(self, value: RowT) -> list[Any]:
         row = list(self._values(value))
         for at in self._json:
-            row[at] = jsontext.dumps(row[at]).decode()
+            row[at] = "[]" if row[at] == [] else jsontext.dumps(row[at]).decode()
         return row
 
     def from_row(self, row: Sequence[Any]) -> RowT:
         values = list(row)
         for at in self._json:
-            values[at] = jsontext.loads(values[at])
+            values[at] = [] if values[at] == "[]" else jsontext.loads(values[at])
         return msgspec.convert(dict(zip(self._fields, values, strict=True)), self._row_type, strict=False)

@@ -1,6 +1,7 @@
 """Prometheus metrics. docs/reference/telemetry.md lists them."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import product
 
 from prometheus_client import (
@@ -108,6 +109,8 @@ class Metrics:
         self._limit, self._status, self._team = BoundedNames(), BoundedNames(), BoundedNames()
         self._model, self._tool, self._rule = BoundedNames(), BoundedNames(), BoundedNames()
         self._started_teams: set[str] = set()
+        # The library checks and converts the labels each time, and ours are bounded.
+        self._series = cache(lambda metric, *labels: metric.labels(*labels))
         self._start_known_series()
 
     def start_team_series(self, teams: Iterable[str]) -> None:
@@ -145,74 +148,74 @@ class Metrics:
             self._observe_usage(team, self._model(data["model"]), data)
         match event.type:
             case EventType.RUN_STARTED:
-                self._runs_started.labels(team).inc()
+                self._series(self._runs_started, team).inc()
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
-                self._runs.labels(team, data["stop_reason"].state, data["stop_reason"]).inc()
+                self._series(self._runs, team, data["stop_reason"].state, data["stop_reason"]).inc()
                 if data.get("limit", "limits.idle") != "limits.idle":
-                    self._limits.labels(team, self._limit(data["limit"])).inc()
+                    self._series(self._limits, team, self._limit(data["limit"])).inc()
             case EventType.TURN_COMPLETED:
                 model, dialect = self._model(data.get("model", run.model)), data.get("dialect", "")
-                self._turns.labels(team, dialect, data["outcome"]).inc()
-                self._duration.labels(dialect).observe(event.at - data["started_at"])
+                self._series(self._turns, team, dialect, data["outcome"]).inc()
+                self._series(self._duration, dialect).observe(event.at - data["started_at"])
                 self._observe_usage(team, model, data)
                 if data["failed"]:
-                    self._provider_errors.labels(dialect, self._status(str(data["status"]))).inc()
+                    self._series(self._provider_errors, dialect, self._status(str(data["status"]))).inc()
                 elif data["first_chunk_after"] is not None:
-                    self._first_chunk.labels(dialect).observe(data["first_chunk_after"])
+                    self._series(self._first_chunk, dialect).observe(data["first_chunk_after"])
             case EventType.CHECK_COMPLETED:
                 check = self._rule(data["check"])
-                self._checks.labels(check, data["of"], data["outcome"]).inc()
-                self._check_duration.labels(check).observe(data["ended_at"] - data["started_at"])
+                self._series(self._checks, check, data["of"], data["outcome"]).inc()
+                self._series(self._check_duration, check).observe(data["ended_at"] - data["started_at"])
             case EventType.CONTEXT_SUMMARIZED:
-                self._summaries.labels("made").inc()
+                self._series(self._summaries, "made").inc()
             case EventType.SUMMARY_FAILED | EventType.SUMMARY_SKIPPED:
-                self._summaries.labels(event.type.removeprefix("summary.")).inc()
+                self._series(self._summaries, event.type.removeprefix("summary.")).inc()
             case EventType.CALL_DECIDED:
                 rule, tool = self._rule(data["rules"][0]), self._tool(data["tool"])
-                self._verdicts.labels(team, data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
+                self._series(self._verdicts, team, data["verdict"], rule, tool, str(data["enforced"]).lower()).inc()
                 if data["verdict"] == "deny" and data["enforced"]:
-                    self._denials.labels(team).inc()
+                    self._series(self._denials, team).inc()
             case EventType.CALL_RESULT_SEEN if not data["late"]:
-                self._results.labels(self._tool(data["tool"]), data["status"]).inc()
+                self._series(self._results, self._tool(data["tool"]), data["status"]).inc()
             case EventType.CALL_TIMED_OUT:
-                self._results.labels(self._tool(data["tool"]), "timeout").inc()
+                self._series(self._results, self._tool(data["tool"]), "timeout").inc()
             case EventType.APPROVAL_REQUESTED if not data["again"]:
-                self._approvals.labels(team, "pending").inc()
+                self._series(self._approvals, team, "pending").inc()
             case EventType.APPROVAL_DECIDED | EventType.APPROVAL_CLOSED:
-                self._approvals.labels(team, data["state"]).inc()
+                self._series(self._approvals, team, data["state"]).inc()
                 if data["requested_at"] is not None:
-                    self._approval_wait.labels(data["state"]).observe(event.at - data["requested_at"])
+                    self._series(self._approval_wait, data["state"]).observe(event.at - data["requested_at"])
             case EventType.DRIFT_DETECTED:
-                self._drift.labels(data["what"]).inc()
+                self._series(self._drift, data["what"]).inc()
             case EventType.OUTPUT_CAPPED if data["enforced"]:
                 tool = self._tool(data["tool"])
-                self._capped.labels(tool).inc()
-                self._cut.labels(tool).inc(data["chars"] - data["max_chars"])
+                self._series(self._capped, tool).inc()
+                self._series(self._cut, tool).inc(data["chars"] - data["max_chars"])
             case EventType.REPEAT_WARNED if data["enforced"]:
                 self._warnings.inc()
             case EventType.TURN_STEERED:
-                self._steered.labels(data["cause"]).inc()
+                self._series(self._steered, data["cause"]).inc()
             case EventType.OUTPUT_REDACTED if data["enforced"]:
-                self._masked.labels(self._tool(data["tool"])).inc(data["secrets"])
+                self._series(self._masked, self._tool(data["tool"])).inc(data["secrets"])
             case EventType.CONTEXT_CLEARED:
                 self._cleared.inc(data["chars"])
             case EventType.RUN_UNGUARDED:
-                self._unguarded.labels(team).inc()
+                self._series(self._unguarded, team).inc()
             case EventType.SANDBOX_BLOCKED:
                 self._blocked.inc()
             case EventType.SNAPSHOT_TAKEN | EventType.SNAPSHOT_FAILED:
-                self._snapshots.labels(event.type.removeprefix("snapshot.")).inc()
+                self._series(self._snapshots, event.type.removeprefix("snapshot.")).inc()
 
     def _observe_usage(self, team: str, model: str, turn: Json) -> None:
         """A model with no price gets no cost series, which would read as $0."""
-        self._tokens.labels(team, model, "input").inc(turn["input_tokens"])
-        self._tokens.labels(team, model, "output").inc(turn["output_tokens"])
+        self._series(self._tokens, team, model, "input").inc(turn["input_tokens"])
+        self._series(self._tokens, team, model, "output").inc(turn["output_tokens"])
         if turn["input_tokens"] or turn["output_tokens"]:
-            self._priced.labels(team, model, turn["priced"]).inc()
+            self._series(self._priced, team, model, turn["priced"]).inc()
         if turn["priced"] is not Priced.UNKNOWN:
-            self._cost.labels(team, model).inc(turn["usd"])
+            self._series(self._cost, team, model).inc(turn["usd"])
         if turn["priced"] is Priced.ESTIMATED:
-            self._estimated_cost.labels(team, model).inc(turn["usd"])
+            self._series(self._estimated_cost, team, model).inc(turn["usd"])
 
     def note_policy_load(self, succeeded: bool) -> None:
         self._load_failures.inc(not succeeded)

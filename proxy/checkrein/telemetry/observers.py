@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from checkrein.telemetry.traces import Traces
 
 # Events cost less to turn into lines, spans and counts in a batch, while that code is in the processor's cache.
-BATCH_SECONDS = 0.05
+BATCH_SECONDS = 0.2
 FLUSH_TIMEOUT = 3.0
 
 

@@ -16,7 +16,7 @@ def warn_if_nearly_spent(tx: Transaction, run: Run, accounts: Iterable[Account],
         used = {"turns": spent.turns + more_turns, "tokens": spent.tokens, "usd": spent.micro_usd / 1e6}
         for unit, amount in used.items():
             most = getattr(budget, unit)
-            is_near = most and round(100 * amount, 6) >= round(NEARLY * most, 6)
+            is_near = most and round(100 * amount - NEARLY * most, 6) >= 0
             # A run that reaches its own limit is announced when it stops.
             if is_near and (account.period or amount < most) and _is_news(tx, run, account, f"{unit} {most}"):
                 run.record(
