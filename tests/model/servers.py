@@ -20,11 +20,11 @@ class ModelServer(NamedTuple):
 
 
 @contextmanager
-def llama_server(folder):
+def llama_server(folder, more_options=""):
     """Serves Chat Completions, Responses and Messages. A request with no tools gets a plain prompt."""
     port = free_port()
     options = f"--host 127.0.0.1 --port {port} --offline --no-webui --threads 1 --parallel 1 --cache-ram 256"
-    options += " --ctx-size 2048 --predict 96 --temp 0 --jinja"
+    options += f" --ctx-size 2048 --predict 96 --temp 0 --jinja {more_options}"
     files = ["--model", WEIGHTS, "--chat-template-file", HERE / "template.jinja"]
     url = f"http://127.0.0.1:{port}"
     with running([find_program("llama-server"), *options.split(), *files], folder, f"{url}/health"):
