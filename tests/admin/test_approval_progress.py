@@ -67,7 +67,7 @@ def test_a_question_in_the_chat_says_that_the_user_must_still_answer(serve, prov
     Conversation(proxy).send()
     assert "asked in the chat" in told(proxy, "waiting")
 
-    assert 'once the user answers "yes"' in proxy.decide("approve")["progress"]["text"]
+    assert 'once the user answers "yes"' in proxy.decide("approve", progress=True)["progress"]["text"]
 
 
 def test_a_standing_approval_whose_reply_is_refused_in_the_chat_was_never_delivered(serve, provider):

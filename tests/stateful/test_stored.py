@@ -169,7 +169,7 @@ def test_pollers_that_wait_for_the_same_call_each_need_an_approval(serve, provid
         agent.get(paths[-1])
 
     assert [each["progress"]["stage"] for each in proxy.approvals(progress=True)] == ["waiting"] * 2
-    assert proxy.decide("approve")["progress"]["obstacle"] == ""
+    assert proxy.decide("approve", progress=True)["progress"]["obstacle"] == ""
 
     assert [agent.get(path).json()["status"] for path in paths] == ["completed", "in_progress"]
 

@@ -44,7 +44,9 @@ def approve(id: str, similar: bool, for_run: bool, note: str, **address: Any) ->
     if similar and for_run:
         raise click.UsageError("Give either --similar or --for-run.")
     scope = "run" if for_run else "similar" if similar else "call"
-    approval = AdminClient.from_options(**address).post("approvals", id, "approve", note=note, scope=scope)
+    approval = AdminClient.from_options(**address).post(
+        "approvals", id, "approve", note=note, scope=scope, progress=True
+    )
     tool, rules = printable(approval["tool"]), printable(", ".join(approval["rules"]))
     if for_run:
         click.echo(f"Approved {tool} for the rest of its run.")

@@ -47,6 +47,7 @@ class _ApprovalsQuery(ListQuery):
 class _DecisionRequest(OperatorRequest):
     note: str = Field("", max_length=2000)
     version: str | None = None
+    progress: bool = False
 
 
 class _ApproveRequest(_DecisionRequest):
@@ -104,7 +105,7 @@ def approval_routes(services: AdminServices) -> Endpoints:
             if body.version not in (None, approval.version):
                 raise HTTPException(409, "The approval has changed since it was shown. Look at it again.")
             operators.decide(tx, approval, state, scope, actor_of(operator, body.by), body.note)
-            return _describe(tx.repo, approval, _ApprovalWithProgress)
+            return _describe(tx.repo, approval, _ApprovalWithProgress, body.progress)
 
         guard = await services.guard_for_run(lambda repo: repo.run(get_approval(repo, reference, operator.team).run))
         return await guard.commit(record)
