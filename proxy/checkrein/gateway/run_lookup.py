@@ -50,7 +50,7 @@ def find_run(tx: Transaction, context: RequestContext) -> tuple[Run, Parent | No
 
     if run is None:
         after = "" if is_new_session else _latest_id(tx, caller, session)
-        run = tx.repo.add_run(Run.start(session, tx.now, caller, prompt.model, conversation, after), is_new_session)
+        run = tx.repo.add_run(Run.start(session, tx.now, caller, prompt.model, conversation, after))
     elif run.can_resume:
         run.resume(tx.now)
     run.touch(tx.now)

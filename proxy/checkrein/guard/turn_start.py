@@ -66,12 +66,8 @@ class Refused:
 def start_turn(tx: Transaction, run: Run, request: TurnRequest) -> Started | Refused | Stop:
     accounts, prompt = accounts_of(tx, run), request.prompt
     has_dollars = any(account.budget.usd is not None for account in accounts)
-    guess = Usage(request.input_tokens, min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS))
-    cost = tx.cost(guess, prompt.model)
-    over_budget = [account.check_turn(guess.input, cost.micro_usd) for account in accounts]
-    if any(over_budget):  # Only the input is sure to be spent, so only that has to fit.
-        input_micro_usd = tx.cost(Usage(guess.input), prompt.model).micro_usd
-        over_budget = [account.check_turn(guess.input, input_micro_usd) for account in accounts]
+    input_micro_usd = tx.cost(Usage(request.input_tokens), prompt.model).micro_usd if has_dollars else 0
+    over_budget = [account.check_turn(request.input_tokens, input_micro_usd) for account in accounts]
     stops = [each for each in (*request.loops.violations, *over_budget) if each and enforce(tx, run, each)]
     if run.refusal or stops:
         return Stop.of(run, stops[0].message if stops else "")
@@ -79,6 +75,8 @@ def start_turn(tx: Transaction, run: Run, request: TurnRequest) -> Started | Ref
     rules = check_request(tx.policy, prompt, request.other_models, request.hosted_tools, counters_of(run))
     objections = [Objection(_denial(tx, each, reason), each.enforced) for each, reason in rules if each.rule.effect]
     objections += request.objections
+    guess = Usage(request.input_tokens, min(OUTPUT_GUESS, prompt.max_output_tokens or OUTPUT_GUESS))
+    cost = tx.cost(guess, prompt.model)
     if has_dollars and (violation := _unpriced(tx, prompt.model, cost, accounts)):
         objections.append(Objection(violation, is_enforced(tx.policy, violation)))
     for violation, enforced in objections:

@@ -25,7 +25,6 @@ class RunQueries(TotalQueries, ReplicaQueries):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._runs: dict[str, Run] = {}
-        self._new_sessions: set[str] = set()
 
     def find_run(self, id: str) -> Run | None:
         return self._runs.get(id) or self._one_run("WHERE id = ?", id)
@@ -81,8 +80,6 @@ class RunQueries(TotalQueries, ReplicaQueries):
 
     def spent_in_session(self, run: Run) -> Spent:
         """What the session has spent, counting `run` as it is in memory and the others as they are stored."""
-        if run.session in self._new_sessions:
-            return run.spent
         rows = self._rows(
             "SELECT sum(turns), sum(tool_calls), sum(input_tokens + output_tokens + reserved_tokens), "
             "sum(micro_usd + reserved_micro_usd), sum(seconds) FROM runs WHERE session = ? AND id <> ? "
@@ -101,11 +98,8 @@ class RunQueries(TotalQueries, ReplicaQueries):
         """The time since they were stopped counts toward neither `time` nor `idle`."""
         self._db.execute("UPDATE runs SET updated_at = ? WHERE ended_at IS NULL", (now,))
 
-    def add_run(self, run: Run, is_new_session: bool = False) -> Run:
-        """`is_new_session` says that the session's id has just been made up, so nothing is stored under it."""
+    def add_run(self, run: Run) -> Run:
         self._runs[run.id] = run
-        if is_new_session:
-            self._new_sessions.add(run.session)
         return run
 
     def contended(self) -> set[str]:
