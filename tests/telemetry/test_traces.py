@@ -187,6 +187,18 @@ def test_a_sampler_keeps_or_drops_whole_runs_and_shutdown_sends_what_is_left(ser
     assert {traces.count(trace) for trace in traces} == {2}
 
 
+def test_the_standard_limits_on_attributes_apply(serve, collector):
+    limits = {"OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "8", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT": "3"}
+    proxy = serve(environment=collector.environment | limits)
+
+    proxy.post(*opening("chat"))
+    proxy.stop()
+
+    spans = received(collector)
+    assert [(len(span.attributes), span.dropped_attributes_count > 0) for span in spans] == [(8, True)] * 2
+    assert max(len(each.value.string_value) for span in spans for each in span.attributes) == 3
+
+
 def test_grpc_is_used_when_asked_for(serve):
     exports = []
 

@@ -33,10 +33,13 @@ def _exporter(name: str) -> "SpanExporter":
 
 
 def _otlp_exporter() -> "SpanExporter":
+    from checkrein.telemetry.otlp import use_our_encoder
+
     match protocol := _otlp_setting("PROTOCOL") or "http/protobuf":
         case "http/protobuf" | "http/json":  # A collector takes either at the same address.
             from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
 
+            use_our_encoder(over_http)
             return over_http.OTLPSpanExporter()
         case "grpc":
             try:
@@ -45,6 +48,7 @@ def _otlp_exporter() -> "SpanExporter":
                 raise SetupError(
                     "OTLP over gRPC needs checkrein's grpc extra. Install it, or use http/protobuf."
                 ) from None
+            use_our_encoder(over_grpc)
             return over_grpc.OTLPSpanExporter()
         case _:
             raise SetupError(f'OTEL_EXPORTER_OTLP_PROTOCOL cannot be "{protocol}". Use http/protobuf or grpc.')

@@ -18,6 +18,9 @@ _WITH_A_COST = (EventType.TURN_COMPLETED, *SIDE_REQUESTS)
 _NOT_LOGGED = frozenset(
     {EventType.FACT_CHANGED, EventType.REQUEST_EDITED, EventType.RUN_RESUMED, EventType.SESSION_LABELLED}
     | {EventType.SNAPSHOT_TAKEN, EventType.TASK_JUDGED, EventType.TOOLS_EDITED}
+    # These have no words, and come with every turn.
+    | {EventType.RUN_STARTED, EventType.TURN_STARTED, EventType.CALL_PROPOSED, EventType.CALL_RELEASED}
+    | {EventType.CALL_RESULT_SEEN}
 )
 _MOST_CHARS = 600
 _MOST_NAMES = 5

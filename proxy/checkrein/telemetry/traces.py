@@ -5,17 +5,13 @@ nothing is kept in memory between requests, and a run that outlives the process 
 """
 
 import os
+import random
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from opentelemetry import trace
-from opentelemetry.context import Context
-from opentelemetry.sdk.resources import SERVICE_NAME, Resource
-from opentelemetry.sdk.trace import TracerProvider, sampling
-from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
-from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
-from opentelemetry.trace import SpanKind, StatusCode
+from opentelemetry.sdk.trace.export import SpanExporter
+from opentelemetry.trace import SpanKind, get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from checkrein.core import jsontext
@@ -27,60 +23,50 @@ from checkrein.core.text import digest
 from checkrein.core.usage import Priced
 from checkrein.runs.model import Run
 from checkrein.telemetry import conventions as names
+from checkrein.telemetry.span_queues import SpanQueues
+from checkrein.telemetry.spans import FinishedSpan
 
 MAX_CONTENT_CHARS = 20_000
 _PROPAGATOR = TraceContextTextMapPropagator()
 _Mask = Callable[[Any], Any]
-
-
-class _PresetIds(RandomIdGenerator):
-    """The SDK takes ids only from its generator."""
-
-    trace_id = 0
-    span_id = 0
-
-    def generate_trace_id(self) -> int:
-        return self.trace_id
-
-    def generate_span_id(self) -> int:
-        return self.span_id or super().generate_span_id()
+# Most events are among these, and make no span.
+_WITHOUT_SPANS = frozenset(
+    {EventType.RUN_STARTED, EventType.TURN_STARTED, EventType.CALL_PROPOSED, EventType.CALL_DECIDED}
+)
 
 
 class Traces:
     def __init__(self, exporters: list[SpanExporter], proxy_masker: Callable[[], Masker]) -> None:
         self._proxy_masker = proxy_masker
-        resource = Resource.create()
-        if str(resource.attributes[SERVICE_NAME]).startswith("unknown_service"):
-            resource = resource.merge(Resource({SERVICE_NAME: "checkrein"}))
-        self._ids = _PresetIds()
-        self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
-        for exporter in exporters:  # Each has a queue of its own, so one that is stuck does not hold up another.
-            self._provider.add_span_processor(BatchSpanProcessor(exporter))
-        self._tracer = self._provider.get_tracer("checkrein")
+        self._queues = SpanQueues(exporters)
         self._with_content = os.environ.get(names.CAPTURE_CONTENT_VARIABLE, "").lower() in names.CAPTURE_ON_SPANS
 
     def observe(self, run: Run, masker: Masker) -> None:
         """Spans go to the proxy's operator, so the proxy's policy masks them as well as the run's."""
+        events = [event for event in run.new_events if event.type not in _WITHOUT_SPANS]
+        if not (events and self._queues.keeps(int(run.trace_id, 16))):
+            return
         proxy_masker = self._proxy_masker()
 
         def mask(value: Any) -> Any:
             masked = masker.mask(value)
             return masked if proxy_masker is masker else proxy_masker.mask(masked)
 
-        for event in run.new_events:
+        for event in events:
             self._observe(run, event, mask)
 
     def _observe(self, run: Run, event: Event, mask: _Mask) -> None:
         match event.type:
             case EventType.TURN_COMPLETED:
                 self._turn_span(run, event, mask)
+            case EventType.CALL_RELEASED:
+                if event.data.get("source") is Source.SANDBOX:  # Any other call's span ends with its result.
+                    self._tool_span(run, event, mask)
             case EventType.CALL_WITHHELD:
                 self._tool_span(run, event, mask, error=event.data["cause"])
             case EventType.CALL_RESULT_SEEN if not event.data["late"]:
                 status = event.data["status"]
                 self._tool_span(run, event, mask, error=str(status) if status.failed else "")
-            case EventType.CALL_RELEASED if event.data.get("source") is Source.SANDBOX:
-                self._tool_span(run, event, mask)
             case EventType.CALL_SIMULATED:
                 self._tool_span(run, event, mask)
             case EventType.CALL_TIMED_OUT:
@@ -95,13 +81,13 @@ class Traces:
                 self._summary_span(run, event)
             case EventType.TURN_STEERED:
                 attributes = {"checkrein.turn": event.data["turn"], "checkrein.steer.cause": event.data["cause"]}
-                _end(self._start(run, "steer", event.at, attributes, _parent_of(run, event)), event.at, "")
+                self._add(run, "steer", (event.at, event.at), attributes, _parent_of(run, event))
             case EventType.RUN_COMPLETED | EventType.RUN_STOPPED:
                 self._run_span(replace(run, name=mask(run.name), agent=mask(run.agent), model=mask(run.model)), event)
                 self._sub_agent_spans(run, event)
 
     def close(self) -> None:
-        self._provider.shutdown()
+        self._queues.close()
 
     def _run_span(self, run: Run, event: Event) -> None:
         reason = str(event.data["stop_reason"])
@@ -124,32 +110,30 @@ class Traces:
         # A span cannot be reopened, so a run that resumed gets a second one under its first.
         first, this = _span_id(run.id), _span_id(run.id, run.resumed_at)
         ended_at = run.updated_at if event.data.get("limit") == "limits.idle" else event.at
-        span = self._start(
+        self._add(
             run,
             f"invoke_agent {run.agent}".rstrip(),
-            run.resumed_at or run.started_at,
+            (run.resumed_at or run.started_at, ended_at),
             attributes,
             parent=first if this != first else 0,
+            error=error,
             span_id=this,
             linked=run.traceparent,
         )
-        _end(span, ended_at, error)
 
     def _sub_agent_spans(self, run: Run, event: Event) -> None:
         """These are sent with the root span, since only then is it known that a thread has ended."""
         for thread, began, ended in event.content.get("sub_agents", []):
             attributes = {names.OPERATION: "invoke_agent", names.AGENT_NAME: "sub-agent", "checkrein.thread": thread}
             root, span_id = _span_id(run.id, run.resumed_at), _span_id(run.id, f"thread {thread}")
-            _end(self._start(run, "invoke_agent sub-agent", began, attributes, root, span_id), ended or event.at, "")
+            self._add(run, "invoke_agent sub-agent", (began, ended or event.at), attributes, root, span_id=span_id)
 
     def _approval_span(self, run: Run, event: Event) -> None:
         data = event.data
         attributes = {f"checkrein.approval.{key}": str(data[key]) for key in ("state", "by") if key in data}
         attributes |= {"checkrein.approval.id": data["approval"], names.TOOL_ATTRIBUTES["tool"]: data["tool"]}
-        span = self._start(
-            run, f"await_approval {data['tool']}", data["requested_at"], attributes, _parent_of(run, event)
-        )
-        _end(span, event.at, "" if data["state"] == "approved" else str(data["state"]))
+        name, error = f"await_approval {data['tool']}", "" if data["state"] == "approved" else str(data["state"])
+        self._add(run, name, (data["requested_at"], event.at), attributes, _parent_of(run, event), error)
 
     def _check_span(self, run: Run, event: Event) -> None:
         data = event.data
@@ -160,17 +144,16 @@ class Traces:
         }
         if "model" in data:
             attributes |= _usage_attributes(data)
-        name, parent = f"check {data['check']}", _parent_of(run, event)
-        span = self._start(run, name, data["started_at"], attributes, parent, kind=SpanKind.CLIENT)
-        _end(span, data["ended_at"], "check_failed" if data["failure"] else "")
+        name, times = f"check {data['check']}", (data["started_at"], data["ended_at"])
+        error = "check_failed" if data["failure"] else ""
+        self._add(run, name, times, attributes, _parent_of(run, event), error, kind=SpanKind.CLIENT)
 
     def _summary_span(self, run: Run, event: Event) -> None:
         data, parent = event.data, _parent_of(run, event)
         attributes = _usage_attributes(data) | {"checkrein.turn": data["turn"]}
-        span = self._start(
-            run, f"summarize {data['model']}", data["started_at"], attributes, parent, kind=SpanKind.CLIENT
-        )
-        _end(span, event.at, "summary_failed" if event.type is EventType.SUMMARY_FAILED else "")
+        name, times = f"summarize {data['model']}", (data["started_at"], event.at)
+        error = "summary_failed" if event.type is EventType.SUMMARY_FAILED else ""
+        self._add(run, name, times, attributes, parent, error, kind=SpanKind.CLIENT)
 
     def _turn_span(self, run: Run, event: Event, mask: _Mask) -> None:
         data = event.data
@@ -190,16 +173,16 @@ class Traces:
             attributes[names.OUTPUT_MESSAGES] = _as_messages("assistant", reply, finish_reason=data["finish_reason"])
 
         name = f"{operation} {data.get('model') or mask(run.model)}".rstrip()
-        span = self._start(
+        self._add(
             run,
             name,
-            data["started_at"],
+            (data["started_at"], event.at),
             attributes,
             _parent_of(run, event),
+            _turn_error(data),
             kind=SpanKind.CLIENT,
             linked=data.get("traceparent", ""),
         )
-        _end(span, event.at, _turn_error(data))
 
     def _tool_span(self, run: Run, event: Event, mask: _Mask, error: str = "") -> None:
         data = event.data
@@ -215,22 +198,21 @@ class Traces:
             if "args" in content:
                 attributes[names.TOOL_ARGUMENTS] = _clip(jsontext.dumps(content["args"]).decode())
             attributes[names.TOOL_RESULT] = _clip(content.get("result", ""))
-        started_at = data.get("released_at", event.at)
-        span = self._start(run, f"execute_tool {data['tool']}", started_at, attributes, _parent_of(run, event))
-        _end(span, event.at, error)
+        times = data.get("released_at", event.at), event.at
+        self._add(run, f"execute_tool {data['tool']}", times, attributes, _parent_of(run, event), error)
 
-    def _start(
+    def _add(
         self,
         run: Run,
         name: str,
-        at: float,
+        times: tuple[float, float],
         attributes: Json,
         parent: int,
+        error: str = "",
         span_id: int = 0,
         kind: SpanKind = SpanKind.INTERNAL,
         linked: str = "",
-    ) -> trace.Span:
-        self._ids.trace_id, self._ids.span_id = int(run.trace_id, 16), span_id
+    ) -> None:
         # The conventions ask for no made-up conversation id, so a session that we inferred has our attribute only.
         attributes |= {
             names.CONVERSATION_ID: run.conversation,
@@ -238,29 +220,15 @@ class Traces:
             "checkrein.session.id": run.session,
             "checkrein.key": run.key,
             "checkrein.team": run.team,
+            names.USER: attributes.get(names.USER, run.end_user),
+            names.ERROR_TYPE: error,
         }
-        attributes.setdefault(names.USER, run.end_user)
         given = {key: value for key, value in attributes.items() if value is not None and value != ""}
         # A link and not a parent: a run is one trace, though its requests may come from several.
-        theirs = trace.get_current_span(_PROPAGATOR.extract({"traceparent": linked})) if linked else None
-        links = [trace.Link(theirs.get_span_context())] if theirs else None
-        return self._tracer.start_span(name, self._context_under(parent), kind, given, links, start_time=int(at * 1e9))
-
-    def _context_under(self, parent: int) -> Context:
-        if not parent:
-            return Context()
-        # The root span is made last, so its children ask the sampler what it will decide for the root.
-        decision = self._provider.sampler.should_sample(Context(), self._ids.trace_id, "invoke_agent").decision
-        flags = trace.TraceFlags(decision is sampling.Decision.RECORD_AND_SAMPLE)
-        root = trace.SpanContext(self._ids.trace_id, parent, is_remote=False, trace_flags=flags)
-        return trace.set_span_in_context(trace.NonRecordingSpan(root), Context())
-
-
-def _end(span: trace.Span, at: float, error: str) -> None:
-    if error:
-        span.set_attribute(names.ERROR_TYPE, error)
-        span.set_status(StatusCode.ERROR, error)
-    span.end(int(at * 1e9))
+        link = get_current_span(_PROPAGATOR.extract({"traceparent": linked})).get_span_context() if linked else None
+        ids = int(run.trace_id, 16), span_id or random.getrandbits(64) or 1, parent
+        start, end = int(times[0] * 1e9), int(times[1] * 1e9)
+        self._queues.add(FinishedSpan(name, kind, *ids, start, end, given, error, link))
 
 
 def _usage_attributes(side_request: Json) -> Json:
