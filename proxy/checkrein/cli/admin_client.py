@@ -16,8 +16,8 @@ Json = dict[str, Any]
 
 
 class AdminClient:
-    def __init__(self, host: str, port: int, token: str) -> None:
-        self.host, self.port, self._token = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port, token
+    def __init__(self, host: str, port: int, token: str, timeout: float = 30) -> None:
+        self.host, self.port, self._token, self._timeout = reachable_host(host), port, token, timeout
 
     @classmethod
     def from_options(cls, config: Path | None, **given: Any) -> Self:
@@ -35,8 +35,11 @@ class AdminClient:
             return None
         return health if isinstance(health, dict) and "agent_port" in health else None
 
+    def readiness(self) -> Json:
+        return dict(self._request("GET", "/readyz"))
+
     def policy_revision(self) -> str:
-        return str(self._request("GET", "/readyz")["policy_revision"])
+        return str(self.readiness()["policy_revision"])
 
     def get(self, *path: str, **query: Any) -> Any:
         return self._request(
@@ -63,7 +66,7 @@ class AdminClient:
 
     def _request(self, method: str, url: str, body: str | None = None) -> Any:
         address = f"{self.host}:{self.port}"
-        connection = HTTPConnection(self.host, self.port, timeout=30)
+        connection = HTTPConnection(self.host, self.port, timeout=self._timeout)
         try:
             connection.request(method, url, body, {"authorization": f"Bearer {self._token}".encode()})
             response = connection.getresponse()
@@ -80,6 +83,10 @@ class AdminClient:
         if problem:
             raise SetupError(printable(problem))
         return answer
+
+
+def reachable_host(listening_on: str) -> str:
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listening_on, listening_on)
 
 
 def login_name() -> str:

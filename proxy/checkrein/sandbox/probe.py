@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -27,11 +28,16 @@ _IN_A_CONTAINER = (
     "It needs user namespaces, which a container's defaults usually forbid. With Docker, add --security-opt for "
     "each of seccomp=unconfined, apparmor=unconfined and systempaths=unconfined."
 )
+# What a real sandbox asks of the kernel, and the newest option that it uses.
+_TRIAL = (
+    "--unshare-all --die-with-parent --cap-drop ALL --ro-bind / / --dev /dev --proc /proc --perms 0755 --dir /dev/x --"
+)
 
 
 class NoSandboxError(SetupError):
     def __init__(self, cause_and_remedy: str) -> None:
         super().__init__(f"The sandbox cannot be set up, so the agent was not started. {cause_and_remedy}")
+        self.cause_and_remedy = cause_and_remedy
 
 
 def find_bubblewrap(environment: Mapping[str, str]) -> str:
@@ -46,6 +52,31 @@ def find_bubblewrap(environment: Mapping[str, str]) -> str:
             "It needs bubblewrap, and no bwrap is on the PATH. Install it, as with: sudo apt install bubblewrap"
         )
     return found
+
+
+def try_bubblewrap(environment: Mapping[str, str], workspace: Path, timeout: float) -> str:
+    """Makes an empty sandbox, and returns the program's path. Raises NoSandboxError."""
+    program = find_bubblewrap(environment)
+    paths = map(Path, (os.path.abspath(program), os.path.realpath(program)))
+    if workspace != workspace.parent and any(path.is_relative_to(workspace) for path in paths):
+        raise agents_bubblewrap(program)
+    command = [program, *_TRIAL.split(), sys.executable, "-I", "-S", "-c", ""]
+    try:
+        trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise NoSandboxError(f"{printable(program, 500)} did not finish in {timeout:g} s. Install it again.") from None
+    except OSError as error:
+        raise NoSandboxError(f"Cannot run {printable(program, 500)}: {error.strerror}.") from None
+    if trial.returncode:
+        raise explain_failure(trial.stderr.decode(errors="replace"))
+    return program
+
+
+def agents_bubblewrap(path: str) -> NoSandboxError:
+    return NoSandboxError(
+        f"The bubblewrap on the PATH, {printable(path, 500)}, is where an agent can write. "
+        "Remove it, and install the system's."
+    )
 
 
 def explain_failure(output: str, settings: Path = Path("/proc/sys")) -> NoSandboxError:

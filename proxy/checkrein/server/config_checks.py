@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checkrein.core.errors import SetupError
+from checkrein.core.origins import is_loopback
 from checkrein.core.yamlfile import FileError, Place, suggestion
 from checkrein.policy.loader import load_policy
 from checkrein.policy.packs import pack_name, pack_path
 from checkrein.policy.patterns.paths import Site
 from checkrein.server.settings import ConfigFile, Settings
 from checkrein.upstream.credentials import KeySource
-from checkrein.upstream.targets import upstream_names
+from checkrein.upstream.targets import Target, upstream_names
 
 
 class _Mistake(NamedTuple):
@@ -46,6 +47,14 @@ def check_teams(config: ConfigFile | None, settings: Settings, site: Site, known
             elif fault := _fault_of(team.policy, site):
                 mistakes.append(_Mistake(place, f'team "{name}": its policy does not load.', fault))
     _refuse(config, mistakes)
+
+
+def refuse_to_lend_keys(targets: Iterable[Target], host: str, requires_a_key: bool) -> None:
+    if any(target.can_spend for target in targets) and not (is_loopback(host) or requires_a_key):
+        raise SetupError(
+            f"On {host}, anyone could spend the provider keys that the proxy holds. "
+            "Add --require-key, and give each agent a key with `checkrein keys create`."
+        )
 
 
 def _refuse(config: ConfigFile | None, mistakes: list[_Mistake]) -> None:

@@ -19,7 +19,7 @@ from checkrein.admin.policy_history import PolicyHistory
 from checkrein.admin.single_sign_on import SingleSignOn
 from checkrein.core.errors import SetupError
 from checkrein.core.held_keys import HeldKeys
-from checkrein.core.origins import HostCheck, is_loopback
+from checkrein.core.origins import HostCheck
 from checkrein.gateway.context import Gateway
 from checkrein.gateway.side_requests import SideClient
 from checkrein.guard.checks.sidecar import SidecarCheck
@@ -30,10 +30,11 @@ from checkrein.sandbox.forward_proxy import resolve
 from checkrein.sandbox.snapshots import GitSnapshots
 from checkrein.server.agent import AgentApp
 from checkrein.server.auth import AgentAuth
-from checkrein.server.config_checks import check_config, check_teams
+from checkrein.server.config_checks import check_config, check_teams, refuse_to_lend_keys
 from checkrein.server.data_folder import data_folder
 from checkrein.server.http_server import HttpServer
 from checkrein.server.jobs import BackgroundJobs
+from checkrein.server.landing_page import LandingPage
 from checkrein.server.reloading import ProviderKeysReloader, TeamsReloader
 from checkrein.server.sandboxes import Sandboxes
 from checkrein.server.settings import Settings, read_config
@@ -120,6 +121,7 @@ class Proxy:
         self.telemetry.metrics.policy_current.set_function(self._history.are_all_current)
         services = AdminServices(self.guard, self._keyring, self.telemetry, sandboxes, self._history, self._snapshots)
         self._admin_app = admin_app(services, self._admin_auth, hosts, agents.port, temporary)
+        self._landing_page = LandingPage(settings, self._auth, hosts, self._local_console_url)
         self._lifespan_app = Starlette(lifespan=self._lifespan)
 
     def console_link(self) -> str:
@@ -146,13 +148,7 @@ class Proxy:
     def _refuse_to_lend_keys(self, host: str) -> None:
         with self.guard.store.session() as repo:
             self._keyring.refresh(repo)
-        if any(target.can_spend for target in self.targets.values()) and not (
-            is_loopback(host) or self._auth.requires_a_key
-        ):
-            raise SetupError(
-                f"On {host}, anyone could spend the provider keys that the proxy holds. "
-                "Add --require-key, and give each agent a key with `checkrein keys create`."
-            )
+        refuse_to_lend_keys(self.targets.values(), host, self._auth.requires_a_key)
 
     def _is_for_admin(self, scope: Mapping[str, Any]) -> bool:
         return bool(scope["server"][1] == self.admin_port)
@@ -162,6 +158,8 @@ class Proxy:
             await self._lifespan_app(scope, receive, send)
         elif self._is_for_admin(scope):
             await self._admin_app(scope, receive, send)
+        elif self._landing_page.is_asked_for(scope):
+            await self._landing_page(scope, receive, send)
         else:
             await self._agent_app(scope, receive, send)
 

@@ -53,8 +53,11 @@ class ConfigFile(NamedTuple):
 
 
 def read_settings(config: Path | None, given: dict[str, Any]) -> Settings:
+    return with_given(read_config(config).settings if config else Settings(), given)
+
+
+def with_given(settings: Settings, given: dict[str, Any]) -> Settings:
     """`given` holds what flags and variables say, which wins over the file."""
-    settings = read_config(config).settings if config else Settings()
     return settings.model_copy(
         update={
             key: value

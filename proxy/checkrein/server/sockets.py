@@ -15,6 +15,10 @@ KEEP_ALIVE_SECONDS = 620
 STALLED_CLIENT_SECONDS = 120
 
 
+class PortInUseError(SetupError):
+    """Something listens there already."""
+
+
 def open_listener(host: str, port: int) -> socket.socket:
     return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048)
 
@@ -25,10 +29,11 @@ def listen(host: str, port: int, flag: str) -> socket.socket:
     except (OSError, TypeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else "the host is not known"
-        advice = f"Choose another with {flag} or --host."
+        kind, advice = SetupError, f"Choose another with {flag} or --host."
         if number == errno.EADDRINUSE:
+            kind = PortInUseError
             advice = f"Choose another with {flag}, or stop what is there, which may be another checkrein."
-        raise SetupError(f"Cannot listen on {host}:{port}: {cause}. {advice}") from None
+        raise kind(f"Cannot listen on {host}:{port}: {cause}. {advice}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if option := getattr(socket, "TCP_USER_TIMEOUT", None):
         listener.setsockopt(socket.IPPROTO_TCP, option, STALLED_CLIENT_SECONDS * 1000)

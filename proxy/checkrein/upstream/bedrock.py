@@ -50,6 +50,10 @@ def is_for_bedrock(head: RequestHead) -> bool:
     return bool(is_bedrock and route and route.fullmatch(head.raw_path))
 
 
+def lacks_region(target: Target) -> bool:
+    return target.base.host == _ANY_REGION
+
+
 def is_at_aws(target: Target) -> bool:
     return (target.base.host or "").endswith(_AWS_DOMAINS)
 
@@ -61,7 +65,7 @@ class Bedrock:
 
     async def target_for(self, head: RequestHead) -> Target:
         """The request's upstream, with a region in its host if that had none."""
-        if head.target.base.host != _ANY_REGION:
+        if not lacks_region(head.target):
             return head.target
         if not (region := await self._region(head)):
             raise ProxyError(

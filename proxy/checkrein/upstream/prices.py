@@ -1,7 +1,10 @@
 """What a turn cost, by litellm's price table. Importing litellm takes seconds, so only its file is read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -19,6 +22,7 @@ from checkrein.upstream.model_ids import BedrockId, is_local, parse_bedrock_id
 from checkrein.upstream.rates import BEDROCK, LOCAL, Rates
 
 _FILE = "model_prices_and_context_window_backup.json"
+_DATE = re.compile(r"\b(20\d\d)-?(\d\d)-?(\d\d)\b")
 _LONGEST_NAME = 300  # Names come from requests, and are kept as the keys of a cache.
 
 
@@ -53,6 +57,14 @@ class Prices:
             micro_usd += side.micro_usd
             is_exact &= side.priced is Priced.EXACT
         return Cost(micro_usd, Priced.EXACT if is_exact and not like else Priced.ESTIMATED, like)
+
+    def newest_model_date(self, today: date) -> date | None:
+        """The table has no date of its own, but is no older than the newest date in a model's name."""
+        dates = []
+        for written in _DATE.findall(" ".join(self._entries)):
+            with suppress(ValueError):
+                dates.append(date(*map(int, written)))
+        return max((each for each in dates if each <= today), default=None)
 
     def _find_rates(self, asked: str, served: str, endpoint: str) -> tuple[Rates | None, str]:
         """The rates, and the model that they belong to if it is a stand-in."""

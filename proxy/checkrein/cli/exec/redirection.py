@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -20,9 +21,12 @@ _VARIABLES = {provider_name: (variable,) for provider_name, (variable, _) in BAS
     "bedrock": ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL"),
     "ollama": ("OLLAMA_HOST",),
 }
+_OLD_OPENAI_VARIABLE = "OPENAI_API_BASE"
 _ANY_AWS_SERVICE = "AWS_ENDPOINT_URL"
 _OLLAMA_PORT = 11434
 _OPENCODE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+# OpenCode's name for each provider, and what it expects the URL to end in.
+_IN_OPENCODE = {"openai": ("openai", "/v1"), "anthropic": ("anthropic", "/v1"), "gemini": ("google", "/v1beta")}
 _OTHER_AGENTS = ("claude", "claude-code", "gemini", "gemini-cli", "opencode", "opencode-ai")
 _NAMES_CODEX = re.compile(r"(?<![\w.-])codex(\.(js|exe|cmd))?(?![\w./-])")
 
@@ -30,6 +34,25 @@ _NAMES_CODEX = re.compile(r"(?<![\w.-])codex(\.(js|exe|cmd))?(?![\w./-])")
 class UsersUrl(NamedTuple):
     variable: str
     url: str
+
+
+class BaseUrl(NamedTuple):
+    variable: str
+    provider: str
+    url: str
+    ending: str = ""  # What its clients expect it to end in.
+
+
+def base_urls_in(environment: Mapping[str, str]) -> Iterator[BaseUrl]:
+    """Of all that `redirected_environment` sets, those that are set already."""
+    for provider, variables in (_VARIABLES | {"openai": (*_VARIABLES["openai"], _OLD_OPENAI_VARIABLE)}).items():
+        for variable in filter(environment.get, variables):
+            url = _ollama_url(environment[variable]) if provider == "ollama" else environment[variable]
+            yield BaseUrl(variable, provider, url, BASE_URLS.get(provider, ("", ""))[1])
+    for provider, (name, ending) in _IN_OPENCODE.items():
+        with suppress(ValueError, LookupError, TypeError):
+            url = str(json.loads(environment[_OPENCODE_CONFIG])["provider"][name]["options"]["baseURL"])
+            yield BaseUrl(f"{name}'s baseURL in {_OPENCODE_CONFIG}", provider, url, ending)
 
 
 def users_base_urls(environment: Mapping[str, str], proxy_port: int) -> dict[str, UsersUrl]:
@@ -80,7 +103,7 @@ def redirected_environment(environment: Mapping[str, str], urls: Mapping[str, st
     return (
         kept
         | {variable: urls[provider_name] for provider_name, variables in _VARIABLES.items() for variable in variables}
-        | {"OPENAI_API_BASE": urls["openai"], "NO_PROXY": no_proxy, "no_proxy": no_proxy}
+        | {_OLD_OPENAI_VARIABLE: urls["openai"], "NO_PROXY": no_proxy, "no_proxy": no_proxy}
         | {_OPENCODE_CONFIG: _opencode_config(kept.get(_OPENCODE_CONFIG, ""), urls)}
     )
 
@@ -123,14 +146,9 @@ def _drops_base_urls(launchers: Sequence[str]) -> bool:
 def _opencode_config(written: str, urls: Mapping[str, str]) -> str:
     try:
         config: dict[str, Any] = json.loads(written or "{}")
-        providers = {
-            "openai": urls["openai"],
-            "anthropic": f"{urls['anthropic']}/v1",
-            "google": f"{urls['gemini']}/v1beta",
-        }
-        for provider, url in providers.items():
-            options = config.setdefault("provider", {}).setdefault(provider, {}).setdefault("options", {})
-            options["baseURL"] = url
+        for provider, (name, ending) in _IN_OPENCODE.items():
+            options = config.setdefault("provider", {}).setdefault(name, {}).setdefault("options", {})
+            options["baseURL"] = urls[provider] + ("" if provider == "openai" else ending)  # OpenAI's has its own.
     except (ValueError, AttributeError, TypeError):
         raise SetupError(f"{_OPENCODE_CONFIG} must be a JSON object, so that base URLs can be added to it.") from None
     return json.dumps(config)

@@ -36,7 +36,7 @@ class Webhooks:
         self._url, self._policies = url, policies
         self._client, self._outbound_proxies = client, outbound_proxies
         if url:
-            self._target(url)
+            webhook_target(url, outbound_proxies)
         if self.exist:
             _ = self._signer
 
@@ -61,7 +61,7 @@ class Webhooks:
     async def post(self, delivery: WebhookDelivery) -> PostFailure | None:
         now = datetime.now(UTC)
         try:
-            target = self._target(self.url_of(delivery.hook))
+            target = webhook_target(self.url_of(delivery.hook), self._outbound_proxies)
             headers = [
                 ("content-type", "application/json"),
                 ("webhook-id", delivery.id),
@@ -78,16 +78,17 @@ class Webhooks:
             return PostFailure(str(error).rstrip("."))
         return PostFailure(f"it answered {status}", wait, status in _FAULTS_OF_THE_MESSAGE) if status >= 300 else None
 
-    def _target(self, url: str) -> Target:
-        try:
-            return parse_target("the webhook", url, self._outbound_proxies)
-        except SetupError:  # Its message quotes the URL.
-            cause = "must be a URL that starts with http:// or https://, with no password in it"
-            raise SetupError(f"The address for the webhook {cause}.") from None
-
     @cached_property
     def _signer(self) -> standardwebhooks.Webhook:
         return standardwebhooks.Webhook(_signing_key(WEBHOOK_SECRET.read_or_create()))
+
+
+def webhook_target(url: str, outbound_proxies: bool) -> Target:
+    try:
+        return parse_target("the webhook", url, outbound_proxies)
+    except SetupError:  # Its message quotes the URL.
+        cause = "must be a URL that starts with http:// or https://, with no password in it"
+        raise SetupError(f"The address for the webhook {cause}.") from None
 
 
 def seconds_to_wait(retry_after: str) -> float:
