@@ -14,7 +14,7 @@ import pytest
 
 from checkrein.core.errors import SetupError
 from checkrein.server import jobs
-from checkrein.store import postgres_connections, sqlite
+from checkrein.store import postgres_connections, sqlite_writer
 from tests.support.bodies import DIALECTS, Conversation, opening
 from tests.support.provider import Pause, call
 from tests.support.proxy import connect, eventually, free_port, run_command
@@ -47,7 +47,7 @@ def full(proxy, engine):
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("stream", [True, False])
 def test_a_verdict_that_cannot_be_committed_releases_nothing(dialect, stream, engine, serve, provider, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_TIMEOUT", 0.1)
+    monkeypatch.setattr(sqlite_writer, "LOCK_TIMEOUT", 0.1)
     monkeypatch.setitem(postgres_connections.SERVER_TIMEOUTS, "lock_timeout", 0.1)
     proxy = serve()
     with ExitStack() as fault:
@@ -82,7 +82,7 @@ def test_a_reply_outlasts_a_lock_of_four_seconds_at_its_end(engine, serve, provi
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_turn_that_ends_in_a_long_outage_is_charged_what_it_used(dialect, engine, serve, provider, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_TIMEOUT", 0.1)
+    monkeypatch.setattr(sqlite_writer, "LOCK_TIMEOUT", 0.1)
     monkeypatch.setitem(postgres_connections.SERVER_TIMEOUTS, "lock_timeout", 0.1)
     monkeypatch.setattr(jobs, "INTERVAL", 0.1)
     monkeypatch.setattr(jobs, "LOST_AFTER", 0.5)
@@ -102,7 +102,7 @@ def test_a_turn_that_ends_in_a_long_outage_is_charged_what_it_used(dialect, engi
 
 
 def test_a_crowd_of_one_key_learns_together_that_the_store_is_locked(engine, serve, monkeypatch, meanwhile):
-    monkeypatch.setattr(sqlite, "LOCK_TIMEOUT", 1)
+    monkeypatch.setattr(sqlite_writer, "LOCK_TIMEOUT", 1)
     monkeypatch.setitem(postgres_connections.SERVER_TIMEOUTS, "lock_timeout", 1)
     proxy = serve()
     headers = {"authorization": f"Bearer {proxy.new_key('team')}"}

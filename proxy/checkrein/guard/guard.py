@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -29,7 +29,7 @@ from checkrein.guard.launches.notices import SessionNotices
 from checkrein.guard.launches.snapshots import WorkspaceSaver
 from checkrein.guard.policies import Policies
 from checkrein.guard.proposals import Proposal, Retries
-from checkrein.guard.queues import KeyQueue, OnePerTick
+from checkrein.guard.queues import KeyQueue
 from checkrein.guard.side_requests import SideRequests
 from checkrein.guard.signals import Signals
 from checkrein.guard.snapshots import SnapshotStore
@@ -40,7 +40,7 @@ from checkrein.runs.keys import Key
 from checkrein.runs.model import Run
 from checkrein.runs.states import State
 from checkrein.runs.teams import Team
-from checkrein.store.base import Store
+from checkrein.store.base import WRITERS, Store
 from checkrein.store.repository import Repository
 from checkrein.upstream.prices import Prices
 
@@ -72,7 +72,7 @@ class Guard:
         self.signals, self.in_flight, self.check = Signals(), InFlight(), check or RulesCheck()
         self.saver, self.notices = WorkspaceSaver(snapshots, self.commit) if snapshots else None, SessionNotices()
         self.side_requests, self._prices, self._observers = side_requests, prices, observers
-        self._threads, self._ticks = ThreadPoolExecutor(CHECK_THREADS), OnePerTick()
+        self._threads = ThreadPoolExecutor(CHECK_THREADS)
         self._queue: KeyQueue | None = None  # Only the guard of an agent has one.
         self._recorded_policy: Policy | None = None
         self._of_agents: dict[str, tuple[tuple[str, str], Self]] = {}  # Each with its team and its policy.
@@ -147,16 +147,15 @@ class Guard:
 
     async def commit(self, step: Callable[[Transaction], T]) -> T:
         """Run a step in one transaction, under the policy in force. Raises StoreError if it did not commit."""
-        async with self._place_in_queue():
-            await self._ticks.wait()
-            # A verdict names its revision, so the files behind that are stored first.
-            while (policy := self.policy) is not self._recorded_policy and self._queue and self.policies.record:
-                await self.policies.record()
-                self._recorded_policy = policy
-            on_commit = partial(self._tell_observers, masker=policy.masker)
-            return await self.store.write(
-                self._in_transaction(step, policy), policy.settings.record, policy.masker, on_commit
-            )
+        return await (self._queue.run(partial(self._commit, step)) if self._queue else self._commit(step))
+
+    async def _commit(self, step: Callable[[Transaction], T]) -> T:
+        # A verdict names its revision, so the files behind that are stored first.
+        while (policy := self.policy) is not self._recorded_policy and self._queue and self.policies.record:
+            await self.policies.record()
+            self._recorded_policy = policy
+        change, on_commit = partial(self._in_transaction, step, policy), partial(self._tell_observers, policy.masker)
+        return await self.store.write(change, policy.settings.record, policy.masker, on_commit)
 
     async def for_key(self, key: Key | None) -> Self:
         """The guard under that key's policy. Raises ProxyError if its team is gone or the policy does not load."""
@@ -179,7 +178,9 @@ class Guard:
         guard = await self.for_key(key)
         if (known := self._of_agents.get(name)) and known[0] == terms:  # Another request was quicker.
             return known[1]
-        guard._queue = KeyQueue(name, self._team_queues.setdefault(team.name, KeyQueue(team.name)) if team else None)
+        at_once = self.store.writers_of_one_row if key else WRITERS  # Each of a key's turns writes its usage.
+        within = self._team_queues.setdefault(team.name, KeyQueue(at_once)) if team else None
+        guard._queue = KeyQueue(at_once, within)
         self._of_agents[name] = terms, guard
         return guard
 
@@ -201,18 +202,13 @@ class Guard:
         self.store.close()
 
     async def _look_up(self, query: Callable[[Transaction], T]) -> T:
-        async with self._place_in_queue():
-            return await self.store.look_up(self._in_transaction(query, self.policy))
+        look_up = partial(self.store.look_up, partial(self._in_transaction, query, self.policy))
+        return await (self._queue.run(look_up) if self._queue else look_up())
 
-    def _place_in_queue(self) -> AbstractAsyncContextManager[None]:
-        return self._queue.place() if self._queue else nullcontext()
+    def _in_transaction(self, step: Callable[[Transaction], T], policy: Policy, repo: Repository) -> T:
+        return step(Transaction(repo, policy, self._prices, time.time(), self.store.replica, self.policies.teams))
 
-    def _in_transaction(self, step: Callable[[Transaction], T], policy: Policy) -> Callable[[Repository], T]:
-        return lambda repo: step(
-            Transaction(repo, policy, self._prices, time.time(), self.store.replica, self.policies.teams)
-        )
-
-    def _tell_observers(self, run: Run, masker: Masker) -> None:
+    def _tell_observers(self, masker: Masker, run: Run) -> None:
         self.signals.on_commit(run)
         if run.is_launched:
             self.notices.on_commit(run, masker)

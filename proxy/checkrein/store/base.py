@@ -18,6 +18,7 @@ T = TypeVar("T")
 OnCommit = Callable[[Run], None]
 
 LOCK_TIMEOUT = 3.0
+WRITERS = 6  # Transactions under way at once.
 NEWER_RELEASE = "it was written by a newer release of checkrein"
 FOREIGN = "it is another program's database"
 
@@ -28,6 +29,8 @@ class StoreLockedError(StoreError):
 
 class Store(ABC):
     name: str  # It is shown to users, so it has no password in it.
+    # How many transactions that write one row may be under way at once without spoiling each other.
+    writers_of_one_row: int = WRITERS
     # Gets each changed run once its events are masked and written, and may write more in the same transaction.
     before_commit: Callable[[Repository, Run, Masker], None] | None = None
 

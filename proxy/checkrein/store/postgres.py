@@ -17,12 +17,12 @@ from psycopg import errors
 from checkrein.core.errors import SetupError, StoreError
 from checkrein.core.events import Record
 from checkrein.core.masking import Masker
-from checkrein.store.base import FOREIGN, NEWER_RELEASE, OnCommit, Store, StoreLockedError, T, migrations
+from checkrein.store.base import FOREIGN, NEWER_RELEASE, WRITERS, OnCommit, Store, StoreLockedError, T, migrations
 from checkrein.store.postgres_connections import PostgresConnection, ThreadConnections, url_without_credentials
 from checkrein.store.reading import EMPTY, with_current_runs
 from checkrein.store.repository import Repository
 
-WRITERS, READERS = 6, 2
+READERS = 2
 TIMEOUT = 15.0  # Covers the wait for a thread, and a server that has stopped answering.
 _CONFLICTS = (errors.SerializationFailure, errors.DeadlockDetected, errors.UniqueViolation)
 
@@ -33,6 +33,8 @@ class _PostgresRepository(Repository):
 
 
 class PostgresStore(Store):
+    writers_of_one_row = 1
+
     def __init__(self, url: str) -> None:
         self.name = url_without_credentials(url)
         self._connections = ThreadConnections(url, _application_name(self.replica))

@@ -17,14 +17,15 @@ from pathlib import Path
 from checkrein.core.errors import SetupError, StoreError
 from checkrein.core.events import Record
 from checkrein.core.masking import Masker
-from checkrein.store.base import FOREIGN, LOCK_TIMEOUT, NEWER_RELEASE, OnCommit, Store, StoreLockedError, T, migrations
-from checkrein.store.presence import Presence, connect, is_busy
+from checkrein.runs.model import Run
+from checkrein.store.base import FOREIGN, LOCK_TIMEOUT, NEWER_RELEASE, OnCommit, Store, T, migrations
+from checkrein.store.presence import Presence, connect
 from checkrein.store.queries import Connection
 from checkrein.store.reading import EMPTY, FIRST_RELEASED_VERSION, with_current_runs
 from checkrein.store.repository import Repository
+from checkrein.store.sqlite_writer import SqliteWriter, as_store_error
 
-_LOCK_POLL = 0.01
-_HEARTBEAT_WAIT = 3.0
+_HEARTBEAT_WAIT, _HEARTBEAT_POLL = 3.0, 0.01
 _APPLICATION_ID = int.from_bytes(b"rein")
 
 
@@ -52,7 +53,7 @@ class _FirstReleaseRepository(Repository):
         while self._rows(sql, replica) == last:
             if time.monotonic() > deadline:
                 return True
-            time.sleep(_LOCK_POLL)
+            time.sleep(_HEARTBEAT_POLL)
         return False
 
 
@@ -78,6 +79,7 @@ class SqliteStore(Store):
             self._files = [str(path), *(f"{path.resolve()}{suffix}" for suffix in ("-wal", "-shm"))]
             self._opened = list(map(_file_identity, self._files))
             self._presence = Presence(path.resolve(), self.replica)
+            self._writer = SqliteWriter(self._db, self._check_files)
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise SetupError(f"Cannot use the store {path}: {cause}. Choose another with --store.") from None
@@ -87,21 +89,11 @@ class SqliteStore(Store):
             self._presence.enter()
 
     async def write(self, change: Callable[[Repository], T], record: Record, masker: Masker, on_commit: OnCommit) -> T:
-        with _as_store_error():
-            await self._begin()
-            try:
-                repo = _SqliteRepository(self._db, self._presence)
-                outcome = change(repo)
-                changed = self._flush(repo, record, masker)
-                self._check_files()
-                self._db.commit()
-            except BaseException:
-                self._db.rollback()
-                raise
-        for run in changed:
-            # Soon rather than now, so that the agent does not wait for telemetry.
-            asyncio.get_running_loop().call_soon(on_commit, run)
-        return outcome
+        def step() -> tuple[T, list[Run]]:
+            repo = _SqliteRepository(self._db, self._presence)
+            return change(repo), self._flush(repo, record, masker)
+
+        return await self._writer.write(step, on_commit)
 
     async def look_up(self, query: Callable[[Repository], T]) -> T:
         with _as_store_error():
@@ -140,16 +132,6 @@ class SqliteStore(Store):
     def _new_connection(self) -> sqlite3.Connection:
         self._check_files()
         return connect(self._path, LOCK_TIMEOUT)
-
-    async def _begin(self) -> None:
-        for attempts_left in reversed(range(int(LOCK_TIMEOUT / _LOCK_POLL))):
-            try:
-                self._db.execute("BEGIN IMMEDIATE")
-                return
-            except sqlite3.OperationalError as error:
-                if not (is_busy(error) and attempts_left):
-                    raise
-            await asyncio.sleep(_LOCK_POLL)
 
     def _on_new_connection(self, work: Callable[[sqlite3.Connection], T]) -> T:
         with _as_store_error(), closing(self._new_connection()) as db:
@@ -192,10 +174,8 @@ def _file_identity(file: str) -> tuple[int, int] | None:
 def _as_store_error() -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
-        raise (StoreLockedError if is_busy(error) else StoreError)(str(error)) from error
-    except OSError as error:
-        raise StoreError(str(error)) from error
+    except (sqlite3.Error, OSError) as error:
+        raise as_store_error(error) from error
 
 
 def _migrate(db: sqlite3.Connection) -> None:
