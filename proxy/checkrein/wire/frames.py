@@ -8,8 +8,10 @@ from itertools import pairwise
 from checkrein.core import jsontext
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json
+from checkrein.wire.text_deltas import TextDeltas
 
 DONE = b"[DONE]"
+_CR = ord("\r")
 
 
 def unreadable(what: str) -> ProxyError:
@@ -101,7 +103,11 @@ class EventStream(Framing):
     # Lines end at LF, CRLF or CR and nowhere else: U+2028 may stand inside a JSON string.
     _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))|\r\r")
     _BLANK_LINE_WITHOUT_CR = re.compile(rb"\n\n")
+    _LIKELY_END = re.compile(rb"\n\r?\n")
     _FIELDS_WITHOUT_DATA = (b":", b"event:", b"id:", b"retry:")
+    # An event with one line of data. A search for CR is quicker after the match than as a part of it.
+    _ONE_LINE = re.compile(rb"(?:event: [a-z_.]+\n)?data: (\{.*)\n\n")
+    _ONE_LINE_WITH_CR = re.compile(rb"(?:event: [a-z_.]+\r\n)?data: (\{.*)\r\n\r\n")
 
     def __init__(self) -> None:
         super().__init__()
@@ -126,6 +132,26 @@ class EventStream(Framing):
         whole = bytes(self._buffer[: ends[-1]])
         del self._buffer[: ends[-1]]
         return [self._read(whole[start:end]) for start, end in pairwise([0, *ends])]
+
+    def skip_text(self, chunk: bytes, start: int, text: TextDeltas) -> int:
+        """Has `text` see the whole text events that begin at `start`, and says where they end. Feed the rest."""
+        if self._buffer:
+            return start
+        match, (decode, see) = (self._ONE_LINE_WITH_CR if self._has_cr else self._ONE_LINE).match, text
+        while (event := match(chunk, start)) and _CR not in (payload := event[1]):
+            try:
+                decoded = decode(payload)
+            except (ValueError, RecursionError):
+                break
+            if not see(decoded):
+                break
+            start = event.end()
+        return start
+
+    def end_of_event(self, chunk: bytes, start: int) -> int:
+        """The next place at which `skip_text` may be worth another try."""
+        blank_line = self._LIKELY_END.search(chunk, start)
+        return blank_line.end() if blank_line else len(chunk)
 
     def finish(self) -> list[Frame]:
         return [self._read(bytes(self._buffer))] if self._buffer else []

@@ -4,7 +4,7 @@ from checkrein.core.conversation import Reply
 from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.wire.dialect import Dialect
-from checkrein.wire.frames import Frame, Framing, Outgoing, WholeBody, unreadable
+from checkrein.wire.frames import EventStream, Frame, Framing, Outgoing, WholeBody, unreadable
 from checkrein.wire.request import Request
 
 MAX_HELD_BYTES = 64 * 2**20
@@ -17,6 +17,7 @@ class Gate:
         """With `holds_answers`, text waits too until the reply turns out to have a call."""
         self._dialect, self._request = dialect, request
         self._reader = request.reader()
+        self._text_deltas = self._reader.text_deltas()
         self._has_content = False  # Something other than white space has come, and has decided the framing.
         self.framing: Framing = WholeBody()
         self._leading_bytes = bytearray()
@@ -58,8 +59,16 @@ class Gate:
                 return b""
             self.framing, self._has_content = self._framing_for(content[:1]), True
             chunk = bytes(self._leading_bytes)
-        self._pass_or_hold(self.framing.feed(chunk))
-        self._check_size(len(self._passed) + self._size_held + self.framing.buffered)
+        framing, text, start = self.framing, self._text_deltas, 0
+        while text and not self.held and start < len(chunk) and isinstance(framing, EventStream):
+            end = framing.skip_text(chunk, start, text)
+            self._passed += chunk[start:end]
+            if (start := end) < len(chunk):
+                start = framing.end_of_event(chunk, end)
+                self._pass_or_hold(framing.feed(chunk[end:start]))
+        if start < len(chunk):
+            self._pass_or_hold(framing.feed(chunk[start:]))
+        self._check_size(len(self._passed) + self._size_held + framing.buffered)
         return b"" if self._holds_answers else self._take_unsent()
 
     def finish(self) -> None:

@@ -10,6 +10,7 @@ from checkrein.core.conversation import Reply
 from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import Json
 from checkrein.wire.frames import Frame, Outgoing
+from checkrein.wire.text_deltas import TextDeltas
 
 
 class TextPlace(NamedTuple):
@@ -40,6 +41,10 @@ class Reader(ABC):
     @abstractmethod
     def see_whole(self, frame: Frame) -> None:
         """Take in a reply that was not streamed."""
+
+    def text_deltas(self) -> TextDeltas | None:
+        """A quicker way to take in the events that only add text, for as long as nothing is held."""
+        return None
 
     def reply(self) -> Reply:
         self._reply.text, self._reply.reasoning = "".join(self._text), "".join(self._reasoning)

@@ -10,11 +10,13 @@ from checkrein.core.errors import ProxyError
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
 from checkrein.core.usage import tier_named
 from checkrein.wire.chat.assembly import LEGACY, Assembly
+from checkrein.wire.chat.text_deltas import ChatTextChunk, decode_text_chunk
 from checkrein.wire.chat.usage import read_usage
 from checkrein.wire.frames import DONE, Frame, Outgoing
 from checkrein.wire.history import split_content
 from checkrein.wire.openai_shapes import openai_error
 from checkrein.wire.reader import Reader, TextPlace, places_of
+from checkrein.wire.text_deltas import TextDeltas
 
 _CUT_SHORT = ("length", "model_length", "content_filter", "error")
 
@@ -35,9 +37,6 @@ class ChatReader(Reader):
         if not chunk:
             if frame.payload.startswith(DONE):
                 self.ended = self._reply.complete = True
-            return False
-        if (text := _plain_text(chunk)) and self._reply.id:
-            self._add_text(text)
             return False
         has_call = self._see_envelope(chunk)
         for choice in as_objects(chunk.get("choices")):
@@ -61,6 +60,9 @@ class ChatReader(Reader):
         self._reply.complete = True
         for choice in as_objects(frame.data.get("choices")):
             self._see_text(as_object(choice.get("message")), as_count(choice.get("index")))
+
+    def text_deltas(self) -> TextDeltas:
+        return TextDeltas(decode_text_chunk, self._see_text_chunk)
 
     def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
         for choice in as_objects(event.get("choices")):
@@ -158,6 +160,16 @@ class ChatReader(Reader):
     def _call_ids(self) -> list[str]:
         return [call.id for call in self._reply.calls if call.id]
 
+    def _see_text_chunk(self, chunk: ChatTextChunk) -> bool:
+        if not self._reply.id:
+            return False
+        delta = chunk.choices[0].delta
+        self._tier = chunk.service_tier or self._tier
+        self._add_text(delta.content)
+        if reasoning := delta.reasoning_content or delta.reasoning:
+            self._add_reasoning(reasoning)
+        return True
+
     def _see_envelope(self, chunk: Json) -> bool:
         if not self._chunk_fields.get("id"):
             self._chunk_fields = {key: chunk[key] for key in ("id", "created", "model") if key in chunk}
@@ -195,19 +207,6 @@ class ChatReader(Reader):
 
     def _notice_chunk(self, index: int, notice: str) -> Json:
         return self._chunk(index, {"content": self._after_text(notice)})
-
-
-def _plain_text(chunk: Json) -> str | None:
-    """The text of a chunk that has nothing else, as nearly all are. It spares them the search for calls."""
-    try:
-        (choice,) = chunk["choices"]
-        if len(choice["delta"]) > 1 or choice["index"] or choice.get("finish_reason") or "message" in choice:
-            return None
-        text = choice["delta"]["content"]
-    except (LookupError, TypeError, ValueError):
-        return None
-    has_more = chunk.get("usage") or choice.get("usage") or "error" in chunk or "x_groq" in chunk
-    return text if isinstance(text, str) and not has_more else None
 
 
 def _read_failed_call(error: Json) -> list[Call]:

@@ -10,8 +10,10 @@ from checkrein.wire.frames import Bare, Frame, Outgoing
 from checkrein.wire.gemini import continuation
 from checkrein.wire.gemini.fields import get, parts_of
 from checkrein.wire.gemini.partial_args import apply_partial
+from checkrein.wire.gemini.text_deltas import GeminiTextChunk, decode_text_chunk
 from checkrein.wire.gemini.usage import UsageCounter
 from checkrein.wire.reader import Reader, TextPlace, places_of, read_call
+from checkrein.wire.text_deltas import TextDeltas
 
 # A client may ask for enums as integers.
 _FINISH_NAMES = {1: "STOP", 2: "MAX_TOKENS"}
@@ -75,6 +77,9 @@ class GeminiReader(Reader):
         self.see(frame)
         self._reply.complete = True
 
+    def text_deltas(self) -> TextDeltas:
+        return TextDeltas(decode_text_chunk, self._see_text_chunk)
+
     def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
         for position, candidate in enumerate(as_objects(event.get("candidates"))):
             said = (part for part in parts_of(candidate) if not part.get("thought"))
@@ -118,6 +123,18 @@ class GeminiReader(Reader):
         for call in self._continuing.values():
             call.fault = CUT_OFF
         return [call for _, calls in sorted(self._calls.items()) for call in calls], []
+
+    def _see_text_chunk(self, chunk: GeminiTextChunk) -> bool:
+        reply, (part,) = self._reply, chunk.candidates[0].content.parts
+        reply.id, reply.model = reply.id or chunk.response_id, reply.model or chunk.model_version
+        if chunk.usage_metadata:
+            self._usage.see_counts(chunk.usage_metadata)
+            reply.usage = self._usage.total()
+        if part.thought:
+            self._add_reasoning(part.text)
+        else:
+            self._add_text(part.text)
+        return True
 
     def _see_part(self, part: Json, index: int, frame: Frame) -> None:
         if part.get("thought"):

@@ -15,11 +15,13 @@ class UsageCounter:
 
     def __init__(self) -> None:
         self._tokens: Usage | None = None
+        self._counts: Json = {}
         self._queries: set[str] = set()
         self._used_maps = False
 
     def see_counts(self, usage: Json) -> None:
-        self._tokens = _read_tokens(usage) or self._tokens
+        if usage != self._counts:  # Many chunks repeat those of the one before.
+            self._counts, self._tokens = usage, _read_tokens(usage) or self._tokens
 
     def see_grounding(self, grounding: Json) -> None:
         queries = get(grounding, "webSearchQueries")

@@ -9,8 +9,10 @@ from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_te
 from checkrein.wire.errors import STATUS, error_message
 from checkrein.wire.frames import Frame, Outgoing
 from checkrein.wire.messages.blocks import text_events, without_empty_blocks
+from checkrein.wire.messages.text_deltas import BlockTextDelta, decode_text_delta
 from checkrein.wire.messages.usage import read_usage
 from checkrein.wire.reader import Reader, TextPlace, places_of, read_call, replace_calls
+from checkrein.wire.text_deltas import TextDeltas
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 # Claude Code retries a 400 three times, rewriting the history as it goes, but takes 402 and 403 at their word.
@@ -84,6 +86,9 @@ class MessagesReader(Reader):
         self._see_message(frame.data, frame)
         self._reply.complete = True
         self._reply.failed = frame.data.get("type") == "error"
+
+    def text_deltas(self) -> TextDeltas:
+        return TextDeltas(decode_text_delta, self._see_text_delta)
 
     def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
         message = as_object(event.get("message")) or event
@@ -186,6 +191,12 @@ class MessagesReader(Reader):
 
     def _will_be_resent(self, partial: _PartialToolUse) -> bool:
         return partial.incomplete and bool(self._reply.resume_token)
+
+    def _see_text_delta(self, event: BlockTextDelta) -> bool:
+        self._add_text(event.delta.text)
+        if event.delta.thinking:
+            self._add_reasoning(event.delta.thinking)
+        return True
 
     def _see_message(self, message: Json, frame: Frame) -> None:
         self._reply.id, self._reply.model = as_text(message.get("id")), as_text(message.get("model"))

@@ -12,7 +12,9 @@ from checkrein.wire.history import split_content
 from checkrein.wire.reader import Reader, TextPlace, places_of, read_call
 from checkrein.wire.responses import items
 from checkrein.wire.responses.rewriting import TERMINAL, CallRemover, with_message_first
+from checkrein.wire.responses.text_deltas import ResponseTextDelta, decode_text_delta
 from checkrein.wire.responses.usage import read_usage
+from checkrein.wire.text_deltas import TextDeltas
 
 _REASONING_DELTAS = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
 _CALL_EVENTS = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call")
@@ -85,6 +87,9 @@ class ResponsesReader(Reader):
     def see_whole(self, frame: Frame) -> None:
         self._see_response(frame.data, frame, final=True)
         self._reply.unfinished = frame.data.get("object") == "response.compaction"
+
+    def text_deltas(self) -> TextDeltas:
+        return TextDeltas(decode_text_delta, self._see_text_delta)
 
     def text_places(self, event: Json, is_whole: bool) -> Iterator[TextPlace]:
         kind = as_text(event.get("type"))
@@ -190,6 +195,15 @@ class ResponsesReader(Reader):
         if item_id:
             self._indices[item_id] = index
         return index
+
+    def _see_text_delta(self, event: ResponseTextDelta) -> bool:
+        if event.type in _REASONING_DELTAS:
+            self._add_reasoning(event.delta)
+        else:
+            self._add_text(event.delta)
+        if event.sequence_number is not None:
+            self._sequence_number = event.sequence_number
+        return True
 
     def _see_response(self, response: Json, frame: Frame, final: bool) -> None:
         reply = self._reply
