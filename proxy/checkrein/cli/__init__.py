@@ -9,6 +9,7 @@ from checkrein.cli.audit import audit
 from checkrein.cli.console import console
 from checkrein.cli.demo import demo
 from checkrein.cli.diff import diff
+from checkrein.cli.doctor import doctor
 from checkrein.cli.eval import eval_tasks
 from checkrein.cli.exec import exec_agent
 from checkrein.cli.init import init
@@ -40,6 +41,7 @@ class _MainGroup(click.Group):
         console,
         demo,
         init,
+        doctor,
         exec_agent,
         eval_tasks,
         policy,

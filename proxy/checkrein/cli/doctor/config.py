@@ -1,0 +1,34 @@
+"""The settings that `serve` would refuse, apart from those that have a check of their own."""
+
+from collections.abc import Callable, Iterator
+
+from checkrein.admin.single_sign_on import SingleSignOn
+from checkrein.cli.doctor.findings import Diagnosis, ok, problem, problems_of, unchecked
+from checkrein.cli.doctor.setup import Setup
+from checkrein.cli.doctor.store import why_not_writable
+from checkrein.core.errors import SetupError
+from checkrein.server.config_checks import check_config
+from checkrein.server.data_folder import ADMIN_TOKEN, data_folder
+from checkrein.server.webhooks.hooks import webhook_target
+from checkrein.wire.added_routes import AddedRoutes
+
+
+def check_settings(setup: Setup) -> Iterator[Diagnosis]:
+    settings, config = setup.settings, setup.config_file
+    problems = _refusals(lambda: check_config(config, settings)) if config else []
+    problems += _refusals(lambda: AddedRoutes(settings.relay))
+    problems += _refusals(lambda: SingleSignOn(settings.sso_header, settings.sso_proxy))
+    problems += _refusals(lambda: settings.webhook and webhook_target(settings.webhook, outbound_proxies=False))
+    if not ADMIN_TOKEN.read() and (cause := why_not_writable(data_folder() / ADMIN_TOKEN.file_name)):
+        problems.append(problem(f"The admin token cannot be saved: {cause}. Set {ADMIN_TOKEN.variable}."))
+    yield from problems or [ok(f"{config.path} loads." if config else "No config file, and the options are valid.")]
+    if settings.webhook or any(team.webhook for team in settings.teams_by_name.values()):
+        yield unchecked("Whether a webhook answers, since a trial would post a message.")
+
+
+def _refusals(attempt: Callable[[], object]) -> list[Diagnosis]:
+    try:
+        attempt()
+    except SetupError as error:
+        return problems_of(error)
+    return []
