@@ -82,7 +82,7 @@ class Call:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return ToolName(self.name, self.namespace).spellings
+        return ToolName(self.name, self.namespace).spellings if self.namespace else (self.name,)
 
     @property
     def tool(self) -> ToolName:
@@ -96,7 +96,7 @@ class Call:
 
     @property
     def args_without_comments(self) -> Any:
-        if not isinstance(self.args, dict):
+        if not isinstance(self.args, dict) or _COMMENTS_ON_A_COMMAND.isdisjoint(self.args):
             return self.args
         comments = _COMMENTS_ON_A_COMMAND if any(key in self.args for key in _COMMANDS) else _COMMENTS
         kept = {key: value for key, value in self.args.items() if key not in comments}

@@ -1,9 +1,6 @@
 """What is stored about one call: that it was proposed, its verdict, and that it was released or withheld."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
-from checkrein.core.calls import Call, Source, Verdict
+from checkrein.core.calls import Source, Verdict
 from checkrein.core.events import EventType
 from checkrein.core.jsontext import Json
 from checkrein.core.notices import AskedCall
@@ -23,20 +20,30 @@ from checkrein.runs.model import Run
 from checkrein.runs.turns import ReleasedCall, Turn
 
 
-@dataclass
 class CallRecord:
-    tx: Transaction
-    run: Run
-    turn: Turn
-    position: int
-    checked: CheckedCall
-    verdict: Verdict  # The one that counts, which may be stricter than the check's.
-    is_alternative: bool
-    approval: Approval | None = None
-
-    @property
-    def call(self) -> Call:
-        return self.checked.policy_input.call
+    def __init__(
+        self,
+        tx: Transaction,
+        run: Run,
+        turn: Turn,
+        position: int,
+        checked: CheckedCall,
+        verdict: Verdict,
+        is_alternative: bool,
+    ) -> None:
+        """`verdict` is the one that counts, which may be stricter than the check's."""
+        self.tx, self.run, self.turn, self.position = tx, run, turn, position
+        self.checked, self.verdict, self.is_alternative = checked, verdict, is_alternative
+        self.call = call = checked.policy_input.call
+        self.approval: Approval | None = None
+        self._source: Json = {} if call.source is Source.NATIVE else {"source": call.source}
+        self._identity: Json = {
+            "turn": turn.number,
+            "thread": turn.thread,
+            "position": position,
+            "call_id": printable(call.id, 300),
+            "tool": printable(call.name),
+        }
 
     def as_asked(self) -> AskedCall:
         assert self.approval
@@ -63,7 +70,8 @@ class CallRecord:
         tx, run, approval = self.tx, self.run, self.approval
         if approval:
             close_approval(tx, approval)
-        label_session(tx, run, self.verdict.labels, **self._identity)
+        if self.verdict.labels:
+            label_session(tx, run, self.verdict.labels, **self._identity)
         if self.is_alternative:
             return
         key = digest("call", run.id, str(self.turn.number), str(self.position))
@@ -104,20 +112,6 @@ class CallRecord:
         actions = (action for part in parts for action in part.actions)
         targets = [action.target for action in actions if action.kind in (Kind.FETCH, Kind.UPLOAD)]
         remember_hosts(self.tx, self.run, self.turn.number, targets, self.verdict, is_approved=True)
-
-    @property
-    def _source(self) -> Json:
-        return {} if self.call.source is Source.NATIVE else {"source": self.call.source}
-
-    @cached_property
-    def _identity(self) -> Json:
-        return {
-            "turn": self.turn.number,
-            "thread": self.turn.thread,
-            "position": self.position,
-            "call_id": printable(self.call.id, 300),
-            "tool": printable(self.call.name),
-        }
 
     def _verdict(self) -> Json:
         return {"verdict": self.verdict.effect, "rules": list(self.verdict.rules), "enforced": self.verdict.enforced}

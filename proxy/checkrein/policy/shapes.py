@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
@@ -91,8 +91,8 @@ class Arguments(NamedTuple):
 
     def actions(self, shape: ToolShape, workspace: str) -> Iterator[Action]:
         folder = workspace
-        for each in self._texts(shape.folder)[:1]:
-            folder = normalise(expand_home(each), workspace)
+        if named := self._texts(shape.folder):
+            folder = normalise(expand_home(named[0]), workspace)
         for name in shape.parts:
             if name == "command":
                 for value in values_of(self.args, shape.command):
@@ -172,7 +172,7 @@ class Arguments(NamedTuple):
 
     def _texts(self, names: tuple[str, ...]) -> list[str]:
         """Stops one past the limit, so that the caller can tell that there are too many."""
-        values = (each for value in values_of(self.args, names) for each in listed(value))
+        values = chain.from_iterable(map(listed, values_of(self.args, names)))
         return list(map(self._checked, islice(values, MAX_ACTIONS + 1)))
 
     def _checked(self, value: Any) -> str:

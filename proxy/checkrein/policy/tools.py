@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -52,7 +52,9 @@ class ToolReader:
             # A whole object of arguments may be computed, and then any of them could be there.
             call = replace(call, args=UNKNOWN if marked.get("arguments") == UNKNOWN else marked)
         budget, shapes = StepBudget(), self.shapes(call)
-        parts = [self._part(call, shapes, workspace, budget, is_in_script=is_partial)._replace(is_partial=is_partial)]
+        parts = [self._part(call, shapes, workspace, budget, is_in_script=is_partial)]
+        if is_partial:
+            parts[0] = parts[0]._replace(is_partial=True)
         if is_partial and call.name == PYTHON_TOOL:
             cause = doubt("the code can call a tool without naming it")
             parts.append(Part(call, [cause], is_partial=True, may_call_anything=True))
@@ -71,7 +73,7 @@ class ToolReader:
                     actions = [*part.actions, doubt("a script starts another")]
                     part = part._replace(actions=actions, may_call_anything=True)
                 parts.append(part._replace(is_partial=_is_partial(written)))
-        if sum(_weight(action) for part in parts for action in part.actions) > MAX_ACTIONS:
+        if sum([_weight(action) for part in parts for action in part.actions]) > MAX_ACTIONS:
             too_many = doubt("the call has too many actions")
             return [Part(call, [too_many._replace(implied=not shapes)], may_call_anything=len(parts) > 1)]
         return parts
@@ -98,13 +100,17 @@ class ToolReader:
         if not self._with_actions:
             return Part(call, actions)
         guessed = self._actions(call, self._possible_shapes(call), workspace, budget, is_in_script)
-        if self._infers and not self._is_described(call):
+        if self._infers and not ((shapes and shapes[0].parts) or self._is_described(call)):
             guessed += islice(inferred_actions(call, workspace, budget, is_in_script), 2 * MAX_ACTIONS)
+        if not guessed:
+            return Part(call, actions)
         inferred = dict.fromkeys(each._replace(implied=True) for each in guessed)
         return Part(call, [*actions, *inferred], inferred=frozenset(inferred).difference(actions))
 
     def _possible_shapes(self, call: Call) -> list[ToolShape]:
         """Those of an `mcp:` pattern that the call's name may or may not stand for."""
+        if not self._described:
+            return []
         shapes = [
             shape
             for pattern, each in self._described
@@ -126,10 +132,8 @@ class ToolReader:
             return []
         if not isinstance(call.args, dict):
             return [doubt("the arguments are computed or are not an object")]
-        actions = (
-            action
-            for shape in shapes
-            for action in Arguments(call.args | shape.implies, budget, is_partial).actions(shape, workspace)
+        actions = chain.from_iterable(
+            Arguments(call.args | shape.implies, budget, is_partial).actions(shape, workspace) for shape in shapes
         )
         first = list(dict.fromkeys(islice(actions, 2 * MAX_ACTIONS)))
         return [*first, doubt("the call has too many actions")] if next(actions, None) else first
@@ -144,8 +148,10 @@ def _applying(shapes: list[ToolShape], call: Call) -> list[ToolShape]:
 
 def _weight(action: Action) -> int:
     """A word with a wildcard or an unknown in it takes far longer to match."""
-    marked = [word for word in (action.target, *action.arguments) if not word.isascii()]
-    return 1 + sum(min(len(word), 300) // 5 for word in marked if has_glob(word) or has_unknown(word))
+    words = (action.target, *action.arguments)
+    if "".join(words).isascii():
+        return 1
+    return 1 + sum(min(len(word), 300) // 5 for word in words if has_glob(word) or has_unknown(word))
 
 
 def _is_partial(value: Any) -> bool:

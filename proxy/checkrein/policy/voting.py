@@ -40,6 +40,8 @@ def count_votes(findings: list[Finding], parts: list[Part], default: Effect, sql
     if (uncovered := _first_uncovered(findings, parts, sql_allows)) is not None:
         verb = {Effect.DENY: "allows", Effect.ASK: "covers"}.get(default)
         votes.append(_Vote(default, DEFAULT_RULE, f"No rule {verb} {uncovered}." if verb else ""))
+    if len(votes) == 1:
+        return Tally(votes[0].effect, (votes[0].rule,), votes[0].reason, votes[0].result)
     effect = next((effect for effect in STRICTEST_FIRST for vote in votes if vote.effect is effect), Effect.ALLOW)
     winners = [vote for vote in votes if vote.effect is effect]
     result = winners[0].result if winners else ""

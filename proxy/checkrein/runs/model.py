@@ -197,8 +197,8 @@ class Run:
             self.seconds += max(0, now - self.updated_at)
         self.updated_at = now
 
-    @_marks_changed
     def record(self, /, type: EventType, now: float, content: Json | None = None, **data: Any) -> None:
+        self.is_changed = True  # The decorator would copy `data` once more.
         self.seq += 1
         self.new_events.append(Event(self.seq, type, now, data, content or {}))
 

@@ -17,6 +17,7 @@ from checkrein.store.tables import Table
 from checkrein.store.totals import TotalQueries
 
 _RUNS = Table("runs", Run, key=("id",), fixed=("session", "name", "key", "team"))
+_RUN_BY_ID = f"{_RUNS.select} WHERE id = ?"
 # A proxy reports once a second. This leaves room for a busy one, and for the clocks of two machines to differ.
 _SILENT_AFTER = 15.0
 
@@ -27,7 +28,9 @@ class RunQueries(TotalQueries, ReplicaQueries):
         self._runs: dict[str, Run] = {}
 
     def find_run(self, id: str) -> Run | None:
-        return self._runs.get(id) or self._one_run("WHERE id = ?", id)
+        if id not in self._runs and (row := self._db.execute(_RUN_BY_ID, (id,)).fetchone()):
+            self._runs[id] = _RUNS.from_row(row)
+        return self._runs.get(id)
 
     def runs_starting_with(self, start: str, limit: int, team: str) -> list[Run]:
         ids = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? AND ? IN ('', team) LIMIT ?"

@@ -47,7 +47,7 @@ class Prices:
     def cost(self, usage: Usage, overrides: Mapping[str, Price], asked: str, served: str = "") -> Cost:
         """`asked` is the model's name in the request, and `served` its name in the reply, which may be more exact."""
         rates, like = self._rates(asked[-_LONGEST_NAME:], served[-_LONGEST_NAME:], usage.endpoint)
-        if price := _override(overrides, asked) or _override(overrides, served):
+        if overrides and (price := _override(overrides, asked) or _override(overrides, served)):
             rates, like = Rates.of_policy(price, listed=rates), ""
         if rates is None:
             return Cost(0, Priced.UNKNOWN)

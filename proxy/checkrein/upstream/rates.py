@@ -83,7 +83,7 @@ class Rates:
         for tokens, keys in _kinds_of_token(usage, rates):
             if tokens <= 0:
                 continue
-            key = next((key for key in keys if key in rates), keys[-1])
+            key = next(filter(rates.__contains__, keys), keys[-1])
             is_exact &= key == keys[0] or keys[0] in _USUALLY_PLAIN
             sized = key + long_context if key + long_context in rates else key
             rate = rates.get(sized + tier)

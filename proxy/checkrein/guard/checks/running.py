@@ -170,8 +170,9 @@ def _inputs(proposal: Proposal, facts: Facts, schemas: Json) -> tuple[list[Polic
         history.runs_that_made(call)[:] = runs
 
     def input_for(call: Call, calls_before: int) -> PolicyInput:
-        run = facts.run._replace(tool_calls=facts.run.tool_calls + calls_before)
-        policy_input = history.input_for(call, run, schemas.get(call.names[-1], schemas.get(call.name)))
+        run = facts.run._replace(tool_calls=facts.run.tool_calls + calls_before) if calls_before else facts.run
+        schema = schemas.get(call.names[-1], schemas.get(call.name)) if schemas else None
+        policy_input = history.input_for(call, run, schema)
         return policy_input._replace(confinement=facts.confinement) if facts.confinement else policy_input
 
     alternatives = [input_for(call, 0) for call in proposal.alternative_readings]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 
 from checkrein.policy.actions.marks import SEVERAL, has_glob, has_unknown
@@ -26,10 +25,12 @@ def read_command(words: list[str], context: CommandContext) -> Iterable[_Outcome
     """Agents put the same short commands, such as `head -20`, in call after call, so their readings are kept."""
     folder, given, budget, test_variables = context
     if given.text is None and sum(map(len, words), len(folder)) <= _SHORT_CHARS:
-        with suppress(UnreadableError):  # It is then read below, so that what comes before the error is not lost.
+        try:
             outcomes, steps = _read_short(tuple(words), folder, given, test_variables)
             budget.spend(steps)
             return outcomes
+        except UnreadableError:
+            pass  # It is read below, so that what comes before the error is not lost.
     return _read(words, context)
 
 

@@ -37,7 +37,7 @@ class _UnexpectedNodeError(Exception):
 
 def structure_of(tokens: list[Token]) -> Node | None:
     """None for a syntax error."""
-    outline = tuple(token.syntax for token in tokens)
+    outline = tuple([token.syntax for token in tokens])
     if outline.count("|") + outline.count("|&") > MAX_PIPES:
         raise UnreadableError("the command is too long")
     return (_parse_cached if len(outline) < 40 else _parse)(outline)

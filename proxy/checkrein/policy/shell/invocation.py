@@ -29,8 +29,10 @@ class Invocation:
         return self.roles_for(len(self.operands) - self.depth)
 
     def roles_for(self, count: int) -> list[Role]:
-        overrides = (operands for flags, operands in self.program.given if flags & self.flags)
-        return next(overrides, self.program.operands).roles(count)
+        for flags, operands in self.program.given:
+            if flags & self.flags:
+                return operands.roles(count)
+        return self.program.operands.roles(count)
 
     def values_of(self, *flags: str) -> list[str]:
         return [value for flag, value in self.values if flag in flags]
@@ -69,8 +71,8 @@ def _operand(word: str, unknown_option: str, found: Invocation) -> bool:
     position = len(found.operands)
     if unknown_option:
         found.after_option[position] = unknown_option
-    is_next = position < 20 and all(each in found.after_option for each in range(found.depth, position))
-    if is_next and (subcommand := found.program.subcommands.get(word)):
+    subcommand = found.program.subcommands.get(word)
+    if subcommand and position < 20 and all(each in found.after_option for each in range(found.depth, position)):
         found.program, found.depth, word = subcommand, position + 1, subcommand.name
     found.operands.append(word)
     return found.depth <= position < found.depth + 4 and found.roles[-1] in TAKING_THE_REST

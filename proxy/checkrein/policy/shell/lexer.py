@@ -16,6 +16,7 @@ _BLANKS = re.compile(r"(?:[ \t]|\\\n)*+")
 _SPACE = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
 # Most arguments are plain, or plainly quoted.
 _PLAIN_ARGUMENT = re.compile(r"""(?:([\w./:@%+,=-]+)|'([^']*)'|"([^"\\$`]*)")(?:[ \t]+|(?=\n|\Z))""")
+_PLAIN_PROGRAM = re.compile(r"([\w./-]+)(?:[ \t]+|(?=\n|\Z))")
 _OPERATOR = re.compile(r"\n|&&|\|\||;;&|;;|;&|\|&|[|;()]|&(?!>)")
 _REDIRECT = re.compile(r"([0-9]+|\{\w+\}|)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|()(&>>|&>)")
 _SPLIT_OPERATOR = re.compile(r"(?:\\\n)++[<>(&|-]")
@@ -28,6 +29,7 @@ _ARRAY = re.compile(r"\w+\+?=")
 _CLOSERS = frozenset(["}", "done", "fi", "esac", ")"])
 _HEADS = frozenset(["for", "select", "case", "function"])
 _KEYWORDS = frozenset(["if", "then", "elif", "else", "while", "until", "do", "{", "!"]) | _CLOSERS | _HEADS
+_NO_PROGRAMS = _KEYWORDS | {"coproc", "time"}
 
 
 class _Next(Enum):
@@ -106,6 +108,8 @@ class Lexer(WordScanner):
         script = _TokenList()
         while self._take(_SPACE) and self._peek():
             self._budget.spend()
+            if script.next is _Next.COMMAND and self._plain_command(script):
+                continue
             if script.next is _Next.ARGUMENT and self._plain_arguments(script.tokens[-1].words):
                 continue
             if (
@@ -128,6 +132,15 @@ class Lexer(WordScanner):
         if in_parentheses or script.heredocs:
             raise UnreadableError(INVALID)
         return script.tokens
+
+    def _plain_command(self, script: _TokenList) -> bool:
+        plain = _PLAIN_PROGRAM.match(self._source, self._at)
+        if not plain or plain[1] in _NO_PROGRAMS:
+            return False
+        self._at, script.next = plain.end(), _Next.ARGUMENT
+        script.tokens.append(Token("", [[Text(plain[1], False)]]))
+        self._budget.spend(2 if self._plain_arguments(script.tokens[-1].words) else 1)
+        return True
 
     def _plain_arguments(self, words: list[Word]) -> bool:
         before = len(words)

@@ -1,6 +1,7 @@
 """Where a script may be at some point, and what its variables may hold there."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from checkrein.policy.actions.paths import ANYWHERE
@@ -50,7 +51,7 @@ class PlacesAfter(NamedTuple):
 
 def join(*groups: Iterable[Place]) -> Places:
     """Their union. Past MAX_PLACES, only the folders and the variables that all agree on are kept."""
-    places = tuple(dict.fromkeys(place for group in groups for place in group))
+    places = tuple(dict.fromkeys(chain(*groups)))
     if len(places) <= MAX_PLACES:
         return places
     folders = list(dict.fromkeys(place.folder for place in places))

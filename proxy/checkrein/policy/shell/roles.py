@@ -49,25 +49,29 @@ _STANDARD_INPUT = re.compile(r"-|/dev/stdin|/dev/fd/.*|/proc/.*/fd/.*")
 def by_roles(found: Invocation, arguments: tuple[str, ...], context: CommandContext) -> Effects:
     program, operands, roles = found.program, found.operands[found.depth :], found.roles
     uses = list(found.uses)
-    context = context._replace(folder=working_folder(found, context))
+    if uses:
+        context = context._replace(folder=working_folder(found, context))
     own = next((at for at, role in enumerate(roles) if role in TAKING_THE_REST), len(roles))
     uses += zip(roles[:own], operands[:own], strict=True)
+    words_by_role = dict(uses)  # The last of each.
     is_searching = program.otherwise in found.flags or (program.otherwise == "always" and not context.input.is_fed)
     if is_searching and Role.READ not in roles:
         uses.append((Role.READ, "."))
     elif program.operands.many is Role.LIST and not operands:
         yield from touch(Kind.READ, ".", context.folder, implied=True)
-    if program.saves in found.flags | {"always"} and Role.WRITE not in {role for role, _ in uses}:
+    if program.saves in found.flags | {"always"} and Role.WRITE not in words_by_role:
         yield from touch(Kind.WRITE, ".", context.folder, implied=True)
-    yield from _alternative_readings(found, context)
+    if found.after_option:
+        yield from _alternative_readings(found, context)
 
     is_sending = any(_sends(role, word, context) for role, word in uses)
-    port = next((word for role, word in reversed(uses) if role is Role.PORT), "")
+    port = words_by_role.get(Role.PORT, "")
     for role, word in uses:
         effects = _use(role, word, found, context, Kind.UPLOAD if is_sending else Kind.FETCH)
         yield from _with_port(effects, port, program.port) if port or program.port else effects
-    yield from _copies(uses, context.folder, _keeps_content(found))
-    if any(role is Role.DOUBT for role, _ in uses) or (found.may_hide_options and program.runs_by_option):
+    if Role.INTO in words_by_role or Role.DESTINATION in words_by_role:
+        yield from _copies(uses, context.folder, _keeps_content(found))
+    if Role.DOUBT in words_by_role or (found.may_hide_options and program.runs_by_option):
         yield doubt("an option hides what the command does")
     if program.input is Role.PATCH and context.input.text:
         yield from read_diff(context.input.text, context.folder)
@@ -78,7 +82,7 @@ def by_roles(found: Invocation, arguments: tuple[str, ...], context: CommandCont
         yield from read_patch(context.input.text or UNKNOWN, context.folder)
     if own < len(roles):
         yield from _started(roles[own], operands[own:], found, context)
-    elif Role.PROGRAM in program.operands.before and not {Role.CODE, Role.MODULE} & {role for role, _ in uses}:
+    elif Role.PROGRAM in program.operands.before and not words_by_role.keys() & {Role.CODE, Role.MODULE}:
         yield from _interpreted("-", [], context) if not found.flags & {"--version", "-V"} else ()
     elif program.input is Role.SCRIPT and not found.flags & {"-l", "-v", "-V", "-k", "-K", "-N"}:
         yield Command(["sh"], context)

@@ -31,7 +31,7 @@ from checkrein.policy.shell.tokens import (
 )
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
-_ELEMENT = re.compile(r"[A-Za-z_]\w*\[[\w@*+-]*\]\+?=", re.ASCII)
+_ASSIGNMENT_OR_ELEMENT = re.compile(r"[A-Za-z_]\w*(\[[\w@*+-]*\])?\+?=", re.ASCII)
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
 _IN_TMP = re.compile(r"((-[dqu]+|-t [\w.-]+|--suffix[= ][\w.]+|/tmp/[\w-][\w.-]*)( |$))*")
 _NUMERIC = re.compile(r"nproc|seq( \d+){1,3}|date \+%[sYmdHMSF][%sYmdHMSFN_-]*")
@@ -142,14 +142,16 @@ class Shell(Builtins):
     def _simple(self, token: Token, place: Place) -> PlacesAfter:
         self.budget.spend()
         words, assigned = token.words, place
-        while words and (_is_assignment(words[0]) or _starts_with(_ELEMENT, words[0])):
+        while words and _starts_with(_ASSIGNMENT_OR_ELEMENT, words[0]):
             name, _, value = self._whole(words[0], assigned).partition("=")
             assigned, words = self.assign(name, value, assigned), words[1:]
         if words and bare_text(words[0]) in _DECLARING:
             arguments = [
                 each
                 for word in words
-                for each in ([self._whole(word, place)] if _is_assignment(word) else self.arguments([word], place))
+                for each in (
+                    [self._whole(word, place)] if _starts_with(_ASSIGNMENT, word) else self.arguments([word], place)
+                )
             ]
         else:
             arguments = self.arguments(words, place)
@@ -228,10 +230,6 @@ class Shell(Builtins):
         if name in ("which", "command") and re.fullmatch(r"(-v )?\w[\w.-]*", " ".join(arguments)):
             return f"/usr/bin/{arguments[-1]}" if name == "which" or len(arguments) == 2 else UNKNOWN
         return NUMBER if _NUMERIC.fullmatch(" ".join([name, *arguments])) else UNKNOWN
-
-
-def _is_assignment(word: Word) -> bool:
-    return _starts_with(_ASSIGNMENT, word)
 
 
 def _starts_with(pattern: re.Pattern[str], word: Word) -> bool:

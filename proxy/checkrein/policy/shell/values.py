@@ -38,7 +38,10 @@ class Values(Substitutions):
         for action in actions:
             if self._has_stand_in_port:
                 action = estimates.without_stand_in_port(action)
-            super().note(*estimates.checked_actions(action, self._workspace, self._is_renaming))
+            if action.target.isascii() and "".join(action.arguments).isascii():  # So it has no mark.
+                super().note(action)
+            else:
+                super().note(*estimates.checked_actions(action, self._workspace, self._is_renaming))
 
     def arguments(self, words: list[Word], place: Place) -> list[str]:
         arguments = super().arguments([self._simplified(word) if word[1:] else word for word in words], place)
