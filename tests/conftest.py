@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import settings
 
+from checkrein.server import jobs
 from tests.support.agents import ALL_AGENTS, MORE_AGENTS
 from tests.support.aws import DUMMY_CREDENTIALS, NO_AWS_LOOKUPS
+from tests.support.clock import Clock
 from tests.support.postgres import Cluster
 from tests.support.provider import Provider, Raw
 from tests.support.proxy import ALLOW_ALL, InProcess, InThread
@@ -63,7 +65,16 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_collection_finish():
+    gc.set_threshold(10_000)  # As `checkrein serve` does.
     gc.freeze()  # Or each full collection of garbage walks through every SDK's classes.
+
+
+@pytest.fixture(autouse=True, scope="module")
+def collecting_garbage():
+    """A full collection stops every thread. This keeps what files import and cache out of the later ones."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 def is_left_out(item):
@@ -102,6 +113,15 @@ def serve(provider, engine, request, tmp_path_factory, winding_down):
     yield start
     for proxy in started:
         proxy.stop()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stops the time for the proxies of this process, and has them look often for what is overdue."""
+    clock = Clock()
+    clock.install(monkeypatch)
+    monkeypatch.setattr(jobs, "INTERVAL", 0.02)
+    return clock
 
 
 @pytest.fixture

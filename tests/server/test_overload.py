@@ -17,12 +17,16 @@ from tests.support.proxy import eventually
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("stream", [True, False])
 @pytest.mark.parametrize("fault", ["silent", "endless"])
-def test_a_provider_that_never_finishes_is_given_up_on(fault, dialect, stream, serve, provider):
+def test_a_provider_that_never_finishes_is_given_up_on(fault, dialect, stream, serve, provider, clock, meanwhile):
     forever = [Pause(threading.Event())] if fault == "silent" else [Pause(0.05), text("on and")] * 400
     provider.replies(["So.", call("get_order", id=7), *forever])
-    proxy = serve(**{"provider_timeout" if fault == "silent" else "reply_timeout": "0.3s"})
+    proxy = serve(**{"provider_timeout" if fault == "silent" else "reply_timeout": "0.15s"})
+    path, body = opening(dialect, stream)
+    begun = meanwhile(proxy.http.send, proxy.http.build_request("POST", proxy.url + path, json=body), stream=True)
+    eventually(lambda: begun.done() if stream else provider.requests)
 
-    response = proxy.post(*opening(dialect, stream))
+    with clock.running():
+        (response := begun.result()).read()
 
     assert response.status_code == (200 if stream else 502)
     assert "did not answer in time" in response.text
