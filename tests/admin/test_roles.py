@@ -71,6 +71,7 @@ def stored(company):
 
 
 def test_each_route_is_open_to_its_roles_and_no_others(company):
+    company.proxy.runs()  # Most routes are built at the first such request.
     app = company.proxy._proxy._admin_app
     while not hasattr(app, "routes"):
         app = app._app

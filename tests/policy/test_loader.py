@@ -3,9 +3,10 @@ import pytest
 import yaml
 
 from checkrein.core.calls import Call
-from checkrein.core.yamlfile import FileError
+from checkrein.core.yamlfile import Document, FileError
 from checkrein.policy.inputs import PolicyInput
 from checkrein.policy.loader import load_policy, packs_folder
+from checkrein.policy.packs import all_packs
 from checkrein.policy.schema import PolicyFile, json_schema
 
 CLEAN = """version: 1
@@ -159,6 +160,11 @@ def test_a_pack_loads_and_fits_the_schema(path):
     jsonschema.validate(yaml.safe_load(path.read_text("utf-8")), json_schema())
 
 
+@pytest.mark.parametrize("path", all_packs().values(), ids=list(all_packs()))
+def test_a_pack_reads_as_a_users_copy_of_it_would(path):
+    assert Document.parse("", path.read_bytes(), is_own=True) == Document.parse("", path.read_bytes())
+
+
 def test_the_schema_catches_a_misspelt_key():
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"version": 1, "rules": [{"effect": "deny", "tool": "rm"}]}, json_schema())
@@ -169,3 +175,5 @@ def test_the_json_schema_describes_keys_for_editors():
 
     assert "description" in schema["$defs"]["Rule"]["properties"]["commands"]
     assert "description" in schema["properties"]["on_doubt"]
+    assert schema["$defs"]["Except"]["properties"]["commands"] == schema["$defs"]["Rule"]["properties"]["commands"]
+    assert schema["$defs"]["Override"]["properties"]["except"]["description"].startswith("What the rule no longer")

@@ -1,5 +1,6 @@
 """The command line, with a file for each command. A command imports what is slow only when it runs."""
 
+import gc
 from typing import Any
 
 import click
@@ -60,3 +61,4 @@ class _MainGroup(click.Group):
 @click.version_option(package_name="checkrein")
 def main() -> None:
     """A proxy between an agent and its model provider: tool policy, output caps, budgets and traces."""
+    gc.set_threshold(500_000)  # Starting makes many objects and little garbage.

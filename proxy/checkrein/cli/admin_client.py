@@ -3,7 +3,6 @@
 import getpass
 import json
 from collections.abc import Iterator
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlencode
@@ -65,6 +64,8 @@ class AdminClient:
         return self._request(method, _api_path(path), json.dumps(author | body))
 
     def _request(self, method: str, url: str, body: str | None = None) -> Any:
+        from http.client import HTTPConnection, HTTPException
+
         address = f"{self.host}:{self.port}"
         connection = HTTPConnection(self.host, self.port, timeout=self._timeout)
         try:

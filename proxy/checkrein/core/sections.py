@@ -3,8 +3,18 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
+from checkrein.core.docstrings import field_docstrings
 from checkrein.core.yamlfile import fold_key
 
 _SECONDS_IN = {
@@ -24,7 +34,6 @@ class Section(BaseModel):
         frozen=True,
         coerce_numbers_to_str=True,
         str_strip_whitespace=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 
@@ -42,6 +51,20 @@ class Section(BaseModel):
                 raise ValueError(f'the key "{name}" is repeated.')
             folded[name] = value
         return folded
+
+    @classmethod
+    def key_descriptions(cls) -> dict[str, str]:
+        return field_docstrings(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        # pydantic's own `use_attribute_docstrings` would read the source of every section at each start.
+        schema = handler(core_schema)
+        keys, descriptions = handler.resolve_ref_schema(schema)["properties"], cls.key_descriptions()
+        for name, field in cls.model_fields.items():
+            if name in descriptions and (key := field.alias or name) in keys:
+                keys[key] = {"description": descriptions[name], **keys[key]}
+        return schema
 
 
 def seconds_in(written: Any) -> float:

@@ -72,8 +72,12 @@ class _Loader(yaml.SafeLoader):
         return super().compose_node(parent, index)
 
 
+class _OwnFileLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """LibYAML is faster, but words its errors less well and cannot refuse a tag, so it reads only our own files."""
+
+
 # As in YAML 1.2, `no`, `on` and dates are words.
-_Loader.yaml_implicit_resolvers = {
+_Loader.yaml_implicit_resolvers = _OwnFileLoader.yaml_implicit_resolvers = {
     first: [
         (tag, re.compile("(?i)^(true|false)$") if tag.endswith(":bool") else pattern)
         for tag, pattern in resolvers
@@ -90,12 +94,13 @@ class Document:
     lines: Mapping[Place, int]
 
     @classmethod
-    def parse(cls, name: str, raw: bytes) -> "Document":
+    def parse(cls, name: str, raw: bytes, is_own: bool = False) -> "Document":
+        """`is_own` says that the file ships with checkrein."""
         if len(raw) > MAX_BYTES:
             raise FileError([f"{name}:1: the file is larger than {MAX_BYTES:,} bytes."])
         lines: dict[Place, int] = {}
         try:
-            loader = _Loader(raw)
+            loader = (_OwnFileLoader if is_own else _Loader)(raw)
             root = loader.get_single_node()
             if root is None:
                 return cls(name, {}, lines)

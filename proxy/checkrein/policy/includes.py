@@ -77,7 +77,7 @@ class FileReader:
             raise LookupError(f"a policy may include at most {MAX_FILES} files.")
         is_pack = pack_name(reference) is not None
         raw = self._bytes_of(path, reference)
-        document = Document.parse(reference if is_pack else str(path), raw)
+        document = Document.parse(reference if is_pack else str(path), raw, is_own=is_pack)
         written, includes = _with_absolute_workspace(document, path), []
         for position, include in enumerate(written.include):
             name = pack_name(include)

@@ -12,6 +12,10 @@ from checkrein.policy.rule_schema import Fallback, Rule
 
 
 class _ExceptedPatterns(Section):
+    @classmethod
+    def key_descriptions(cls) -> dict[str, str]:
+        return Rule.key_descriptions()
+
     @property
     def lists(self) -> dict[str, list[str]]:
         return {key: getattr(self, key) for key in type(self).model_fields if key in self.model_fields_set}

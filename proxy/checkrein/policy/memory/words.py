@@ -25,8 +25,7 @@ _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts i
 _LETTERS = rf"[^\W{_UNSPACED}]++"
 _JOINED = rf"{_LETTERS}(?:(?:[.@+-]++|'(?=[\w.+-]{{1,64}}@)){_LETTERS})*+"
 _PLACE = r"""(?:\b[a-z][a-z0-9]{1,15}://|(?<![\w./<])[~.]{0,2}/)[^\s"'<>`]*[\w/=]"""
-_WORD = re.compile(rf"(?P<place>{_PLACE})|{_JOINED}|\S")
-_PART = re.compile(_JOINED)
+_WORD = rf"(?P<place>{_PLACE})|{_JOINED}|\S"  # Slow to compile, so that is left to its first use.
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _MARKS_ALONE = re.compile(r"""(?<![^\s"'`\0])[^\w\s"'`\0]++(?![^\s"'`\0])""")
 _DECIMAL = re.compile(r"\d+\.\d+")
@@ -37,8 +36,8 @@ def words_in_source(text: str) -> bytes:
     """JSON is read as its keys and values. The parts of a URL or a path count too, as the id in /orders/7 does."""
     parsed = parsed_if_json(text) if text.lstrip()[:1] in ("{", "[", '"') else text
     plain = _cut(_folded(_cut(_GAP.join(leaves_of(parsed, with_keys=True)))))  # Folding can lengthen a text.
-    found = list(_WORD.finditer(plain))
-    parts = [part for each in found if each.lastgroup for part in _PART.findall(each[0])]
+    found = list(re.finditer(_WORD, plain))
+    parts = [part for each in found if each.lastgroup for part in re.findall(_JOINED, each[0])]
     parts += [number.replace(",", "") for number in _GROUPED_NUMBER.findall(plain)]
     parts += map(_as_one_word, _MARKS_ALONE.findall(plain))
     return _hashed([*(each[0] for each in found), *(word for part in parts for word in (_GAP, part))])
@@ -54,7 +53,7 @@ def words_of_value(value: str) -> bytes:
     plain = _folded(value.replace(_GAP, "\ufffd")).strip()
     if _MARKS_ALONE.fullmatch(plain):  # The path "." is not the end of a sentence, nor "/" the middle of "and/or".
         return _hash(_as_one_word(plain))
-    return _hashed([each[0] for each in _WORD.finditer(plain.removeprefix("#"))])
+    return _hashed([each[0] for each in re.finditer(_WORD, plain.removeprefix("#"))])
 
 
 def leaves_of(value: Any, with_keys: bool = False) -> Iterator[str]:

@@ -57,7 +57,8 @@ def check_path_pattern(written: str) -> None:
     if re.search(r"\{.*,.*\}|, ", written):
         raise ValueError(f'"{written}" is not one path. List several as [first, second].')
     try:
-        re.compile(_segment_expression(as_glob(written)))
+        if "[" in written:
+            re.compile(_segment_expression(as_glob(written)))
     except re.error:
         raise ValueError(f'"{written}" has a [...] that can match nothing.') from None
     first = written.partition("/")[0]

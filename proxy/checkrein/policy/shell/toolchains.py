@@ -50,6 +50,7 @@ _SECOND_FIELD = r"\{\ ?print\ \$2\ ?\}"
 _LOCATION = (
     rf"(grep\ \^?Location:?\ \|\ (cut\ -d\ +-f\ ?2|awk\ {_SECOND_FIELD})|awk\ /\^?Location:?/\ ?{_SECOND_FIELD})"
 )
+# These and _SETUP are slow to compile and seldom needed, so that is left to their first use.
 _OUTPUTS = {
     _FOLDER: rf"""
         go\ env\ GO(PATH|ROOT|BIN|MODCACHE|CACHE) | go\ list(\ -m)?\ -f\ \{{\{{\ ?\.Dir\ ?\}}\}}\ [\w./@-]+
@@ -94,11 +95,9 @@ _OUTPUTS = {
         | python[\d.]*\ -c\ import\ socket.*print\(\w+\.getsockname\(\)\[1\]\)(;\ ?\w+\.close\(\))?
     """,
 }
-_COMPILED_OUTPUTS = [(re.compile(command, re.VERBOSE), output) for output, command in _OUTPUTS.items()]
 
 # What these print sets up a shell for a toolchain, as sourcing a virtual environment's `activate` does.
-_SETUP = re.compile(
-    r"""
+_SETUP = r"""
       (pyenv|rbenv|nodenv|goenv|jenv|plenv|phpenv)\ (virtualenv-)?init(\ (-|--path|--no-rehash|bash|zsh))*
     | (fnm|opam|mise|rtx)\ (config\ )?env(\ (--[\w-]+(=[\w.]+)?|-s|bash|zsh))*
     | (mise|rtx)\ (activate|hook-env)(\ (--shims|-s|bash|zsh))* | direnv\ (hook|export)\ (bash|zsh)
@@ -107,9 +106,7 @@ _SETUP = re.compile(
     | poetry\ env\ activate | pdm\ venv\ activate(\ [\w-]+)? | luarocks\ path(\ --bin)? | ssh-agent(\ -s)?
     | minikube(\ -p\ [\w-]+)?\ docker-env(\ -u)? | (starship|zoxide)\ init\ (bash|zsh) | dircolors(\ -b)?
     | (kubectl|helm|gh|docker|npm)\ completion(\ -s)?(\ (bash|zsh))?
-    """,
-    re.VERBOSE,
-)
+"""
 
 
 def usual_value(variable: str) -> str:
@@ -145,11 +142,11 @@ def usual_output(pipeline: list[list[str]]) -> str:
     ):
         return UNKNOWN
     line = " | ".join(map(_as_line, pipeline))
-    return next((output for command, output in _COMPILED_OUTPUTS if command.fullmatch(line)), UNKNOWN)
+    return next((output for output, command in _OUTPUTS.items() if re.fullmatch(command, line, re.VERBOSE)), UNKNOWN)
 
 
 def prints_shell_setup(words: list[str]) -> bool:
-    return bool(_SETUP.fullmatch(_as_line(words)))
+    return bool(re.fullmatch(_SETUP, _as_line(words), re.VERBOSE))
 
 
 def _as_line(words: list[str]) -> str:

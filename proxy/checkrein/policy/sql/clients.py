@@ -17,7 +17,7 @@ _IN_MEMORY = re.compile(r"|:memory:\w*|file::memory:.*|file:.*[?&]mode=memory(&.
 _OPENS_A_DATABASE = re.compile(r"\battach\b|^\s*\.open\b", re.IGNORECASE | re.MULTILINE)
 
 
-class Client(BaseModel, frozen=True, extra="forbid"):
+class Client(BaseModel, frozen=True, extra="forbid", defer_build=True):
     dialect: str | None = None
     subcommands: _Words = ()
     options: _Words = ()
