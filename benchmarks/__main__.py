@@ -1,11 +1,27 @@
 import argparse
 import resource
 
-from . import checks, console, context, edits, growth, peers, sandbox, setups, snapshots, verdicts, waiting
+from . import (
+    checks,
+    console,
+    context,
+    edits,
+    growth,
+    peers,
+    sandbox,
+    setups,
+    snapshots,
+    startup,
+    translation,
+    verdicts,
+    waiting,
+)
 
 PARTS = {
     "peers": peers.report,
     "setups": setups.report,
+    "translation": translation.report,
+    "startup": startup.report,
     "growth": growth.report,
     "soak": growth.soak,
     "waiting": waiting.report,

@@ -48,16 +48,18 @@ def bare(provider):
 
 
 @contextmanager
-def checkrein(provider, policy=CODING_AGENT, store=None, upstream=None, sidecar=None):
+def checkrein(provider, policy=CODING_AGENT, store=None, upstream=None, sidecar=None, traces=True, python=None):
     port, admin_port = free_ports(2)
     with tempfile.TemporaryDirectory() as scratch:
-        (policy_file := Path(scratch, "policy.yaml")).write_text(f"version: 1\n{policy}\n")
-        command = [PROXY_PYTHON, "-m", "checkrein", "serve", "--policy", policy_file]
+        command = [python or PROXY_PYTHON, "-m", "checkrein", "serve"]
+        if policy is not None:
+            (policy_file := Path(scratch, "policy.yaml")).write_text(f"version: 1\n{policy}\n")
+            command += ["--policy", policy_file]
         command += ["--upstream", upstream or provider.url, *(["--sidecar", sidecar] if sidecar else [])]
         command += ["--port", port, "--admin-port", admin_port, "--store", store or Path(scratch, "bench.db")]
         env = {"CHECKREIN_ADMIN_TOKEN": TOKEN, "HOME": scratch, "XDG_DATA_HOME": scratch}
-        # Spans leave often enough to be charged to the round that made them.
-        env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": f"{provider.url}/otlp", "OTEL_BSP_SCHEDULE_DELAY": "1000"}
+        if traces:  # Spans leave often enough to be charged to the round that made them.
+            env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": f"{provider.url}/otlp", "OTEL_BSP_SCHEDULE_DELAY": "1000"}
         with serving(command, port, admin_port, env) as server:
             yield server
 
@@ -81,16 +83,19 @@ def install_litellm():
 
 
 @contextmanager
-def litellm(provider):
+def litellm(provider, models=None, guardrail=True):
+    """`models` has litellm's model for each name that requests use."""
     (port,) = free_ports(1)
-    model = {"model": "openai/gpt-5.4", "api_base": f"{provider.url}/v1", "api_key": "none"}
+    address = {"api_base": f"{provider.url}/v1", "api_key": "none"}
     rules = [{"id": "no-deletes", "tool_name": "^delete_.*$", "decision": "deny"}]
-    guardrail = {"guardrail": "tool_permission", "mode": "post_call", "default_on": True}
+    permission = {"guardrail": "tool_permission", "mode": "post_call", "default_on": True}
+    permission |= {"rules": rules, "default_action": "allow"}
     settings = {
-        "model_list": [{"model_name": "gpt-5.4", "litellm_params": model}],
-        "guardrails": [
-            {"guardrail_name": "tools", "litellm_params": guardrail | {"rules": rules, "default_action": "allow"}}
+        "model_list": [
+            {"model_name": name, "litellm_params": {"model": model, **address}}
+            for name, model in (models or {"gpt-5.4": "openai/gpt-5.4"}).items()
         ],
+        "guardrails": [{"guardrail_name": "tools", "litellm_params": permission}] if guardrail else [],
         "general_settings": {"master_key": TOKEN},
     }
     with tempfile.TemporaryDirectory() as scratch:

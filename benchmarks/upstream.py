@@ -7,6 +7,7 @@ import asyncio
 import re
 import sys
 import time
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
@@ -23,6 +24,7 @@ from .workloads import CALLED_TOOL, COMMAND, NONCE, SIDECAR_SECONDS, STAMP, WORK
 
 THE_CALL = replace(call(CALLED_TOOL, command=COMMAND), pieces=1)
 BY_NAME = {workload.name.encode(): workload for workload in WORKLOADS}
+REQUESTS_BY_DIALECT = Counter()
 
 
 @cache
@@ -46,7 +48,9 @@ def prepared_reply(dialect, workload):
 
 async def answer(request):
     workload = BY_NAME[re.search(rb"reply-as-(\w+)", await request.read())[1]]
-    chunks = prepared_reply(dialect_of("POST", request.raw_path).NAME, workload)
+    dialect = dialect_of("POST", request.raw_path).NAME
+    REQUESTS_BY_DIALECT[dialect] += 1
+    chunks = prepared_reply(dialect, workload)
     nonce, stamp, token = NONCE.encode(), STAMP.encode(), new_token().encode()
     if not workload.events:
         return web.Response(body=chunks[0].replace(nonce, token), content_type="application/json")
@@ -68,6 +72,10 @@ async def allow_slowly(request):
     return web.json_response({"result": {"verdict": "allow"}})
 
 
+async def count_requests(request):
+    return web.json_response(REQUESTS_BY_DIALECT)
+
+
 def main(port):
     exports = []
 
@@ -80,6 +88,7 @@ def main(port):
 
     app = web.Application(client_max_size=2**26)
     app.add_routes([web.get("/readyz", count_exports), web.post("/otlp/v1/traces", collect)])
+    app.add_routes([web.get("/dialects", count_requests)])
     app.add_routes([web.post("/sidecar", allow_slowly), web.post("/{path:.*}", answer)])
     web.run_app(app, host="127.0.0.1", port=int(port), backlog=2048, access_log=None, loop=uvloop.new_event_loop())
 
