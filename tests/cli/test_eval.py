@@ -196,6 +196,26 @@ def test_every_dialect_is_judged_with_nothing_recorded(name, serve, provider, ma
     assert "on its way" not in repr(proxy.events())
 
 
+def test_a_change_in_the_policy_of_the_agents_team_or_in_the_baseline_is_named(serve, provider, tmp_path):
+    team, company = tmp_path / "team.yaml", tmp_path / "company.yaml"
+    team.write_text("version: 1\ndefault: allow")
+    company.write_text("version: 1\ndefault: allow\nrecord: none")
+    write_tasks(tmp_path, "hello")
+    first = serve(teams={"support": {"policy": str(team)}})
+    evaluate(first, tmp_path, "--save", "saved.json", KEY=first.new_key("ci", team="support"))
+    was = first.admin("/api/policy?team=support").json()
+    team.write_text(f"version: 1\n{NO_DELETES}")
+    second = serve(teams={"support": {"policy": str(team)}}, baseline=str(company))
+
+    result = evaluate(second, tmp_path, "--against", "saved.json", KEY=second.new_key("ci", team="support"))
+
+    now = second.admin("/api/policy?team=support").json()
+    assert result.stdout.splitlines()[4:] == [
+        f"the policy changed: revision {was['revision']} became {now['revision']}",
+        f"the baseline policy changed: revision none became {now['baseline']['revision']}",
+    ]
+
+
 def test_drift_is_named_against_a_baseline_from_another_folder_and_store(serve, provider, tmp_path):
     here, there, baseline = tmp_path / "here", tmp_path / "there", tmp_path / "baseline.json"
     write_tasks(here, "kept", "dropped")

@@ -1,10 +1,17 @@
 """Amounts as a person reads them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 
 def count(number: float, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """As in "a, b and 3 more"."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed
 
 
 def duration_in_words(seconds: float) -> str:

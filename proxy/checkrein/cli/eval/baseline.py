@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -37,7 +38,8 @@ class TaskFigures(Section):
 
 class Baseline(Section):
     version: Annotated[Count, Field(ge=1, le=1)]
-    policy_revision: str
+    policy_revision: str  # Empty if no attempt reached the proxy.
+    baseline_revision: str = ""  # Of the proxy's --baseline, if it has one.
     tasks: Annotated[list[TaskFigures], BeforeValidator(listed)]
     tool_sets: dict[str, dict[str, str]]  # Tasks mostly have the same tools, so each set is written once.
 
@@ -48,7 +50,14 @@ class Baseline(Section):
             tools = dict(sorted(tool for each in attempts for tool in each.tools.items()))
             tasks.append(_figures(attempts, tool_set=digest(json.dumps(tools))))
             tool_sets[tasks[-1].tool_set] = tools
-        return cls(version=1, policy_revision=results.policy_revision, tasks=tasks, tool_sets=tool_sets)
+        policies = results.policies.values()
+        return cls(
+            version=1,
+            policy_revision=_revisions(policies),
+            baseline_revision=_revisions(each["baseline"] for each in policies if each["baseline"]),
+            tasks=tasks,
+            tool_sets=tool_sets,
+        )
 
     def as_file(self) -> bytes:
         return json.dumps(self.model_dump(), indent=2, ensure_ascii=False).encode() + b"\n"
@@ -82,6 +91,10 @@ def _figures(attempts: list[Attempt], tool_set: str) -> TaskFigures:
         system_prompts=sorted({prompt for each in attempts for prompt in each.system_prompts}),
         tool_set=tool_set,
     )
+
+
+def _revisions(policies: Iterable[Json]) -> str:
+    return ", ".join(sorted({each["revision"] for each in policies}))
 
 
 def _served_model(run: Json) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from checkrein.cli.eval.baseline import Baseline, TaskFigures
 from checkrein.cli.eval.results import Results
 from checkrein.cli.tables import as_table
-from checkrein.core.figures import count
+from checkrein.core.figures import count, first_few
 from checkrein.core.text import printable
 from checkrein.runs.costs import cost_in_words, least_known
 
@@ -66,8 +66,15 @@ def _changes(results: Results, now: Baseline, before: Baseline) -> Iterator[str]
         tasks_by_change["only in the baseline"] = sorted(gone)
     for change, ids in tasks_by_change.items():
         yield f"{change} ({count(len(ids), 'task')}: {_names(ids)})"
+    if before.policy_revision and now.policy_revision:
+        yield from _changes_of_policy(before, now)
+
+
+def _changes_of_policy(before: Baseline, now: Baseline) -> Iterator[str]:
     if before.policy_revision != now.policy_revision:
         yield f"the policy changed: revision {before.policy_revision} became {now.policy_revision}"
+    if (was := before.baseline_revision or "none") != (revision := now.baseline_revision or "none"):
+        yield f"the baseline policy changed: revision {was} became {revision}"
 
 
 def _changes_of_task(old: TaskFigures, new: TaskFigures) -> Iterator[str]:
@@ -96,5 +103,4 @@ def _drift(before: Baseline, old: TaskFigures, now: Baseline, new: TaskFigures) 
 
 
 def _names(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(names, _MOST_NAMED)

@@ -38,8 +38,8 @@ class CutShort(NamedTuple):
 class Results:
     tasks: list[Task]
     repeat: int
-    policy_revision: str
     attempts: list[Attempt] = field(default_factory=list)
+    policies: dict[str, Json] = field(default_factory=dict)  # As the admin API shows them, by the agent's key or "".
     cut_short: CutShort | None = None  # Why some attempts were not made.
 
     def attempts_at(self, task: Task) -> list[Attempt]:

@@ -43,7 +43,7 @@ class Runner:
         """What has been paid for is returned even if the rest cannot be run."""
         if (self._admin.health() or {}).get("api_version", 1) < _API_VERSION_WITH_TASKS:
             raise SetupError("The proxy that is serving is too old for eval. Restart it, or give --policy.")
-        results = Results(tasks, repeat, self._admin.policy_revision())
+        results = Results(tasks, repeat)
         with self._stop:
             try:
                 self._make_attempts(results)
@@ -64,6 +64,12 @@ class Runner:
             if not self._stop.number:
                 results.attempts.append(attempt)
                 _show_attempt(label, attempt)
+                self._note_policies(results, attempt)
+
+    def _note_policies(self, results: Results, attempt: Attempt) -> None:
+        """Only a run shows which key the agent has, and so whether its own policy or its team's applies."""
+        for key in {run["key"] for run in attempt.runs} - results.policies.keys():
+            results.policies[key] = self._admin.get("policy", key=key, period="1h")
 
     def _attempt(self, task: Task, number: int, session: str) -> Attempt:
         time_limit = self._admin.post("sessions", session, "task", accept=task.condition)["time_limit"]
