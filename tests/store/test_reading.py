@@ -216,6 +216,8 @@ def test_a_store_of_the_first_release_reads_as_it_will_after_its_upgrade_and_is_
 
     before = read()
     assert cli.json("audit", "--store", new_store, "--since", "7d", "--action", "key") == []
+    assert "verdicts would change" in cli("policy", "replay", "pack:read-only", "--store", new_store).stdout
+    assert "seen-tools" in cli("policy", "suggest", "--all", "--store", new_store).stdout
 
     with connect(new_store) as db:
         assert "priced" not in [column[0] for column in db.execute("SELECT * FROM runs").description]

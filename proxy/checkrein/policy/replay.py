@@ -48,10 +48,8 @@ def replay(policy: Policy, runs: Iterable[StoredRun]) -> Iterator[Replayed]:
     histories: defaultdict[str, SessionHistory] = defaultdict(SessionHistory)
     memories: defaultdict[str, ImaginedMemory] = defaultdict(lambda: ImaginedMemory(policy))
     for run in runs:
-        history, progress = (
-            histories[run.session],
-            _Progress(RunFacts(run.id, run.name, run.session, key=run.key, team=run.team)),
-        )
+        history = histories[run.session]
+        progress = _Progress(RunFacts(run.id, run.name, run.session, key=run.key, team=run.team))
         history.workspace = run.workspace
         for event in run.events:
             if replayed := _follow(event, policy, history, memories[run.session], progress):
@@ -76,9 +74,8 @@ def _follow(
             progress.facts = facts._replace(tokens=tokens, usd=facts.usd + (data["usd"] or 0))
         case EventType.CALL_PROPOSED:
             progress.proposed[key] = event
-        case EventType.CALL_DECIDED if not earlier and data["rules"] != [
-            SANDBOX_RULE
-        ]:  # That is no rule of the policy.
+        # A sandbox's denial comes from no rule of the policy.
+        case EventType.CALL_DECIDED if not earlier and data["rules"] != [SANDBOX_RULE]:
             proposal = progress.proposed.pop(key).data
             fault = data["reason"] if data["rules"] == [UNREADABLE_RULE] else ""
             source = Source(proposal.get("source", Source.NATIVE))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,7 +84,7 @@ def _stored_runs(
 ) -> "tuple[Settings, Iterator[StoredRun]]":
     from checkrein.policy.replay import StoredRun
     from checkrein.server.settings import read_settings
-    from checkrein.store.opening import open_store
+    from checkrein.store.opening import read_store
     from checkrein.store.run_filter import RunFilter
     from checkrein.store.sessions import SessionNote
 
@@ -94,7 +93,7 @@ def _stored_runs(
         raise SetupError(f"There is no store at {path}. Give the one that the proxy uses with --store.")
 
     def runs() -> Iterator[StoredRun]:
-        with closing(open_store(settings.store_location)) as opened, opened.session() as repo:
+        with read_store(settings.store_location) as repo:
             for run in reversed(repo.matching_runs(RunFilter(**filters), limit, None)):
                 folder = workspace or repo.note(run.conversation, SessionNote.WORKSPACE) or ""
                 events = repo.events(run.id, 0, run.seq)
