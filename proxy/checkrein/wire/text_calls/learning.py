@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from checkrein.core.text_formats import NAME, Family, TextFormat
 from checkrein.core.yamlfile import load_own_data
-from checkrein.wire.text_calls import code_examples, examples, named_examples, signs
+from checkrein.wire.text_calls import code_examples, json_examples, line_examples, named_examples, signs, tag_examples
 from checkrein.wire.text_calls.declared import declared_in, functions_in
 from checkrein.wire.text_calls.prompts import AgentPrompt
 from checkrein.wire.text_calls.protocol import Aside, TextProtocol
@@ -17,11 +17,11 @@ from checkrein.wire.text_calls.syntax import TextTool
 # The surest signs come first.
 _OF_NAMED_CALLS = (
     code_examples.code_with_final_answer,
-    examples.lines_with_input,
-    examples.tags,
-    examples.json_object,
-    examples.json_keyed_by_tool,
-    examples.lines_alone,
+    line_examples.lines_with_input,
+    tag_examples.tags,
+    json_examples.json_object,
+    json_examples.json_keyed_by_tool,
+    line_examples.lines_alone,
     code_examples.bare_calls,
     named_examples.around_a_tool,
 )

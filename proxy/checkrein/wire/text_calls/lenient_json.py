@@ -3,13 +3,12 @@
 import ast
 import json
 import math
-import operator
 import re
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from checkrein.wire.text_calls.arithmetic import operate
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 
 MAX_DEPTH = 60
@@ -23,19 +22,6 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-}
 
 
 class Parsed(NamedTuple):
@@ -106,21 +92,6 @@ def quoted_pairs(text: str) -> dict[str, str]:
     """The last resort of some parsers, which keeps only the keys whose values are in quotes."""
     double_quoted = re.sub(r"\B'|'\B", '"', text)
     return {pair[1]: pair[2] for pair in re.finditer(r'"(\w++)":\s*+"([^"]*+)"', double_quoted)}
-
-
-def operate(op: ast.AST, *operands: Any) -> int | float:
-    """One operation on numbers of ordinary size. Raises ValueError for anything else."""
-    if not all(type(each) in (int, float) and abs(each) < 1e30 for each in operands):
-        raise ValueError("an operand is not an ordinary number")
-    if isinstance(op, ast.Pow) and abs(operands[1]) > 100:
-        raise ValueError("the power is too large")
-    try:
-        result = _OPERATORS[type(op)](*operands)
-    except (KeyError, TypeError, ArithmeticError) as error:
-        raise ValueError("it cannot be worked out") from error
-    if not isinstance(result, int | float) or not abs(result) < 1e30:
-        raise ValueError("the result is not an ordinary number")
-    return result
 
 
 def _as_json(kind: str | None, written: str) -> str:

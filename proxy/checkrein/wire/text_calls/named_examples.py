@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from checkrein.core.text_formats import NAME, TextFormat
-from checkrein.wire.text_calls.examples import format_of_lines, format_of_tags
+from checkrein.wire.text_calls.line_examples import format_of_lines
 from checkrein.wire.text_calls.prompts import AgentPrompt
+from checkrein.wire.text_calls.tag_examples import format_of_tags
 
 _TOOL = r"(?P<tool>[\w.-]{1,100}+)"
 _IN_AN_ATTRIBUTE = re.compile(

@@ -15,6 +15,7 @@ from checkrein.core.calls import Call
 from checkrein.core.text import digest, printable
 from checkrein.core.text_formats import COMPUTED, IN_CODE, IN_LOOP, computed
 from checkrein.wire.text_calls import lenient_json
+from checkrein.wire.text_calls.arithmetic import operate
 from checkrein.wire.text_calls.bounds import MAX_CALLS, TooMuchError, WorkLeft
 from checkrein.wire.text_calls.syntax import TextTool, text_call
 
@@ -39,7 +40,7 @@ class CallWalker:
         work: WorkLeft,
         names_are_text: bool = False,
     ) -> None:
-        self._tools, self._final_tools, self._allowance = tools, final_tools, work
+        self._tools, self._final_tools, self._work = tools, final_tools, work
         self._names_are_text = names_are_text
         # An approval is for the same arguments, so an unknown value says which code it belongs to.
         self._code_id = digest(code.strip())[:8]
@@ -155,7 +156,7 @@ class CallWalker:
 
     def _value(self, node: ast.expr, is_kept: bool = True) -> Any:
         """`is_kept` is false where a list or an object is only looked at, so that it cannot be changed later."""
-        self._allowance.step()
+        self._work.step()
         match node:
             case ast.Constant(value=str() | bool() | None as constant):
                 return constant
@@ -221,7 +222,7 @@ class CallWalker:
         return str(self._value(part))
 
     def _text(self, node: ast.expr, parts: list[str]) -> str:
-        self._allowance.scan(size := sum(map(len, parts)))
+        self._work.scan(size := sum(map(len, parts)))
         return "".join(parts) if size <= _MAX_TEXT else self._unknown(node)
 
     def _operate(self, node: ast.expr, op: ast.AST, *operands: Any) -> Any:
@@ -229,7 +230,7 @@ class CallWalker:
         if is_text and isinstance(op, ast.Add):
             return self._text(node, list(operands))
         try:
-            return lenient_json.operate(op, *operands)
+            return operate(op, *operands)
         except ValueError:
             return self._unknown(node)
 
@@ -324,7 +325,7 @@ class CallWalker:
 
     def _plain(self, value: Any, depth: int = 0) -> Any:
         """A copy in JSON's own types."""
-        self._allowance.scan(len(value) if isinstance(value, str) else 0)
+        self._work.scan(len(value) if isinstance(value, str) else 0)
         if depth > lenient_json.MAX_DEPTH:
             raise TooMuchError
         if isinstance(value, dict):
@@ -335,7 +336,7 @@ class CallWalker:
 
     def _walk(self, node: ast.AST) -> list[ast.AST]:
         nodes = list(ast.walk(node))
-        self._allowance.step(len(nodes))
+        self._work.step(len(nodes))
         return nodes
 
 
