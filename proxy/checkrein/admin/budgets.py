@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Literal, NamedTuple
 
+from checkrein.admin.keyring import live_agent_keys
 from checkrein.core.jsontext import Json
 from checkrein.core.periods import Period
 from checkrein.core.usage import Priced
@@ -68,6 +69,6 @@ class BudgetReader:
 
 def budgets_in_use(repo: Repository, teams: Mapping[str, Team], now: float) -> list[BudgetUse]:
     """Of every team, and of every agent's key that still works."""
-    keys = [key for key in repo.all_keys() if key.is_live(now) and not key.is_approver]
+    keys = live_agent_keys(repo, now)
     budgets = BudgetReader(repo, now)
     return [*map(budgets.of, teams.values()), *map(budgets.of, keys)]

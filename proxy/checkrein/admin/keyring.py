@@ -40,3 +40,7 @@ class Keyring:
     def _find_by_hash(self, hash: str) -> Key | None:
         key = self._by_hash.get(hash)
         return key if key and key.accepts(hash, time.time()) else None
+
+
+def live_agent_keys(repo: Repository, now: float) -> list[Key]:
+    return [key for key in repo.all_keys() if key.is_live(now) and not key.is_approver]

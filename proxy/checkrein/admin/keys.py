@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from checkrein.admin.api.models import CreatedKeyReply, KeyReply
+from checkrein.admin.api.key_models import CreatedKeyReply, KeyReply
 from checkrein.admin.budgets import BudgetReader
 from checkrein.admin.key_requests import BUDGET_UNITS, KeyChange, KeyRotation, NewKey
 from checkrein.core.errors import SetupError

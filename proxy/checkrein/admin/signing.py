@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, Signer, URLSafeSerializer
 
+from checkrein.core.periods import DAY
+
 LINK_SECONDS = 3600
-COOKIE_SECONDS = 7 * 24 * 3600
+COOKIE_SECONDS = 7 * DAY
 
 
 class Ticket(NamedTuple):

@@ -33,6 +33,10 @@ def dumps(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
+def dumps_unless_text(value: Any) -> str:
+    return value if isinstance(value, str) else dumps(value).decode()
+
+
 def loads_strictly(raw: str) -> Any:
     """Parse JSON that has one possible reading, or raise ValueError."""
     try:

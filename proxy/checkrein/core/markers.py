@@ -16,5 +16,5 @@ MARKER = re.compile(
 
 def has_marker(value: Any) -> bool:
     """Whether a marker appears anywhere in a JSON value."""
-    text = value if isinstance(value, str) else jsontext.dumps(value).decode()
+    text = jsontext.dumps_unless_text(value)
     return ("[checkrein" in text or " cut" in text) and bool(MARKER.search(text))

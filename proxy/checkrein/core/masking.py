@@ -113,12 +113,7 @@ class Masker:
         spans += [match.span() for pattern in self._custom for match in pattern.finditer(text) if match[0]]
         for kind in self._kinds:
             spans += find_personal_data(text, kind)
-        merged: list[Span] = []
-        for start, end in sorted(spans):
-            if merged and start <= merged[-1][1]:
-                start, end = merged[-1][0], max(end, merged.pop()[1])
-            merged.append((start, end))
-        return merged
+        return merge_spans(spans)
 
     def find_again(self, text: str) -> list[Span]:
         """`find`, for a text that comes with every request of a conversation."""
@@ -171,6 +166,16 @@ def _pem_body_spans(text: str, opening_end: int) -> list[Span]:
         at = line.end()
         spans.append((start, at))
     return spans
+
+
+def merge_spans(spans: list[Span]) -> list[Span]:
+    """In order, with those that overlap or touch joined."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
 
 
 def mask_spans(text: str, spans: Sequence[Span]) -> str:

@@ -193,10 +193,13 @@ class ToolLists(Section):
 
 
 def _check_model_name(written: str) -> str:
-    upstream, _, model = written.partition("/")
-    if not (upstream.strip() and model.strip()):
-        raise ValueError("write the model as UPSTREAM/MODEL, as in openai/gpt-4o-mini.")
+    upstream, _, name = written.partition("/")
+    if not (upstream and name and written.isprintable()) or " " in written:
+        raise ValueError(f'"{written}" is not UPSTREAM/MODEL, as in openai/gpt-4o-mini.')
     return written
+
+
+ModelName = Annotated[str, AfterValidator(_check_model_name)]
 
 
 class Context(Section):
@@ -204,7 +207,7 @@ class Context(Section):
     """Past this many input tokens, results that the model has used are replaced by a line each."""
     summarize_above: Annotated[Count, Field(ge=1)] | None = None
     """Past this many input tokens, the oldest turns are replaced by a summary."""
-    summary_model: Annotated[str, AfterValidator(_check_model_name)] | None = None
+    summary_model: ModelName | None = None
     """The model that writes summaries, as UPSTREAM/MODEL. The agent's own unless set."""
     summary_timeout: Annotated[Seconds, Field(gt=0)] = 60
     """How long a request waits for its summary before it goes on without one. 60s unless set."""

@@ -76,11 +76,11 @@ def _matches_narrowly(pattern: str, name: str) -> bool:
     for split in _splits(name):
         if not (_is_spelled(tool, split.tool) and _is_the_server(server, split.server)):
             continue
-        if _has_wildcard(server) and not (split.has_prefix and (split.is_certain or split.server.isalnum())):
+        if has_wildcard(server) and not (split.has_prefix and (split.is_certain or split.server.isalnum())):
             continue
         # `db_admin_drop` may belong to a server named db_admin, while `db_list_tables` hardly belongs to db_list.
         starts_a_tool = split.tool.isalnum() or _VERB.match(split.tool) or split.tool.startswith(f"{split.server}_")
-        if split.is_certain or starts_a_tool or not _has_wildcard(tool[:1]):
+        if split.is_certain or starts_a_tool or not has_wildcard(tool[:1]):
             return True
     return False
 
@@ -147,5 +147,5 @@ def _replaced(glob: str, characters: str) -> str:
     return re.sub(rf"(\[[^\]]+\])|{characters}", lambda found: found[1] or "_", glob, flags=re.ASCII)
 
 
-def _has_wildcard(glob: str) -> bool:
-    return any(char in glob for char in "*?[")
+def has_wildcard(glob: str) -> bool:
+    return "*" in glob or "?" in glob or "[" in glob

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from checkrein.core.calls import Effect
+from checkrein.core.policy_keys import ModelName
 from checkrein.core.sections import ANY_CASE, Count, Seconds
 from checkrein.policy.rule_schema import AnyRule, Labels
 
@@ -18,13 +19,6 @@ class Of(StrEnum):
     RESULT = "result"
     CALL = "call"
     ANSWER = "answer"
-
-
-def _model(written: str) -> str:
-    upstream, _, name = written.partition("/")
-    if not (upstream and name and written.isprintable()) or " " in written:
-        raise ValueError(f'"{written}" is not UPSTREAM/MODEL, as in openai/gpt-4o-mini.')
-    return written
 
 
 def _url(written: str) -> str:
@@ -39,9 +33,6 @@ def _url(written: str) -> str:
     if parts.username or parts.password:
         raise ValueError("the URL has a password in it, which is not supported.")
     return written
-
-
-ModelName = Annotated[str, AfterValidator(_model)]
 
 
 class Check(AnyRule):

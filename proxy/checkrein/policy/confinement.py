@@ -4,21 +4,18 @@ import posixpath
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
-from itertools import takewhile
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from checkrein.core.calls import Call, Effect
-from checkrein.policy.actions.marks import HOME, has_glob, has_unknown, shown
+from checkrein.policy.actions.marks import HOME, has_unknown, shown
 from checkrein.policy.actions.model import Action, Kind
-from checkrein.policy.actions.paths import SPARES_CONTENT
+from checkrein.policy.actions.paths import SPARES_CONTENT, fixed_part, is_within, parents
 from checkrein.policy.patterns.globs import ANY_DEPTH, paths_overlap
 from checkrein.policy.patterns.paths import CONTAINER, CONTENT, PathPatterns, Site, spellings
-from checkrein.policy.patterns.selection import KINDS_BY_KEY
+from checkrein.policy.patterns.selection import KINDS_BY_KEY, PATH_KEYS
 from checkrein.policy.rules import ActiveRule
-
-PATH_KEYS = ("reads", "writes", "deletes")
 
 # Only a rule that is for every tool names this one.
 _UNNAMED_TOOL = Call("", "\0", {})
@@ -202,21 +199,6 @@ def globs_of(pattern: str, site: Site, homes: tuple[str, ...]) -> list[str]:
         sites = [site]
     with_contents = not pattern.startswith(CONTENT)
     return list(dict.fromkeys(glob or "/" for each in sites for glob in spellings(bare, each, with_contents)))
-
-
-def fixed_part(glob: str) -> str:
-    """The folders before the first wildcard."""
-    return "/".join(takewhile(lambda segment: not has_glob(segment), glob.split("/"))) or "/"
-
-
-def parents(path: str) -> Iterator[str]:
-    """From the nearest to the root."""
-    while len(path) > 1:
-        yield (path := path.rpartition("/")[0] or "/")
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def _refuses(mount: Mount, kind: Kind) -> bool:

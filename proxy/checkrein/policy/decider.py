@@ -5,24 +5,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from checkrein.core import jsontext
 from checkrein.core.calls import Call, Effect, Source, ToolName, Verdict
 from checkrein.core.jsontext import Json
 from checkrein.core.masking import Masker
 from checkrein.core.policy_keys import Outputs
-from checkrein.core.text import printable
-from checkrein.core.text_formats import COMPUTED
 from checkrein.core.tool_patterns import MCP, server_and_tool
 from checkrein.policy.actions.model import Kind
+from checkrein.policy.answers import answer_variables
 from checkrein.policy.check_schema import Of
 from checkrein.policy.checks import ActiveCheck
 from checkrein.policy.conditions import FactLookup, RunFacts, Scope
 from checkrein.policy.connections import read_connection
 from checkrein.policy.inference import ANY_SHAPE
 from checkrein.policy.inputs import PolicyInput
-from checkrein.policy.json_schemas import UncheckableError
+from checkrein.policy.labels import has_its_label
 from checkrein.policy.memory.facts import FactEntry, KeptFacts, UncountableError, additions_of, look_up, with_additions
 from checkrein.policy.memory.schema import Grounded
 from checkrein.policy.own_text.calls import writes_marker
@@ -271,47 +269,17 @@ class Policy:
         return by_a_rule or any(each.effect and each.enforced for each in self.checks_of(Of.MESSAGE))
 
     def answer_demand(self, key: str) -> str:
-        """What the check under this key asks for, in words for the model."""
-        checks = self.settings.answer
-        if key == "answer.json_schema" and checks.json_schema:
-            return f"It must be JSON alone, and fit this schema: {printable(checks.json_schema.source, 4000)}"
-        return f"It must meet this CEL condition: {checks.accept and checks.accept.source}"
+        return self.settings.answer.demand(key)
 
     def answer_fault(
         self, text: str, run: RunFacts, called: list[str], succeeded: list[str], kept: KeptFacts
     ) -> tuple[str, str] | None:
-        """The key of the check that a final answer fails, and how."""
-        checks = self.settings.answer
-        is_computed = COMPUTED.search(text) is not None  # Code works it out, after the reply has been released.
-        if is_computed and checks.json_schema:
-            return "answer.json_schema", "code computes it, so it cannot be checked; write it out in full"
-        if checks.json_schema:
-            try:
-                parsed = jsontext.loads_strictly(text)
-            except ValueError:
-                return "answer.json_schema", "it is not JSON"
-            try:
-                if fault := checks.json_schema.fault_in(parsed):
-                    return "answer.json_schema", fault
-            except UncheckableError as error:
-                return "answer.json_schema", str(error)
-        known = None if is_computed else text
-        if checks.accept and not (
-            met := checks.accept.evaluate(self.answer_scope(known, run, called, succeeded, kept))
-        ):
-            return "answer.accept", "the condition " + ("could not be evaluated" if met is None else "is not met")
-        return None
+        return self.settings.answer.fault_in(text, lambda known: self.answer_scope(known, run, called, succeeded, kept))
 
     def answer_scope(
         self, text: str | None, run: RunFacts, called: list[str], succeeded: list[str], kept: KeptFacts
     ) -> Scope:
-        """What a condition on an answer sees. With no text, one that needs it cannot be evaluated."""
-        written: dict[str, Any] = {"run.called": called, "run.succeeded": succeeded}
-        if text is not None:
-            written["answer"] = text
-            with suppress(ValueError):
-                written["json"] = jsontext.loads_strictly(text)
-        return Scope(run, lambda: written, self.lookup_for_answers(kept))
+        return Scope(run, partial(answer_variables, text, called, succeeded), self.lookup_for_answers(kept))
 
     def lookup_for_answers(self, kept: KeptFacts) -> FactLookup | None:
         return self._fact_lookup(kept)
@@ -361,25 +329,10 @@ class Policy:
         if not self.has_labels:
             return findings
         labelling = [each for each in findings if self._labels_of(each) and not each.rule.rule.labelled]
-        return [each for each in findings if self._is_labelled_for(each, labelling, policy_input.session.labels, parts)]
+        return [each for each in findings if has_its_label(each, labelling, policy_input.session.labels, parts)]
 
     def _fact_lookup(self, kept: KeptFacts | None) -> FactLookup | None:
         return None if kept is None else partial(look_up, self.settings.facts, kept)
-
-    def _is_labelled_for(
-        self, finding: Finding, labelling: list[Finding], labels: frozenset[str], parts: list[Part]
-    ) -> bool:
-        """A label from another action of the same call counts, since that may fetch what this one sends out.
-
-        For an allow, only the labels that the session already has count.
-        """
-        wanted = set(finding.rule.rule.labelled)
-        if not wanted or wanted & labels:
-            return True
-        return finding.rule.effect is not Effect.ALLOW and any(
-            wanted.intersection(other.rule.rule.label) and _is_another_action(finding, other, parts)
-            for other in labelling
-        )
 
     def _labels_of(self, finding: Finding) -> list[str]:
         active = finding.rule
@@ -392,14 +345,6 @@ class Policy:
 
 def _read(reader: ToolReader, call: Call, site: Site) -> list[Part]:
     return [read_connection(call)] if call.source is Source.SANDBOX else reader.read(call, site.workspace)
-
-
-def _is_another_action(finding: Finding, labelling: Finding, parts: list[Part]) -> bool:
-    if labelling.part != finding.part or labelling.action is None:
-        return labelling.part != finding.part
-    if finding.action is not None:
-        return labelling.action != finding.action
-    return sum(each.kind is Kind.RUN and not each.implied for each in parts[finding.part].actions) > 1
 
 
 def _scope(part: Part, run: RunFacts, fact: FactLookup | None) -> Scope:

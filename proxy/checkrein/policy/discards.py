@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from checkrein.core import jsontext
+from checkrein.core.tool_patterns import has_wildcard
 from checkrein.policy.actions.marks import has_glob
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.actions.paths import normalise
@@ -49,7 +50,7 @@ def discard_of(action: Action) -> Discard | None:
     if subcommand == "reset":  # With any other revision it drops commits too.
         return Discard(action.folder, (), tracked_only=True) if operands in ([], ["HEAD"]) else None
     paths = tuple(normalise(each, action.folder) for each in operands)
-    is_everything = any(each.startswith(":") or has_glob(each) or re.search(r"[*?\[]", each) for each in operands)
+    is_everything = any(each.startswith(":") or has_glob(each) or has_wildcard(each) for each in operands)
     if is_everything or (subcommand == "checkout" and "-f" in found.flags and "--" not in action.arguments):
         paths = ()
     elif subcommand == "clean":

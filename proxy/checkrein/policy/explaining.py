@@ -4,9 +4,10 @@ from checkrein.core.calls import Effect, Verdict
 from checkrein.core.jsontext import Json
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.behaviours.classifier import behaviours_of_action
-from checkrein.policy.confinement import PATH_KEYS, Confinement, is_for_every_call
+from checkrein.policy.confinement import Confinement, is_for_every_call
 from checkrein.policy.decider import Policy
 from checkrein.policy.inputs import PolicyInput
+from checkrein.policy.patterns.selection import PATH_KEYS
 from checkrein.policy.rules import ActiveRule
 
 

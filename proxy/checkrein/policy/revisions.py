@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from checkrein.core.masking import Masker, mask_spans
+from checkrein.core.masking import Masker, Span, mask_spans, merge_spans
 from checkrein.policy.combining import CombinedPolicy
 from checkrein.policy.includes import SourceFile
 
@@ -43,11 +43,12 @@ def _kept(file: SourceFile, masker: Masker, hidden: set[str]) -> RevisionFile:
     if file.is_pack:
         return RevisionFile(written, False, None)
     secrets = masker.find(written)
-    text, for_approvers = mask_spans(written, secrets), mask_spans(written, _joined(secrets + _spans(written, hidden)))
+    text = mask_spans(written, secrets)
+    for_approvers = mask_spans(written, merge_spans(secrets + _spans(written, hidden)))
     return RevisionFile(text, bool(secrets), None if for_approvers == text else for_approvers)
 
 
-def _spans(text: str, values: set[str]) -> list[tuple[int, int]]:
+def _spans(text: str, values: set[str]) -> list[Span]:
     """Where the file has one of the values, however it is quoted, escaped or folded."""
     tokens = yaml.scan(text) if values else ()
     found = (each for each in tokens if isinstance(each, yaml.ScalarToken) and each.value in values)
@@ -56,12 +57,3 @@ def _spans(text: str, values: set[str]) -> list[tuple[int, int]]:
 
 def _as_written(text: str, token: yaml.ScalarToken) -> str:
     return text[token.start_mark.index : token.end_mark.index].rstrip()
-
-
-def _joined(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            start, end = joined[-1][0], max(end, joined.pop()[1])
-        joined.append((start, end))
-    return joined

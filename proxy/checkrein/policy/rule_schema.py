@@ -45,7 +45,7 @@ def _parse_once(written: Any) -> Any:
 def _as_result(written: Any) -> str:
     if written is None or isinstance(written, bool) or not str(written).strip():
         raise ValueError('"simulate" takes the result that the model is to get, as text or as YAML data.')
-    return written if isinstance(written, str) else jsontext.dumps(written).decode()
+    return jsontext.dumps_unless_text(written)
 
 
 Fallback = Annotated[Literal[Effect.ALLOW, Effect.ASK, Effect.DENY], ANY_CASE]

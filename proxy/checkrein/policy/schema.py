@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from checkrein.core.events import Record
 from checkrein.core.policy_keys import Approvals, Context, Limits, Outputs, Price, Repeats, Steering, ToolLists
@@ -16,9 +16,8 @@ from checkrein.core.sections import (
     listed,
 )
 from checkrein.core.text_formats import TextCalls, TextCallsKey
+from checkrein.policy.answers import Answer
 from checkrein.policy.check_schema import Check
-from checkrein.policy.conditions import AnswerCondition
-from checkrein.policy.json_schemas import Schema
 from checkrein.policy.memory.schema import Fact, FactName
 from checkrein.policy.notice_schema import NoticeWordings
 from checkrein.policy.override_schema import Override
@@ -67,19 +66,6 @@ Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_port)]
 class FinalTurn(StrEnum):
     NORMAL = "normal"
     ANSWER = "answer"
-
-
-class Answer(Section, arbitrary_types_allowed=True):
-    json_schema: Annotated[Schema | None, BeforeValidator(Schema), WithJsonSchema({"type": "object"})] = None
-    """A JSON Schema that the final answer must fit."""
-    accept: AnswerCondition = None
-    """A CEL condition over answer, json and run that the final answer must meet."""
-    repair: bool | None = None
-    """Whether an answer that fails is sent back to the model. Unless set, it is under on_deny: steer."""
-
-    @property
-    def is_checked(self) -> bool:
-        return bool(self.json_schema or self.accept)
 
 
 class RepeatRules(Repeats, title="Repeats"):

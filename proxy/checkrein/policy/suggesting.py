@@ -13,6 +13,7 @@ from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.policy.actions.marks import HOME, has_glob, has_unknown, shown
 from checkrein.policy.actions.model import Action, Kind
+from checkrein.policy.actions.paths import is_within
 from checkrein.policy.decider import Policy
 from checkrein.policy.patterns.commands import CommandPattern
 from checkrein.policy.replay import Replayed, StoredRun
@@ -102,8 +103,7 @@ def _pattern(action: Action, workspace: str) -> str:
         return action.target
     if action.kind in (Kind.FETCH, Kind.UPLOAD):
         return action.target.rpartition(":")[0]
-    path, inside = action.target, f"{workspace.rstrip('/')}/"
-    if f"{path}/".startswith(inside):
+    if is_within(path := action.target, workspace.rstrip("/")):
         return "./**"
     if path.startswith("/tmp/"):
         return "/tmp/**"
@@ -138,4 +138,4 @@ def _as_written(shape: ToolShape) -> Json:
 
 def _rounded_up(number: int) -> int:
     step = 10 ** max(1, len(str(number)) - 2)
-    return int(-(-number // step) * step)
+    return int(math.ceil(number / step) * step)

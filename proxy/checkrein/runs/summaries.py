@@ -128,7 +128,7 @@ def summaries_of(prompt: Prompt, dialect: str, recorded: Sequence[Summary]) -> l
 def chars_in(prompt: Prompt, turns: Collection[int]) -> int:
     replies = [prompt.rounds[at] for at in turns]
     said = sum(len(text) for each in replies for text in each.reply_text)
-    called = sum(len(_as_text(call.arguments)) for each in replies for call in each.calls)
+    called = sum(len(jsontext.dumps_unless_text(call.arguments)) for each in replies for call in each.calls)
     return said + called + sum(result.chars for result in results_in(prompt, turns))
 
 
@@ -156,16 +156,12 @@ def _transcribe(reply: Round, answers: Round) -> Iterator[str]:
     if text := "".join(reply.reply_text).strip():
         yield f"## Agent\n{text}"
     for call in reply.calls:
-        yield f"## Agent called {call.name}\n{_as_text(call.arguments)}"
+        yield f"## Agent called {call.name}\n{jsontext.dumps_unless_text(call.arguments)}"
     for result in answers.results:
         # An output cannot pass for the user's message, since it cannot know the tag that ends it.
         tag, outcome = f"output-{secrets.token_hex(4)}", "failed" if result.flagged else "returned"
-        output = "\n".join([*result.texts, *map(_as_text, result.documents)])
+        output = "\n".join([*result.texts, *map(jsontext.dumps_unless_text, result.documents)])
         yield f"## {result.tool or 'The tool'} {outcome}\n<{tag}>\n{output}\n</{tag}>"
-
-
-def _as_text(written: object) -> str:
-    return written if isinstance(written, str) else jsontext.dumps(written).decode()
 
 
 def _as_message(summary: str, facts: str) -> str:

@@ -5,7 +5,8 @@ import platform
 from collections.abc import Iterator
 from contextlib import suppress
 
-from checkrein.policy.confinement import Access, Mount, is_within, parents
+from checkrein.policy.actions.paths import is_within, parents
+from checkrein.policy.confinement import Access, Mount
 from checkrein.sandbox import seccomp
 from checkrein.sandbox.plan import Plan
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from checkrein.core.text import printable
-from checkrein.policy.confinement import Access, is_within
+from checkrein.policy.actions.paths import is_within
+from checkrein.policy.confinement import Access
 from checkrein.sandbox.bubblewrap import Options
 from checkrein.sandbox.handover import MAX_SOCKETS
 from checkrein.sandbox.mount_watcher import MountWatcher

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from checkrein.policy.actions.marks import is_readable
 from checkrein.policy.actions.model import Action, Kind
-from checkrein.policy.confinement import Access, fixed_part, globs_of, is_within
+from checkrein.policy.actions.paths import fixed_part, is_within
+from checkrein.policy.confinement import Access, globs_of
 from checkrein.policy.patterns.globs import ANY_DEPTH
 from checkrein.policy.patterns.paths import CONTAINER, Site
 from checkrein.policy.patterns.selection import Selection

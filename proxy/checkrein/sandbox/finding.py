@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from checkrein.policy.actions.marks import has_glob, shown
-from checkrein.policy.confinement import is_within
+from checkrein.policy.actions.paths import is_within
 from checkrein.policy.patterns.globs import ANY_DEPTH
 
 MAX_ENTRIES = 30_000

@@ -5,7 +5,8 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from checkrein.policy.confinement import Access, Mount, is_within, parents
+from checkrein.policy.actions.paths import is_within, parents
+from checkrein.policy.confinement import Access, Mount
 
 _MAX_LINKS = 40
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
 from checkrein.policy.actions.marks import HOME, is_readable
-from checkrein.policy.confinement import Access, Confinement, Mount, is_within, parents
+from checkrein.policy.actions.paths import is_within, parents
+from checkrein.policy.confinement import Access, Confinement, Mount
 from checkrein.policy.patterns.paths import Site
 from checkrein.sandbox.defaults import FOLDER, Defaults
 from checkrein.sandbox.denials import Denials

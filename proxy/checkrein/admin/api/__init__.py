@@ -1,1 +1,1 @@
-"""The admin API. Each resource has a file of routes, and `models.py` describes what they return."""
+"""The admin API. Each resource has a file of routes, and the `models` files describe what they return."""

@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 
 from checkrein.admin.api.actors import actor_of
 from checkrein.admin.api.endpoints import Endpoints
-from checkrein.admin.api.models import CreatedKeyReply, KeyReply, Page
+from checkrein.admin.api.key_models import CreatedKeyReply, KeyReply
+from checkrein.admin.api.models import Page
 from checkrein.admin.api.requests import OperatorRequest
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.key_requests import KeyChange, KeyRotation, NewKey

@@ -23,6 +23,7 @@ from checkrein.guard.launches.model import Launch
 from checkrein.guard.launches.sessions import end_session, start_session
 from checkrein.policy.actions.paths import normalise
 from checkrein.policy.confinement import Confinement
+from checkrein.policy.packs import PACK_PREFIX
 from checkrein.sandbox.receiver import Receiver
 from checkrein.sandbox.terms import Terms
 
@@ -120,7 +121,7 @@ def launch_routes(services: AdminServices, temporary: bool) -> Endpoints:
         teams = guard.policies.teams.values()
         named = [*(key.policy for key in services.keyring.agent_keys), *(team.policy for team in teams)]
         for reference in dict.fromkeys(named):
-            if reference and not reference.startswith("pack:"):
+            if reference and not reference.startswith(PACK_PREFIX):
                 terms = terms.with_own_files(policy_files=[str(Path.cwd() / reference)])
                 with suppress(SetupError):
                     policy = (await guard.policies.named_by_a_key(reference)).current()

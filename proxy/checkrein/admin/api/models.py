@@ -1,4 +1,4 @@
-"""The replies of the admin API. docs/reference/api.md explains their fields."""
+"""What all replies of the admin API share, and those about runs and approvals. docs/reference/api.md explains them."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
@@ -9,7 +9,6 @@ from checkrein.core.events import timestamp
 from checkrein.core.jsontext import Json
 from checkrein.core.usage import Priced
 from checkrein.runs.approvals import ApprovalScope, ApprovalState
-from checkrein.runs.keys import Period
 from checkrein.runs.states import State, StopReason
 from checkrein.runs.tasks import Acceptance
 from checkrein.runs.totals import Grouping, Totals
@@ -211,124 +210,3 @@ class ApprovalReply(ApiModel):
 class ApprovalDetailReply(ApprovalReply):
     # Shaped like `ExplainedCall`, but as stored and masked when the approval was requested.
     calls: list[Json] = Field(default_factory=list)
-
-
-class KeyUsage(ApiModel):
-    usd: float
-    tokens: int
-    turns: int
-
-
-class KeyReply(ApiModel):
-    name: str
-    approver: bool
-    team: str | None
-    policy: str | None
-    budget: Json
-    per: Period
-    used: KeyUsage
-    remaining: Json
-    use_in_words: Json  # For usd, and for each other unit of the budget.
-    priced: Priced
-    resets_at: Timestamp
-    created_at: Timestamp
-    revoked_at: Timestamp | None
-    expires_at: Timestamp | None
-    rotated_at: Timestamp | None
-    previous_expires_at: Timestamp | None  # When its secret from before the rotation stops working.
-
-
-class CreatedKeyReply(KeyReply):
-    key: str
-
-
-class TeamReply(ApiModel):
-    name: str
-    policy: str | None
-    upstreams: list[str] | None  # None for all of them.
-    has_webhook: bool
-    keys: list[str]  # The names of its agents' keys that still work.
-    budget: Json
-    per: Period
-    used: KeyUsage
-    remaining: Json
-    use_in_words: Json  # For usd, and for each other unit of the budget.
-    priced: Priced
-    resets_at: Timestamp
-
-
-# policy/listing.py and explaining.py fill in the models from here on. Any further field passes through.
-class RuleSummary(ApiModel, extra="allow"):
-    id: str
-    effect: str | None
-    enforced: bool
-    reason: str | None
-    covers: Json
-
-
-class PolicyLoadFailure(ApiModel):
-    message: str
-    at: Timestamp
-    stands: bool  # No later edit has loaded.
-
-
-class LoadedPolicy(ApiModel, extra="allow"):
-    source: str
-    loaded_at: Timestamp
-    revision: str
-    default: str
-    enforced: bool
-    on_deny: str
-    record: str
-    workspace: str
-    rules: list[RuleSummary]
-    requests: list[RuleSummary]
-    checks: list[RuleSummary]
-    warnings: list[str]
-    error: PolicyLoadFailure | None
-
-
-class PolicyReply(LoadedPolicy):
-    """The key's own policy. `on_deny` and `record` are as they hold beside the baseline."""
-
-    sidecar: bool
-    fired: dict[str, int]
-    baseline: LoadedPolicy | None
-
-
-class ExplainedMatch(ApiModel, extra="allow"):
-    rule: str
-    effect: str | None
-    enforced: bool
-    doubt: str
-
-
-class ExplainedAction(ApiModel, extra="allow"):
-    kind: str
-    target: str
-    arguments: list[str]
-    implied: bool
-    text: str
-    matches: list[ExplainedMatch]
-
-
-class ExplainedCall(ApiModel, extra="allow"):
-    tool: str
-    matches: list[ExplainedMatch]
-    actions: list[ExplainedAction]
-
-
-class ExplainedVerdict(ApiModel, extra="allow"):
-    verdict: str
-    rules: list[str]
-    reason: str
-    enforced: bool
-    labels: list[str]
-    policy: str
-    revision: str
-    baseline: bool = False
-    calls: list[ExplainedCall]
-
-
-class ExplainReply(ExplainedVerdict):
-    policies: list[ExplainedVerdict] = Field(default_factory=list)  # With a baseline: it and the key's, each alone.

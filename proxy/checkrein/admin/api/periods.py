@@ -10,10 +10,9 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationInfo, WithJsonSchema
 
 from checkrein.core.moments import moment_in
+from checkrein.core.periods import DAY
 from checkrein.core.text import printable
 from checkrein.runs.rollups import HOUR, MINUTE
-
-DAY = 24 * HOUR
 
 # The length of each period and of its buckets, in seconds.
 _PERIODS = {

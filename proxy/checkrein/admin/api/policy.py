@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from checkrein.admin.api.endpoints import Endpoints
-from checkrein.admin.api.models import ExplainReply, LoadedPolicy, PolicyLoadFailure, PolicyReply
 from checkrein.admin.api.periods import PeriodQuery
 from checkrein.admin.api.policy_choice import WhoseQuery, key_for
+from checkrein.admin.api.policy_models import ExplainReply, LoadedPolicy, PolicyLoadFailure, PolicyReply
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.indexing import read_indexed
 from checkrein.admin.roles import Audience

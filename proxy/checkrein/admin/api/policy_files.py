@@ -5,6 +5,7 @@ import time
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.models import ApiModel, Page
 from checkrein.admin.api.services import AdminServices
+from checkrein.admin.keyring import live_agent_keys
 from checkrein.admin.roles import Audience, Operator
 from checkrein.core.errors import SetupError
 from checkrein.core.jsontext import Json
@@ -28,9 +29,8 @@ def policy_file_routes(services: AdminServices) -> Endpoints:
     @api.get("/api/policy/files", Audience.TEAM)
     async def list_policy_files(operator: Operator) -> Page[_PolicyFileReply]:
         """The baseline, the proxy's own policy, and those of teams and keys."""
-        now, stored = time.time(), await services.guard.store.read(lambda repo: repo.all_keys())
-        keys = [key for key in stored if key.is_live(now) and not key.is_approver and operator.sees(key.team)]
-        of_keys = {key.name: policies.reference_for(key) for key in keys}
+        keys = await services.guard.store.read(lambda repo: live_agent_keys(repo, time.time()))
+        of_keys = {key.name: policies.reference_for(key) for key in keys if operator.sees(key.team)}
         of_teams = {name: team.policy for name, team in sorted(policies.teams.items()) if operator.sees(name)}
         references = dict.fromkeys([*([] if operator.team else [""]), *of_teams.values(), *of_keys.values()])
         files = []

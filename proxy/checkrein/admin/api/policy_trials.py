@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from checkrein.admin.api.endpoints import Endpoints
-from checkrein.admin.api.models import ExplainReply
 from checkrein.admin.api.policy_choice import WhoseQuery, key_for
+from checkrein.admin.api.policy_models import ExplainReply
 from checkrein.admin.api.remedies import BY_A_SIDECAR, RemediesReply
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.roles import Audience

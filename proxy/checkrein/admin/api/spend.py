@@ -12,13 +12,13 @@ from starlette.responses import Response
 from checkrein.admin.api.endpoints import Endpoints
 from checkrein.admin.api.filters import FilterQuery
 from checkrein.admin.api.models import ApiModel, Timestamp
-from checkrein.admin.api.periods import DAY, Moment, bucket_starts, zone_named
+from checkrein.admin.api.periods import Moment, bucket_starts, zone_named
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.api.spreadsheets import as_text_cell, csv_response
 from checkrein.admin.budgets import BudgetUse, budgets_in_use
 from checkrein.admin.indexing import read_indexed
 from checkrein.admin.roles import Audience
-from checkrein.core.periods import Period
+from checkrein.core.periods import DAY, Period
 from checkrein.core.usage import Priced
 from checkrein.runs.costs import cost_in_words
 from checkrein.runs.totals import Grouping

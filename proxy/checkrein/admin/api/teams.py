@@ -3,9 +3,11 @@
 import time
 
 from checkrein.admin.api.endpoints import Endpoints
-from checkrein.admin.api.models import Page, TeamReply
+from checkrein.admin.api.key_models import TeamReply
+from checkrein.admin.api.models import Page
 from checkrein.admin.api.services import AdminServices
 from checkrein.admin.budgets import BudgetReader
+from checkrein.admin.keyring import live_agent_keys
 from checkrein.admin.roles import Audience, Operator
 from checkrein.runs.teams import Team
 from checkrein.store.repository import Repository
@@ -25,7 +27,7 @@ def team_routes(services: AdminServices) -> Endpoints:
 
 def _describe(repo: Repository, teams: list[Team], now: float) -> list[TeamReply]:
     budgets = BudgetReader(repo, now)
-    keys = [key for key in repo.all_keys() if key.is_live(now) and not key.is_approver]
+    keys = live_agent_keys(repo, now)
     return [
         TeamReply(
             name=team.name,

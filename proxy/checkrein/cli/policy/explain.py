@@ -9,6 +9,7 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.policy.baseline import baseline_option, beside_baseline
+from checkrein.core.figures import first_few
 from checkrein.core.text import printable
 
 if TYPE_CHECKING:
@@ -116,8 +117,7 @@ def _sandbox_lines(sandbox: dict[str, Any]) -> list[str]:
 
 
 def _listed(key: str, patterns: list[str]) -> str:
-    more = len(patterns) - _MOST_PATTERNS_SHOWN
-    return f"{key}: {', '.join(patterns[:_MOST_PATTERNS_SHOWN])}" + (f" and {more} more" if more > 0 else "")
+    return f"{key}: {first_few(patterns, _MOST_PATTERNS_SHOWN)}"
 
 
 def _lines(explanation: dict[str, Any]) -> list[str]:

@@ -2,8 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
-from checkrein.policy.actions.marks import FOUND, HOME, ONE, PIPED, SET_OPEN, SEVERAL, STAR, UNKNOWN, has_unknown
+from checkrein.policy.actions.marks import (
+    FOUND,
+    HOME,
+    ONE,
+    PIPED,
+    SET_OPEN,
+    SEVERAL,
+    STAR,
+    UNKNOWN,
+    has_glob,
+    has_unknown,
+)
 from checkrein.policy.actions.model import Action, Kind
 
 ANYWHERE = f"/{UNKNOWN}"
@@ -86,3 +98,18 @@ def touch(kind: Kind, word: str, folder: str, implied: bool = False) -> Iterator
         yield Action(kind, ANYWHERE, implied=implied)
     elif kind is Kind.DELETE or not _STREAM.fullmatch(path):
         yield Action(kind, path, implied=implied)
+
+
+def fixed_part(glob: str) -> str:
+    """The folders before the first wildcard."""
+    return "/".join(takewhile(lambda segment: not has_glob(segment), glob.split("/"))) or "/"
+
+
+def parents(path: str) -> Iterator[str]:
+    """From the nearest to the root."""
+    while len(path) > 1:
+        yield (path := path.rpartition("/")[0] or "/")
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -8,6 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from checkrein.core.calls import Effect
+from checkrein.core.tool_patterns import has_wildcard
 from checkrein.core.yamlfile import suggestion
 from checkrein.policy.importing.draft import ImportedPolicy, Match, command_text_matches, fault_in
 from checkrein.policy.importing.sources import PermissionFile
@@ -23,7 +24,6 @@ _PARAMETERS = {
 }
 _DECISIONS = {"allow": Effect.ALLOW, "prompt": Effect.ASK, "forbidden": Effect.DENY}
 _PORTS = {"http": 80, "https": 443}
-_WILDCARD = re.compile(r"[*?\[]")
 
 
 class _CodexRule(NamedTuple):
@@ -127,7 +127,7 @@ def _prefix(words: tuple[str, ...]) -> Match:
 
 def _allow(rule: _CodexRule, draft: ImportedPolicy) -> str:
     """The cause, if the rule cannot be carried over."""
-    if any(_WILDCARD.search(word) or not word for word in rule.words or [rule.host]):
+    if any(has_wildcard(word) or not word for word in rule.words or [rule.host]):
         return "Codex takes its words literally, and here one would be a wildcard."
     if len(rule.words) > 2 and re.fullmatch(r"(.*/)?(ba|z|da)?sh -l?c", " ".join(rule.words[:2])):
         return "a shell's script is judged by the commands in it. Allow those."

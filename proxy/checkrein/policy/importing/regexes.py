@@ -4,8 +4,7 @@ import math
 import re
 from itertools import product
 
-import re2
-
+from checkrein.core.masking import compile_pattern
 from checkrein.policy.importing.draft import cel_text, command_text_matches
 
 MAX_COMMANDS = 100
@@ -61,10 +60,8 @@ def arguments_condition(pattern: str, is_shell: bool) -> str | None:
 
 def _holds_for_plain_text(regex: str) -> bool:
     """One that names JSON's own quotes or escapes would miss in a decoded argument."""
-    options = re2.Options()
-    options.log_errors = False
     try:
-        re2.compile(regex, options)
-    except (re2.error, UnicodeError):
+        compile_pattern(regex)
+    except ValueError:
         return False
     return not re.search(r'"|\\\\|\\x00|\\0', regex.replace('[^"]', ""))

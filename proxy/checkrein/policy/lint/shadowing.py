@@ -21,13 +21,12 @@ from checkrein.policy.patterns.commands import words_of
 from checkrein.policy.patterns.coverage import Coverage
 from checkrein.policy.patterns.globs import names_overlap, paths_overlap
 from checkrein.policy.patterns.permissions import permission_in
-from checkrein.policy.patterns.selection import KINDS_BY_KEY
+from checkrein.policy.patterns.selection import KINDS_BY_KEY, PATH_KEYS
 from checkrein.policy.patterns.written import split_exception
 from checkrein.policy.rules import ActiveRule, Subject
 from checkrein.policy.tools import Part
 
 _MADE_UP = ("q", "zq7zq7zq7")
-_PATH_KEYS = ("reads", "writes", "deletes")
 _HOST_KEYS = ("hosts", "uploads")
 # A named set, such as does:destroy, may hold a command and yet not one of its subcommands.
 _LOOKING = ("get", "list", "ls", "show", "status", "describe", "logs", "plan", "--dry-run", "--list")
@@ -72,7 +71,7 @@ def _matches_all(policy: Policy, rule: ActiveRule, call: Call, key: str, pattern
     exceptions = _exceptions(rule, kinds)
     if key == "commands":
         return all(map(matches, _sample_commands(policy, rule, pattern, exceptions)))
-    if key in _PATH_KEYS and not pattern.startswith("$CHECKREIN"):
+    if key in PATH_KEYS and not pattern.startswith("$CHECKREIN"):
         targets = _sample_paths(pattern, site.workspace)
         is_partly_excepted = any(_paths_overlap(pattern, each, site.workspace) for each in exceptions)
     elif key in _HOST_KEYS and "/" not in pattern and pattern.count(":") < 2:

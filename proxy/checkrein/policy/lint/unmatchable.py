@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from checkrein.core.calls import Effect
+from checkrein.core.tool_patterns import has_wildcard
 from checkrein.core.yamlfile import Place
 from checkrein.policy.actions.marks import has_unknown
 from checkrein.policy.actions.paths import expand_home, normalise
@@ -100,7 +101,7 @@ def _warnings_in_rule(rule: Rule, shapes_of: ShapesOf) -> Iterator[Warning]:
 
 
 def _is_read_into(name: str, by_key: dict[str, list[str]], shapes_of: ShapesOf) -> bool:
-    if re.search(r"[*?\[]", name):
+    if has_wildcard(name):
         return True
     parts = {part for shape in shapes_of(name) for part in shape.model_fields_set}
     return any(parts & (_SOURCES_OF_ANY_ACTION | _SOURCES[key]) for key in by_key)

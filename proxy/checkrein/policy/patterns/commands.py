@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from checkrein.core.tool_patterns import has_wildcard
 from checkrein.policy.actions.marks import PIPED, SEVERAL, STAR, UNKNOWN, as_glob, has_glob, has_unknown, shown
 from checkrein.policy.actions.model import Action
 from checkrein.policy.behaviours.model import PREFIX
@@ -18,7 +19,6 @@ from checkrein.policy.shell.programs import TAKING_THE_REST, UNKNOWN_PROGRAM, is
 
 _BEFORE_AN_OPTION = re.compile(r"(?<=\*)(?=--?[a-zA-Z])")
 _BEFORE_A_LONG_OPTION = re.compile(r"(?<=\*)(?=--[a-zA-Z])")  # `*-old` may well be a file.
-_WILD = re.compile(r"[*?\[]")
 _AS_STARS = str.maketrans(dict.fromkeys((UNKNOWN, SEVERAL, PIPED), STAR))
 
 
@@ -117,7 +117,7 @@ class _Form:
             self._readings.append((others, [*sorted_.values, *pairs]))
 
     def is_for(self, names: tuple[str, ...]) -> bool:
-        return self.name in names or (bool(_WILD.search(self.name)) and fnmatchcase(names[0], self.name))
+        return self.name in names or (has_wildcard(self.name) and fnmatchcase(names[0], self.name))
 
     def covers(self, action: Action) -> bool:
         if self._path:
@@ -199,7 +199,7 @@ def _has_flag(flag: str, found: Invocation, is_strict: bool) -> bool | None:
     flag = found.program.same.get(flag, flag)
     if flag in found.flags:
         return True
-    if _WILD.search(flag):  # Options are kept by their first name, as -f is for --force.
+    if has_wildcard(flag):  # Options are kept by their first name, as -f is for --force.
         aliases = (alias for alias, name in found.program.same.items() if name in found.flags)
         if any(fnmatchcase(each, flag) for each in (*found.flags, *aliases)):
             return True

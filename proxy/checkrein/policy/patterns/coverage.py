@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from checkrein.policy.patterns.permissions import Permission, permission_in
+from checkrein.policy.patterns.selection import PATH_KEYS
 from checkrein.policy.patterns.written import check_pattern, split_exception
 
-_PATH_KEYS = ("reads", "writes", "deletes")
 _MCP_SERVER = re.compile(r"mcp__((?!__)[\w-])+")
 
 
@@ -39,7 +39,7 @@ def translate(key: str, written: str, permits: bool) -> Iterator[tuple[str, str]
         return
     is_strict = permits != bool(prefix)
     for target in _keys_for(key, permission, is_strict):
-        if target in _PATH_KEYS:
+        if target in PATH_KEYS:
             patterns = permission.paths(is_strict)
         else:
             patterns = ["*" if permission.is_whole_tool else pattern if target == "commands" else permission.inside]
@@ -56,7 +56,7 @@ def _keys_for(key: str, permission: Permission, is_strict: bool) -> list[str]:
         raise ValueError(f'it would allow other tools too. Write "tools: {permission.tool}" with "{own}".')
     if (key, own) in (("deletes", "writes"), ("uploads", "hosts")):
         return [key]
-    if key != own and key in _PATH_KEYS and own in _PATH_KEYS:  # As in `writes: Read(a)` or `reads: Edit(a)`.
+    if key != own and key in PATH_KEYS and own in PATH_KEYS:  # As in `writes: Read(a)` or `reads: Edit(a)`.
         return ["reads"] if is_strict else [key, own]
     return [own]
 

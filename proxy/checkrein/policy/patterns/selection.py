@@ -9,6 +9,7 @@ from checkrein.policy.patterns.hosts import HostPatterns
 from checkrein.policy.patterns.paths import PathPatterns, Site
 from checkrein.policy.patterns.sql import SqlPatterns
 
+PATH_KEYS = ("reads", "writes", "deletes")
 KINDS_BY_KEY = {
     "commands": (Kind.RUN,),
     "reads": (Kind.READ,),

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from checkrein.core.periods import DAY
 from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.snapshots.limits import SnapshotLimits
 from checkrein.sandbox.snapshots.repository import ShadowRepository, is_boundary, locked_repository, taken_at
@@ -34,7 +35,7 @@ def _last_snapshot_name(repository: Path) -> str:
 def _prune(repository: ShadowRepository, days: float, max_bytes: int) -> int:
     """Returns the size that is left."""
     snapshots = repository.snapshots()
-    expired = [snapshot for snapshot in snapshots if taken_at(snapshot) < time.time() - days * 86400]
+    expired = [snapshot for snapshot in snapshots if taken_at(snapshot) < time.time() - days * DAY]
     if len(expired) < len(snapshots):
         for snapshot in expired:
             repository.drop(snapshot)

@@ -268,7 +268,7 @@ def _text_of(value: object) -> str:
     """A final tool's only argument, or else all of them."""
     if isinstance(value, dict) and len(value) == 1:
         (value,) = value.values()
-    return value if isinstance(value, str) else jsontext.dumps(value).decode()
+    return jsontext.dumps_unless_text(value)
 
 
 def _simplified(name: str) -> str:
