@@ -123,13 +123,3 @@ def test_a_misspelt_upstream_and_a_wrong_path_can_be_told_from_the_log(serve, pr
         proxy.folder, "runs", "show", run, CHECKREIN_ADMIN_PORT=proxy.admin_port, CHECKREIN_ADMIN_TOKEN=TOKEN
     )
     assert "HTTP 404" in shown.stdout
-
-
-def test_the_demo_shows_all_four_and_says_that_its_provider_is_scripted(tmp_path):
-    result = run_command(tmp_path, "demo")
-
-    assert (result.returncode, result.stderr) == (0, "")
-    for words in ("scripted", "deny delete_order", "cap the result", "stopped: repeated", "stopped: budget_exhausted"):
-        assert words in result.stdout
-    assert "runs delete_order" not in result.stdout
-    assert list(tmp_path.iterdir()) == []

@@ -1,4 +1,4 @@
-"""A real agent loop, the real proxy and a scripted provider, talking over loopback."""
+"""Real agent loops, the real proxy and a scripted provider, talking over loopback."""
 
 import asyncio
 import logging
@@ -6,7 +6,6 @@ import secrets
 import socket
 import tempfile
 import textwrap
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,99 +14,75 @@ import click
 from aiohttp import web
 
 from checkrein.cli.admin_client import AdminClient
-from checkrein.cli.demo.scenarios import APPROVAL, SCENARIOS, TOOLS, next_reply
-from checkrein.cli.tables import runs_table
-from checkrein.core.text import printable
+from checkrein.cli.demo.agents import run_agent
+from checkrein.cli.demo.scenarios import APPROVAL, CODING, SCENARIOS, next_reply
+from checkrein.cli.demo.terminal import DemoTerminal, move_home_to
+from checkrein.cli.demo.transcript import ProxyLogHandler, heading
 from checkrein.server.process import Proxy
 from checkrein.server.settings import Settings
 from checkrein.wire.chat import CHAT, plain
 
 POLICY = Path(__file__).with_name("policy.yaml")
-MAX_TURNS = 20
-
-
-class _ProxyLogHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # Drop the hint to run `checkrein approvals`, since that command would not find the demo's proxy.
-        _say("proxy", record.getMessage().partition(" ")[2].partition(": checkrein approvals")[0], "yellow")
+TEAMS = {"support": {}, "trial": {"turns": 2, "per": "day"}, "coding": {"policy": str(POLICY.with_name("coding.yaml"))}}
 
 
 def run_demo(stay: bool) -> None:
-    click.echo("The provider in this demo is scripted: no model is called. The proxy and the agent loop are real.\n")
+    click.echo("The provider in this demo is scripted: no model is called. The proxy and the agents are real.\n")
     click.echo(f"The policy:\n{textwrap.indent(POLICY.read_text('utf-8'), '  ')}", nl=False)
-    logging.getLogger("checkrein").addHandler(_ProxyLogHandler())
+    logging.getLogger("checkrein").addHandler(ProxyLogHandler())
     with (
         tempfile.TemporaryDirectory() as folder,
         socket.create_server(("127.0.0.1", 0)) as provider_socket,
         suppress(KeyboardInterrupt),
     ):
-        asyncio.run(_run_scenarios(Path(folder), provider_socket, stay))
+        move_home_to(home := Path(folder).resolve())
+        asyncio.run(_serve_and_play(home, provider_socket, stay))
     click.echo("\nTo guard an agent of your own: checkrein init, then checkrein serve --policy checkrein.yaml")
 
 
-async def _run_scenarios(folder: Path, provider_socket: socket.socket, stay: bool) -> None:
+async def _serve_and_play(home: Path, provider_socket: socket.socket, stay: bool) -> None:
     provider = web.ServerRunner(web.Server(_scripted_provider))
     await provider.setup()
     await web.SockSite(provider, provider_socket).start()
     token, upstream = secrets.token_urlsafe(), f"http://127.0.0.1:{provider_socket.getsockname()[1]}"
-    settings = Settings.model_validate(
-        {"policy": str(POLICY), "upstream": upstream, "port": 0, "admin_port": 0, "store": str(folder / "demo.db")}
+    settings = {"policy": str(POLICY), "teams": TEAMS, "upstream": upstream, "store": str(home / "demo.db")}
+    proxy = Proxy(
+        Settings.model_validate(settings | {"port": 0, "admin_port": 0}), lambda: token, outbound_proxies=False
     )
-    proxy = Proxy(settings, lambda: token, outbound_proxies=False)
     serving = asyncio.create_task(proxy.serve())
+    playing = asyncio.create_task(_play(proxy, home, token, stay))
     try:
-        async with aiohttp.ClientSession(proxy.agent_url) as http:
-            for number, scenario in enumerate(SCENARIOS, 1):
-                click.secho(f"\n{number}. {scenario.title}", bold=True)
-                await _run_agent(http, scenario.task, proxy.telemetry.catch_up)
-        admin = AdminClient(settings.host, proxy.admin_port, token)
-        runs = await asyncio.to_thread(admin.get, "runs")
-        click.secho("\nThe runs, with tokens estimated (~) because this provider reports none", bold=True)
-        click.echo(runs_table(runs["items"][::-1]))
-        if stay:
-            await _leave_an_approval_waiting(proxy, serving)
-        else:
-            click.echo("\nTo see these in the console and approve a call there: checkrein demo --stay")
+        # The server takes Ctrl-C for itself, and ends.
+        await asyncio.wait([serving, playing], return_when=asyncio.FIRST_COMPLETED)
+        if not serving.done():
+            playing.result()
     finally:
+        playing.cancel()
         proxy.stop()
         await serving
         await provider.cleanup()
 
 
-async def _leave_an_approval_waiting(proxy: Proxy, serving: asyncio.Task[None]) -> None:
-    click.secho(f"\n{len(SCENARIOS) + 1}. {APPROVAL.title}", bold=True)
-    click.echo(f"   Approve or reject it in the console. Ctrl-C ends the demo.\n\n   {proxy.console_link()}\n")
+async def _play(proxy: Proxy, home: Path, token: str, stay: bool) -> None:
+    admin, show_log = AdminClient("127.0.0.1", proxy.admin_port, token), proxy.telemetry.catch_up
+    keys = {team: (await asyncio.to_thread(admin.post, "keys", name=team, team=team))["key"] for team in TEAMS}
+    terminal = DemoTerminal(home, proxy.admin_port, token, show_log)
     async with aiohttp.ClientSession(proxy.agent_url, timeout=aiohttp.ClientTimeout()) as http:
-        await _run_agent(http, APPROVAL.task, proxy.telemetry.catch_up)
-    await serving
+        for number, scenario in enumerate(SCENARIOS, 1):
+            heading(f"{number}. {scenario.title}")
+            await run_agent(http, scenario, keys[scenario.team], show_log)
+        heading(f"{len(SCENARIOS) + 1}. {CODING.title}")
+        await terminal.run_coding_agent(keys[CODING.team])
+        heading(f"{len(SCENARIOS) + 2}. The report, with tokens estimated (~) because this provider counts none")
+        await terminal.type("report", "--by", "team")
+        if not stay:
+            click.echo("\nTo see these in the console and approve a call there: checkrein demo --stay")
+            return
+        heading(f"{len(SCENARIOS) + 3}. {APPROVAL.title}")
+        click.echo(f"   Approve or reject it in the console. Ctrl-C ends the demo.\n\n   {proxy.console_link()}\n")
+        await run_agent(http, APPROVAL, keys[APPROVAL.team], show_log)
+    await asyncio.Event().wait()
 
 
 async def _scripted_provider(request: web.BaseRequest) -> web.Response:
     return web.json_response(plain.reply(next_reply(CHAT.request(await request.read(), request.path).prompt)))
-
-
-async def _run_agent(http: aiohttp.ClientSession, task: str, show_proxy_log: Callable[[], None]) -> None:
-    """An ordinary agent, which knows nothing of checkrein."""
-    _say("user", task)
-    history = [plain.user_message(task)]
-    for _ in range(MAX_TURNS):
-        async with http.post(plain.PATH, json=plain.request("scripted", history, list(TOOLS))) as response:
-            body = await response.json()
-        show_proxy_log()
-        if not response.ok:
-            _say("error", f"HTTP {response.status}: {plain.read_error(body)}", "red")
-            return
-        message, text, calls = plain.read_reply(body)
-        history.append(message)
-        if not calls:
-            _say("answer", text, "green")
-            return
-        for call in calls:
-            result = TOOLS[call.name](**call.args)
-            arguments = ", ".join(f"{name}={value}" for name, value in call.args.items())
-            _say("agent", f"runs {call.name}({arguments}) -> {printable(result, 60)}")
-            history.append(plain.result_message(call, result))
-
-
-def _say(who: str, line: str, colour: str | None = None) -> None:
-    click.secho(textwrap.fill(line, 110, initial_indent=f"   {who:<7}", subsequent_indent=" " * 10), fg=colour)

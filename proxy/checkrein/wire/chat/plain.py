@@ -12,7 +12,11 @@ PATH = "/v1/chat/completions"
 
 def request(model: str, history: list[Json], tools: list[str]) -> Json:
     declared = [{"type": "function", "function": {"name": name, "parameters": {"type": "object"}}} for name in tools]
-    return {"model": model, "messages": history, "tools": declared}
+    return {"model": model, "messages": history} | ({"tools": declared} if tools else {})
+
+
+def system_message(text: str) -> Json:
+    return {"role": "system", "content": text}
 
 
 def user_message(text: str) -> Json:
