@@ -202,7 +202,7 @@ def test_a_way_around_the_proxy_has_to_be_named_by_both(join):
 
     def is_open(baseline, target):
         destinations = Destinations(join(baseline, naming), PolicyInput(connection_call(*target)), [provider])
-        return not destinations.sift(target, ["127.0.0.1"] if target is database else [])[1]
+        return not destinations.permitted_addresses(target, ["127.0.0.1"] if target is database else [])[1]
 
     assert [is_open(each, provider) for each in (ALLOW_ALL, naming)] == [False, True]
     assert [is_open(each, database) for each in (ALLOW_ALL, f"{ALLOW_ALL}\nsandbox: true")] == [True, False]

@@ -148,7 +148,7 @@ def test_what_the_pack_flags_in_real_support_runs():
         memory, call = ImaginedMemory(policy), None
         for message in run["messages"]:
             if message["role"] in ("user", "system"):
-                memory.hear(Speaker(message["role"]), [message["content"]])
+                memory.add_texts(Speaker(message["role"]), [message["content"]])
             elif message["role"] == "tool" and not message["content"].startswith("Error"):
                 memory.succeed(call, message["content"])
             for each in message.get("tool_calls") or []:

@@ -4,6 +4,7 @@ from typing import Any
 
 from checkrein.core.figures import count, duration_in_words
 from checkrein.core.jsontext import Json
+from checkrein.core.periods import BUDGET_UNITS
 from checkrein.core.text import printable
 from checkrein.runs.audit import AuditAction
 
@@ -61,11 +62,7 @@ def _with_details(action: AuditAction, details: Json) -> str:
 
 
 def _budget(details: Json) -> str:
-    limits = [
-        f"{_setting(details[unit])} {_SETTINGS.get(unit, unit)}"
-        for unit in ("usd", "tokens", "turns")
-        if unit in details
-    ]
+    limits = [f"{_setting(details[unit])} {_SETTINGS.get(unit, unit)}" for unit in BUDGET_UNITS if unit in details]
     return f" with {' and '.join(limits)} a {details['per']}" if limits else ""
 
 

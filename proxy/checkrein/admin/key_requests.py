@@ -13,7 +13,6 @@ from checkrein.core.periods import DAY, Period
 from checkrein.core.sections import Count, Dollars, seconds_in
 from checkrein.policy.loader import load_policy
 
-BUDGET_UNITS = ("usd", "tokens", "turns")
 DEFAULT_OVERLAP, LONGEST_OVERLAP = 3600, 90 * DAY
 
 

@@ -5,10 +5,11 @@ from typing import Any, TypeVar
 
 from checkrein.admin.api.key_models import CreatedKeyReply, KeyReply
 from checkrein.admin.budgets import BudgetReader
-from checkrein.admin.key_requests import BUDGET_UNITS, KeyChange, KeyRotation, NewKey
+from checkrein.admin.key_requests import KeyChange, KeyRotation, NewKey
 from checkrein.core.errors import SetupError
 from checkrein.core.events import timestamp
 from checkrein.core.jsontext import Json
+from checkrein.core.periods import BUDGET_UNITS
 from checkrein.core.text import printable
 from checkrein.core.yamlfile import suggestion
 from checkrein.runs.audit import Actor, AuditAction

@@ -48,7 +48,7 @@ class PolicyHistory:
     def __init__(self, guard: Guard, keyring: Keyring) -> None:
         self._guard, self._keyring = guard, keyring
         self._recorded: dict[str, _PolicyUse] = {}
-        self._has_news, self._lock = asyncio.Event(), asyncio.Lock()
+        self._has_loaded, self._lock = asyncio.Event(), asyncio.Lock()
         guard.policies.record = self.catch_up
 
     async def run(self) -> None:
@@ -56,21 +56,21 @@ class PolicyHistory:
 
         def wake() -> None:
             with suppress(RuntimeError):  # A watcher's thread can outlast the loop.
-                loop.call_soon_threadsafe(self._has_news.set)
+                loop.call_soon_threadsafe(self._has_loaded.set)
 
         self._guard.policies.on_load = wake
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(INTERVAL):
-                    await self._has_news.wait()
-            self._has_news.clear()
+                    await self._has_loaded.wait()
+            self._has_loaded.clear()
             with suppress(StoreError):  # The background jobs log it.
                 await self.catch_up()
 
     async def catch_up(self) -> None:
         """Raises StoreError."""
         async with self._lock:
-            if changed := [use for use in self._uses(self._keyring.agent_keys) if self._is_news(use)]:
+            if changed := [use for use in self._uses(self._keyring.agent_keys) if self._has_changed(use)]:
                 files = await asyncio.to_thread(_files_by_revision, changed)
                 await self._guard.commit(partial(_record, uses=changed, files=files))
                 self._recorded |= {use.holder: use for use in changed}
@@ -79,7 +79,7 @@ class PolicyHistory:
         """Whether each policy that anyone can use is the one on disk."""
         return not any(use.error for use in self._uses(key for key in self._keyring.agent_keys if not key.revoked_at))
 
-    def _is_news(self, use: _PolicyUse) -> bool:
+    def _has_changed(self, use: _PolicyUse) -> bool:
         return self._recorded.get(use.holder) != use
 
     def _uses(self, keys: Iterable[Key]) -> Iterator[_PolicyUse]:
@@ -120,10 +120,8 @@ def _record(tx: Transaction, uses: list[_PolicyUse], files: dict[str, list[Json]
 
 
 def _audit_if_new(tx: Transaction, use: _PolicyUse) -> None:
-    before, audit = (
-        tx.repo.policy_state(use.holder),
-        partial(tx.repo.audit, tx.now, THE_PROXY, team=use.team, of=use.of),
-    )
+    before = tx.repo.policy_state(use.holder)
+    audit = partial(tx.repo.audit, tx.now, THE_PROXY, team=use.team, of=use.of)
     now = PolicyState(use.revision or (before.revision if use.error else ""), use.error and digest(use.error))
     if now == before:
         return

@@ -12,6 +12,7 @@ import click
 from checkrein.server.setting_fields import SETTINGS, SettingFields, SettingKind
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
+OWNER = ("key", "team", "user")  # The names of the values that `owner` gives.
 
 
 def int_range(least: int, most: int | None = None) -> Callable[[Any], int]:
@@ -118,6 +119,17 @@ def admin_address(command: CommandT) -> CommandT:
 def records(command: CommandT) -> CommandT:
     """--store, --host, --admin-port and --config, whose values `records.open_records` takes."""
     return store(admin_address(command))
+
+
+def owner(command: CommandT) -> CommandT:
+    """--key, --team and --user."""
+    for flag, help in (
+        ("--user", "Only runs for this end user."),
+        ("--team", "Only runs of this team."),
+        ("--key", "Only runs of the agent key with this name."),
+    ):
+        command = click.option(flag, metavar="NAME", help=help)(command)
+    return command
 
 
 def period(command: CommandT) -> CommandT:

@@ -8,7 +8,6 @@ import click
 
 from checkrein.cli import options
 from checkrein.cli.admin_client import Json
-from checkrein.cli.filters import OWNER, owner
 from checkrein.cli.records import open_records
 from checkrein.cli.tables import as_table, local_time, tokens_in_words
 from checkrein.core.figures import count
@@ -23,7 +22,7 @@ from checkrein.runs.costs import cost_in_words
     show_default=True,
     help="What each row stands for.",
 )
-@owner
+@options.owner
 @options.period
 @options.as_json
 @options.records
@@ -33,7 +32,7 @@ def report(by: str, as_json: bool, **given: Any) -> None:
     A run counts whole, at the time when it started, and days are local. By model, each turn's tokens and cost go to
     its own model, and all else about a run goes to the model that took most of its turns.
     """
-    filters = {key: value for key in ("since", "until", *OWNER) if (value := given.pop(key))}
+    filters = {key: value for key in ("since", "until", *options.OWNER) if (value := given.pop(key))}
     with open_records(**given) as records:
         found = records.report(by="quarter_hour" if by == "day" else by, **filters)
     if by == "day":

@@ -11,7 +11,6 @@ from checkrein.cli import options
 from checkrein.cli.admin_client import AdminClient
 from checkrein.cli.compare import compare
 from checkrein.cli.export import export
-from checkrein.cli.filters import OWNER, owner
 from checkrein.cli.records import open_records
 from checkrein.cli.show import show
 from checkrein.cli.tables import runs_table
@@ -19,7 +18,7 @@ from checkrein.cli.wording import ORPHANED
 from checkrein.core.text import printable
 from checkrein.runs.states import State
 
-_FILTERS = ("state", "session", "model", "tool", "rule", "verdict", "q", "workspace", "since", "until", *OWNER)
+_FILTERS = ("state", "session", "model", "tool", "rule", "verdict", "q", "workspace", "since", "until", *options.OWNER)
 
 
 @click.group(commands=[show, export, compare])
@@ -42,7 +41,7 @@ def runs() -> None:
     help="Only runs in which a call had this verdict.",
 )
 @click.option("--text", "q", metavar="TEXT", help="Only runs in which a call's recorded arguments have this text.")
-@owner
+@options.owner
 @click.option("--workspace", metavar="FOLDER", type=os.path.realpath, help="Only runs that worked in this folder.")
 @options.period
 @click.option("--limit", metavar="N", type=options.COUNT, default=20, show_default=True, help="The most runs to list.")

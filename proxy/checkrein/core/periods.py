@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 DAY = 86400
+BUDGET_UNITS = ("usd", "tokens", "turns")
 
 
 class Period(StrEnum):

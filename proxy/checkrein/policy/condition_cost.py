@@ -23,10 +23,8 @@ _ANY_ARGUMENT = re.compile(r"\bargs\b(?!\.\w+\b(?!\())")
 class ConditionCost:
     def __init__(self, source: str) -> None:
         code = _LITERAL.sub('""', source)
-        self._has_nested_loop, self._compares_texts = (
-            _reads_a_variable_in_a_macro(code),
-            bool(_TEXT_BY_TEXT.search(code)),
-        )
+        self._has_nested_loop = _reads_a_variable_in_a_macro(code)
+        self._compares_texts = bool(_TEXT_BY_TEXT.search(code))
         self._splits = ".split(" in code
         self._names, self._reads_any_argument = set(re.findall(r"\w+", code)), bool(_ANY_ARGUMENT.search(code))
 

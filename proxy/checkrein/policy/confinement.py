@@ -19,7 +19,7 @@ from checkrein.policy.rules import ActiveRule
 
 # Only a rule that is for every tool names this one.
 _UNNAMED_TOOL = Call("", "\0", {})
-_MAX_LINKS = 40
+MAX_LINKS = 40
 
 
 class Access(StrEnum):
@@ -113,7 +113,7 @@ class Confinement(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
     def resolve(self, path: str) -> str:
         """With the links that are known followed."""
-        for _ in range(_MAX_LINKS):
+        for _ in range(MAX_LINKS):
             link = next((each for each in reversed([path, *parents(path)]) if each in self.links), None)
             if link is None:
                 break

@@ -60,10 +60,8 @@ def discard_of(action: Action) -> Discard | None:
 
 def _hides_more(found: Invocation, action: Action) -> bool:
     """-C after the subcommand resets a branch, and a second -f lets `clean` delete whole repositories."""
-    own = action.arguments[
-        next(
-            (at for at, word in enumerate(action.arguments) if word.isalpha() and action.arguments[at - 1] != "-C"), 0
-        ) :
-    ]
+    words = action.arguments
+    subcommand_at = next((at for at, word in enumerate(words) if word.isalpha() and words[at - 1] != "-C"), 0)
+    own = words[subcommand_at:]
     forces = sum(1 if word.startswith("--f") else word.count("f") for word in own if re.match(r"-\w|--f", word))
     return found.may_hide_options or forces > 1 or any(re.match(r"-\w*C", word) for word in own)

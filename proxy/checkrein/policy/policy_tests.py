@@ -36,8 +36,8 @@ def run_test(policy: Policy, test: Test) -> Iterator[Failure]:
     for number, step in enumerate(test.steps or [test]):
         run = RunFacts("test", turns=number + 1, tool_calls=calls)._replace(**step.run.model_dump(exclude_unset=True))
         call = step.call
-        memory.hear(Speaker.SYSTEM, [step.system])
-        memory.hear(Speaker.USER, [step.user])
+        memory.add_texts(Speaker.SYSTEM, [step.system])
+        memory.add_texts(Speaker.USER, [step.user])
         verdict = _stated_verdict(policy, step, Of.MESSAGE)
         history.labels.update(verdict.labels)
         policy_input = memory.given_to(history.input_for(call, run, step.args_schema))

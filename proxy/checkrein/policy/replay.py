@@ -124,8 +124,8 @@ def _remember(event: Event, memory: ImaginedMemory, progress: _Progress) -> None
     earlier = progress.judged.get((data.get("turn", 0), data.get("position", 0)))
     match event.type:
         case EventType.TURN_STARTED:
-            memory.hear(Speaker.SYSTEM, data.get("instructions", ()))
-            memory.hear(Speaker.USER, data.get("prompt"))
+            memory.add_texts(Speaker.SYSTEM, data.get("instructions", ()))
+            memory.add_texts(Speaker.USER, data.get("prompt"))
         case EventType.CALL_WITHHELD | EventType.CALL_SIMULATED if earlier:
             memory.add(earlier.policy_input, take_back=True)
         case EventType.CALL_RESULT_SEEN if earlier and data["status"] == ResultStatus.ERROR:

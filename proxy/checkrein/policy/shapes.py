@@ -188,12 +188,10 @@ class Arguments(NamedTuple):
 
 def _alternatives(glob: str, budget: StepBudget) -> list[str]:
     """`{a,b}`, as the shell would expand it."""
+    if len(glob) >= 1000:
+        return [UNKNOWN]
     try:
-        return (
-            list(map(without_glob, expand([Text(glob, False)], lambda part: HOME, budget)))
-            if len(glob) < 1000
-            else [UNKNOWN]
-        )
+        return list(map(without_glob, expand([Text(glob, False)], lambda part: HOME, budget)))
     except UnreadableError:
         return [UNKNOWN]
 

@@ -55,7 +55,7 @@ def imagine(policy: Policy, call: Call, run: RunFacts, session: TypedSession) ->
     """Each earlier call is taken to have run and succeeded, whatever its verdict would be."""
     history = SessionHistory(session.workspace, set(labels_for_both(session.labels)))
     memory, earlier = ImaginedMemory(policy), list(_earlier_calls(policy, session.earlier))
-    memory.hear(Speaker.USER, [session.said])
+    memory.add_texts(Speaker.USER, [session.said])
     for number, (made, result) in enumerate(earlier):
         policy_input = memory.given_to(history.input_for(made, run._replace(turns=number + 1, tool_calls=number)))
         history.release(made, run.id, policy.decide(policy_input))
@@ -66,7 +66,7 @@ def imagine(policy: Policy, call: Call, run: RunFacts, session: TypedSession) ->
 
 
 def caveats(policy: Policy, policy_input: PolicyInput) -> list[str]:
-    """What the verdict may owe to the session's being imagined."""
+    """Where a real session could get another verdict than this made-up one."""
     found = [each for member in policy.members for each in member.explain(policy_input).findings]
     matched = {each.rule.id for each in found}
     objecting = (each.rule for each in found if each.rule.effect in ("deny", "ask"))
@@ -74,16 +74,11 @@ def caveats(policy: Policy, policy_input: PolicyInput) -> list[str]:
     if any(UNEVALUATED in each.reason for each in found):
         told.append("A condition could not be evaluated. Most often, an argument is missing or of another type.")
     for active in policy.rules:
-        if (
-            active.rule.labelled
-            and active.id not in matched
-            and active.names(policy_input.call)
-            and not active.patterns
-        ):
-            told.append(
-                f'"{active.id}" applies only once the session has the label {" or ".join(active.rule.labelled)}.'
-            )
-        if active.rule.valid_args and active.names(policy_input.call):
+        if not active.names(policy_input.call):
+            continue
+        if (labels := " or ".join(active.rule.labelled)) and active.id not in matched and not active.patterns:
+            told.append(f'"{active.id}" applies only once the session has the label {labels}.')
+        if active.rule.valid_args:
             told.append(f'"{active.id}" was not applied, since only an agent declares the schema of a tool.')
     checks = [each.id for each in policy.checks_of(Of.CALL) if each.covers(policy.tools_in(policy_input))]
     return list(dict.fromkeys([*told, *(f'The check "{id}" was not asked, and could still object.' for id in checks)]))

@@ -63,7 +63,7 @@ class ForwardProxy:
 
     def _refuse_own_port(self, addresses: Sequence[str], port: int) -> None:
         """The guard knows the loopback addresses, but the proxy may listen on this machine's others too."""
-        if port in self._own_ports and any(map(_is_this_machine, addresses)):
+        if port in self._own_ports and any(map(_is_own_address, addresses)):
             raise _RefusedError(HTTPStatus.FORBIDDEN, f"Port {port} is checkrein's own, and no policy key opens it.")
 
 
@@ -85,7 +85,7 @@ async def resolve(host: str) -> list[str]:
     return list(dict.fromkeys(str(each[4][0]) for each in found))
 
 
-def _is_this_machine(host: str) -> bool:
+def _is_own_address(host: str) -> bool:
     """Only an address of its own can be bound. A name is never looked up."""
     try:
         family, kind, _, _, address = socket.getaddrinfo(host.strip("[]"), 0, flags=socket.AI_NUMERICHOST)[0]

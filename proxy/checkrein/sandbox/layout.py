@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from checkrein.policy.actions.paths import is_within, parents
-from checkrein.policy.confinement import Access, Mount
-
-_MAX_LINKS = 40
+from checkrein.policy.confinement import MAX_LINKS, Access, Mount
 
 
 class Resolved(NamedTuple):
@@ -28,7 +26,7 @@ class Layout:
             folder, name = posixpath.split(path)
             parent = self.resolve(folder, depth) if folder != path else self._resolved["/"]
             found = Resolved(posixpath.normpath(posixpath.join(parent.path, name)), parent.links)
-            if depth < _MAX_LINKS and (written := _link_text(found.path)):
+            if depth < MAX_LINKS and (written := _link_text(found.path)):
                 target = self.resolve(posixpath.join(parent.path, written), depth + 1)
                 self.links[found.path] = posixpath.normpath(posixpath.join(parent.path, written))
                 found = Resolved(target.path, [*parent.links, found.path, *target.links])

@@ -17,7 +17,7 @@ class Attempt(NamedTuple):
     details: list[str]  # Printable lines that help to explain a failure.
     runs: list[Json]
     priced: Priced
-    system_prompts: list[str]  # Digests.
+    system_prompts: list[str]  # A digest of each.
     tools: dict[str, str]  # By name, a digest of the definition.
 
     @property

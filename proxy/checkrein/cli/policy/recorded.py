@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from checkrein.cli import options
-from checkrein.cli.filters import owner
 from checkrein.cli.policy.baseline import baseline_option, beside_baseline
 from checkrein.core.errors import SetupError
 from checkrein.core.figures import count
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="List the stored verdicts that a policy would change.")
 @click.argument("file")
-@owner
+@options.owner
 @options.stored_runs
 @baseline_option
 @click.option("--exit-code", is_flag=True, help="Exit 1 if any verdict would change.")
@@ -55,7 +54,7 @@ def replay(
 
 @click.command(short_help="Draft an allow-list from stored runs.")
 @options.policy
-@owner
+@options.owner
 @options.stored_runs
 @click.option("--all", "every_mode", is_flag=True, help="Use enforced runs too.")
 def suggest(policy: str | None, every_mode: bool, **given: Any) -> None:

@@ -12,8 +12,8 @@ MOST_TOLD = 3
 _ADVICE = "Only the user can change the policy. Do not work around it. Carry on without it, or say what you need."
 
 
-def tell_of_later(tx: Transaction, run: Run, reason: str) -> None:
-    """For a refused connection. One that the agent itself made, between its calls, is no business of the model's."""
+def queue_block_for_model(tx: Transaction, run: Run, reason: str) -> None:
+    """For a refused connection. One that the agent itself made, between its calls, is not told to the model."""
     untold = tx.repo.note(run.session, SessionNote.UNTOLD_BLOCKS) or []
     if reason not in untold and len(untold) < MOST_TOLD and tx.repo.calls_awaiting_results(run.id):
         tx.repo.set_note(run.session, SessionNote.UNTOLD_BLOCKS, [*untold, reason])

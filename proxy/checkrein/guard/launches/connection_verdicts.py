@@ -12,7 +12,7 @@ from checkrein.guard.approvals.asking import TurnApprovals, close_approval
 from checkrein.guard.call_records import CallRecord
 from checkrein.guard.checks.running import Checked
 from checkrein.guard.decisions import Decision, Deny, Release, Wait
-from checkrein.guard.launches.blocks import tell_of_later
+from checkrein.guard.launches.blocks import queue_block_for_model
 from checkrein.guard.launches.decided_hosts import is_approved_for_now, remember_hosts
 from checkrein.guard.launches.destinations import ALLOW_BY_NAME, Destinations, Endpoint
 from checkrein.guard.transactions import Transaction
@@ -62,14 +62,14 @@ class _ConnectionDecider:
             remedy = ALLOW_BY_NAME if record.verdict.rules == (DEFAULT_RULE,) else "To allow it, change that rule."
             return self._refuse(f"It was denied {by_rules(record.verdict)} {remedy}")
         destinations = Destinations(tx.policy, record.checked.policy_input, state.upstreams)
-        permitted, objection = destinations.sift(state.target, state.addresses or ())
+        permitted, objection = destinations.permitted_addresses(state.target, state.addresses or ())
         if objection:
             return self._refuse(objection, SANDBOX_RULE)
         if record.verdict.asks and (decision := self._ask_a_person()):
             return decision
         if state.addresses is not None:
             self.state = replace(self.state, addresses=permitted)
-            if self._is_news(is_released=True):
+            if self._is_unrecorded(is_released=True):
                 self._record_once()
                 record.release(first_seq=0)
         return Release([record.call])
@@ -94,7 +94,7 @@ class _ConnectionDecider:
         )
         if approval.is_open(tx.now) and tx.now < hold.deadline:
             return Wait(hold, notice="")
-        if self._is_news(is_released=False):
+        if self._is_unrecorded(is_released=False):
             run.count_unanswered()
         return self._refuse(
             f"It needs a person's approval {by_rules(record.verdict)} Nobody has answered.", cause="unapproved"
@@ -116,15 +116,15 @@ class _ConnectionDecider:
             record.verdict = Verdict(Effect.DENY, (rule,), "", tx.policy.revision)
         elif cause == "denied":
             record.verdict = record.verdict._replace(effect=Effect.DENY)
-        if self._is_news(is_released=False):
+        if self._is_unrecorded(is_released=False):
             if not self._record_once() and cause == "denied":
                 record.record_verdict()
             record.withhold(cause)
             run.record_block(tx.now, reason)
-        tell_of_later(tx, run, reason)
+        queue_block_for_model(tx, run, reason)
         return Deny(run, reason, list(record.verdict.rules))
 
-    def _is_news(self, is_released: bool) -> bool:
+    def _is_unrecorded(self, is_released: bool) -> bool:
         """A connection that has events already gets the rest of them."""
         key = (self._run.id, self._run.turns, str(self.state.target), is_released)
         self.state = replace(self.state, record_key=key)

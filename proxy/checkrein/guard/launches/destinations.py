@@ -32,7 +32,7 @@ class Destinations:
     policy_input: PolicyInput  # Of the connection.
     upstreams: Sequence[Endpoint]
 
-    def sift(self, target: Endpoint, addresses: Sequence[str]) -> tuple[list[str], str]:
+    def permitted_addresses(self, target: Endpoint, addresses: Sequence[str]) -> tuple[list[str], str]:
         """The addresses that may be dialled, and why the connection is refused, if it is."""
         if self._is_upstream(target.host, target.port) and not self._is_named(target.host, target.port):
             return [], f"It is the model's provider, which would go around the proxy. {ALLOW_BY_NAME}"

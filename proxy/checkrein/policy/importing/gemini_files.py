@@ -40,7 +40,7 @@ class GeminiRule(NamedTuple):
     args_pattern: str = ""
     reason: str = ""
     unseen: str = ""  # A key that narrows the rule by something that a proxy cannot see.
-    allows_redirection: bool = False  # And substitution.
+    allows_redirection: bool = False  # It allows command substitution too.
 
     def __str__(self) -> str:
         narrowed = self.prefix or self.command_regex or self.args_pattern

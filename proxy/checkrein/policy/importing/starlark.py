@@ -1,10 +1,10 @@
 """The calls that a Starlark file makes, as far as they follow from its constants. Nothing in it is run."""
 
 import ast
-import warnings
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from checkrein.core.python_syntax import parse_module
 from checkrein.policy.importing.sources import PermissionFile
 
 MAX_STEPS = 200_000
@@ -34,8 +34,7 @@ class StarlarkReader:
     def read(self) -> list[FunctionCall | ast.stmt]:
         """Each call to one of the functions, and each statement that could not be read."""
         try:
-            with warnings.catch_warnings(action="ignore"):  # Python warns of escapes such as "\.".
-                module = ast.parse(self._source.text)
+            module = parse_module(self._source.text)
             return list(self._statements(module.body))
         except SyntaxError as error:
             raise self._source.error(f"this is not valid Starlark: {error.msg}.", error.lineno) from None

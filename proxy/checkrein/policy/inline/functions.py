@@ -39,7 +39,7 @@ class Use(StrEnum):
     SPLIT = auto()  # A command's words, which may as well stay as its text.
     HOME = auto()
     CWD = auto()
-    VARIABLE = auto()  # Of the environment.
+    VARIABLE = auto()  # Reads an environment variable.
     IMPORT = auto()
 
 

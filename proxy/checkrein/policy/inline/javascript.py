@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from checkrein.policy.actions.javascript_parser import parse
 from checkrein.policy.actions.marks import UNKNOWN
 from checkrein.policy.actions.placeholders import COMPUTED_NAME
-from checkrein.policy.inline.recorder import ActionRecorder, Name, Value, concatenate, text_of, variable
+from checkrein.policy.inline.recorder import ActionRecorder, Name, Value, concatenate, member_name, text_of, variable
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -107,7 +107,7 @@ class _JavaScriptWalker:
 def _member(owner: Value, name: str) -> Value:
     if owner == Name("process.env"):
         return variable(name)
-    return Name(f"{owner.dotted[-200:] if isinstance(owner, Name) else ''}.{name}")
+    return member_name(owner, name)
 
 
 def _text(node: "Node | None") -> str:

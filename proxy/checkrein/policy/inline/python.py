@@ -2,8 +2,8 @@
 
 import ast
 import re
-import warnings
 
+from checkrein.core.python_syntax import parse_module
 from checkrein.policy.actions.marks import UNKNOWN
 from checkrein.policy.actions.placeholders import COMPUTED_NAME
 from checkrein.policy.inline.functions import functions
@@ -14,6 +14,7 @@ from checkrein.policy.inline.recorder import (
     Value,
     concatenate,
     join_paths,
+    member_name,
     text_of,
     variable,
 )
@@ -23,8 +24,7 @@ _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sdr]|\{\w*\}")
 
 def read_python(code: str, recorder: ActionRecorder) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Such as those about an invalid escape.
-            tree = ast.parse(code.lstrip(" \t"))
+        tree = parse_module(code.lstrip(" \t"))
     except (SyntaxError, ValueError, MemoryError):  # The last is how the parser reports deep nesting.
         return
     _PythonWalker(recorder).value(tree)
@@ -85,7 +85,7 @@ class _PythonWalker:
             return PathObject(f"{owner}/..")
         if owner == Name("sys") and attribute == "executable":
             return "python"
-        return Name(f"{owner.dotted[-200:] if isinstance(owner, Name) else ''}.{attribute}")
+        return member_name(owner, attribute)
 
     def _call(self, node: ast.Call) -> Value:
         if isinstance(node.func, ast.Attribute):

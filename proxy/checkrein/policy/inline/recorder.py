@@ -44,6 +44,10 @@ _IN_MEMORY = re.compile(r"sqlite://|.*:memory:.*|.*mode=memory.*")
 _SQL_PARAMETER = re.compile(r"%(\(\w+\))?s\b")
 
 
+def member_name(owner: Value, member: str) -> Name:
+    return Name(f"{owner.dotted[-200:] if isinstance(owner, Name) else ''}.{member}")
+
+
 def text_of(value: Value) -> str:
     return value if isinstance(value, str) and len(value) <= MAX_VALUE_CHARS else UNKNOWN
 
@@ -53,7 +57,7 @@ def concatenate(*values: Value) -> str:
 
 
 def variable(name: Value) -> str:
-    """Of the environment."""
+    """The value of an environment variable."""
     return HOME if name == "HOME" else UNKNOWN
 
 

@@ -30,7 +30,7 @@ class ImaginedMemory:
                     return False
         return True
 
-    def hear(self, speaker: Speaker, texts: Iterable[str] | None) -> None:
+    def add_texts(self, speaker: Speaker, texts: Iterable[str] | None) -> None:
         """None stands for texts that were not recorded."""
         self._lacks_texts |= texts is None
         if texts and self._policy.grounding:

@@ -2,11 +2,11 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from checkrein.core import jsontext
+from checkrein.core.python_syntax import parse_expression
 
 # A longer text is not parsed, since a transaction waits meanwhile.
 MAX_JSON_CHARS, MAX_PYTHON_CHARS = 1_000_000, 100_000
@@ -76,8 +76,7 @@ def _parsed(text: str) -> Any:
     if len(bare) > MAX_PYTHON_CHARS or not re.match(r"[{\[]|[A-Z]\w*\(\w+=", bare):
         return text
     try:
-        with warnings.catch_warnings(action="ignore"):
-            data = _from_python(ast.parse(bare, mode="eval").body)
+        data = _from_python(parse_expression(bare))
     except (SyntaxError, ValueError, MemoryError, RecursionError):
         return text
     return text if data is None else data

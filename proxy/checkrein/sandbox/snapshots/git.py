@@ -51,7 +51,7 @@ class Git:
         return output
 
     @contextmanager
-    def talk(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    def pipes(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """git's input and output, for more data than should be held in memory."""
         with tempfile.TemporaryFile(dir=self._folder) as errors:
             process = self._start(arguments, {}, errors)

@@ -19,7 +19,7 @@ from checkrein.sandbox.snapshots.manifest import (
 class RestorePlan:
     steps: dict[bytes, FileChange] = field(default_factory=dict)  # From what is there to what will be.
     forced: set[bytes] = field(default_factory=set)  # The steps that overwrite what may be a person's work.
-    left_alone: dict[bytes, str] = field(default_factory=dict)  # With the reason.
+    left_alone: dict[bytes, str] = field(default_factory=dict)  # Why each path is not restored.
     force_would_help: bool = False
 
 

@@ -133,7 +133,7 @@ class ShadowRepository:
     @contextmanager
     def writer(self) -> Iterator[TreeWriter]:
         """Stores nothing unless the block ends well."""
-        with self.git.talk("fast-import", "--quiet", "--done", "--depth=0") as (commands, answers):
+        with self.git.pipes("fast-import", "--quiet", "--done", "--depth=0") as (commands, answers):
             yield TreeWriter(commands, answers)
             commands.write(b"done\n")
 
@@ -148,7 +148,7 @@ class ShadowRepository:
 
     @contextmanager
     def blobs(self) -> Iterator["BlobReader"]:
-        with self.git.talk("cat-file", "--batch") as (requests, answers):
+        with self.git.pipes("cat-file", "--batch") as (requests, answers):
             yield BlobReader(requests, answers, self.folder)
 
     def pack_sizes(self) -> list[int]:

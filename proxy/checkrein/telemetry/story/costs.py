@@ -13,9 +13,9 @@ from checkrein.runs.costs import cost_in_words, least_known
 @dataclass
 class Charge:
     input_tokens: int = 0
-    cached_tokens: int = 0  # Of the input.
+    cached_tokens: int = 0  # They are part of the input tokens.
     output_tokens: int = 0
-    estimated: bool = False  # Of the tokens.
+    estimated: bool = False  # The counts of tokens are an estimate.
     usd: float = 0
     priced: Priced = Priced.EXACT
     tokens: str = ""  # The figures in words.

@@ -28,7 +28,7 @@ class RunStory:
     warnings: list[Line]
     timeline: ToldTurns
     models: list[ModelCharge]
-    blocks: list[Line]  # The sandbox's.
+    blocks: list[Line]  # What the sandbox blocked.
     checks: list[CheckTally]
     snapshots: int
     lacks_text: bool  # It has turns, and what was said in them was not recorded.

@@ -4,10 +4,10 @@ import ast
 import json
 import math
 import re
-import warnings
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from checkrein.core.python_syntax import parse_expression
 from checkrein.wire.text_calls.arithmetic import operate
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 
@@ -107,8 +107,7 @@ def _as_json(kind: str | None, written: str) -> str:
         case "number":
             if len(written) > 200:
                 raise TooMuchError
-            with warnings.catch_warnings(action="ignore"):
-                return json.dumps(_number(ast.parse(written, mode="eval").body))
+            return json.dumps(_number(parse_expression(written)))
     return written
 
 

@@ -5,11 +5,11 @@ import builtins
 import re
 import textwrap
 import unicodedata
-import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from checkrein.core.calls import Call
+from checkrein.core.python_syntax import parse_module
 from checkrein.core.text_formats import COMPUTED, IN_CODE, PYTHON_TOOL, SHELL_TOOL, computed
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 from checkrein.wire.text_calls.python_walk import CallWalker
@@ -69,10 +69,7 @@ def read_code(code: str, tools: Mapping[str, TextTool], final_tools: Collection[
     if not tools:  # The prompt's list was not found.
         tools = {name: TextTool(name) for name in _undefined_functions(nodes)}
     walker = CallWalker(code, nodes, tools, final_tools, work)
-    try:
-        walker.statements(tree.body)
-    except RecursionError:
-        raise TooMuchError from None
+    walker.walk(tree)
     names = {each.id for each in nodes if isinstance(each, ast.Name)} - tools.keys()
     attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
     calls = walker.calls
@@ -101,10 +98,7 @@ def read_calls_alone(text: str, tools: Mapping[str, TextTool], work: WorkLeft) -
     nodes = list(ast.walk(tree))
     called = {name: tools.get(name, TextTool(name)) for name in _undefined_functions(nodes)}
     walker = CallWalker(text, nodes, called, (), work, names_are_text=True)
-    try:
-        walker.statements(tree.body)
-    except RecursionError:
-        raise TooMuchError from None
+    walker.walk(tree)
     return walker.calls
 
 
@@ -114,8 +108,7 @@ def _parse(code: str, work: WorkLeft) -> ast.Module | None:
     for spelling in dict.fromkeys((code.strip(), textwrap.dedent(code))):
         work.step(len(spelling) // 10)
         try:
-            with warnings.catch_warnings(action="ignore"):  # Such as those about an invalid escape.
-                return ast.parse(spelling)
+            return parse_module(spelling)
         except (SyntaxError, ValueError):
             continue
         except (MemoryError, RecursionError):  # This is how the parser reports deep nesting.

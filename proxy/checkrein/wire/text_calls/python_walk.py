@@ -52,7 +52,7 @@ class CallWalker:
         }
         self._never_known |= {each.target.id for each in nodes if isinstance(each, ast.NamedExpr)}
         delayed = (each for each in nodes if isinstance(each, (*_FUNCTIONS, ast.GeneratorExp)))
-        self._used_later = {each.id for node in delayed for each in self._walk(node) if isinstance(each, ast.Name)}
+        self._used_later = {each.id for node in delayed for each in self._nodes_in(node) if isinstance(each, ast.Name)}
         self._rounds, self._depth, self._may_repeat = 1, 0, False
         self.calls: list[Call] = []
         self.answer: str | None = None
@@ -63,7 +63,13 @@ class CallWalker:
         parameters = self._tools[name].parameters or ("arguments",)
         return text_call(name, {each: str(self._unknown("anything")) for each in parameters}, kind=IN_LOOP)
 
-    def statements(self, body: Iterable[ast.stmt]) -> None:
+    def walk(self, module: ast.Module) -> None:
+        try:
+            self._statements(module.body)
+        except RecursionError:
+            raise TooMuchError from None
+
+    def _statements(self, body: Iterable[ast.stmt]) -> None:
         for statement in body:
             match statement:
                 case (
@@ -77,7 +83,7 @@ class CallWalker:
                 case ast.For() if (rounds := self._rounds_of(statement, statement.iter)) is not None:
                     for each in self._each_round(statement, rounds):
                         self._assign(statement.target, each)
-                        self.statements(statement.body)
+                        self._statements(statement.body)
                     self._branch(statement, statement.orelse)
                 case _:
                     self._compound(statement)
@@ -125,7 +131,7 @@ class CallWalker:
     def _branch(self, owner: ast.AST, body: list[ast.stmt]) -> None:
         self._forget(owner)
         self._depth += 1
-        self.statements(body)
+        self._statements(body)
         self._depth -= 1
         self._forget(owner)
 
@@ -133,7 +139,7 @@ class CallWalker:
         """Whatever the node assigns, and the lists and objects that it could change."""
         if not self._values:
             return
-        nodes = self._walk(node)
+        nodes = self._nodes_in(node)
         used = {each.id for each in nodes if isinstance(each, ast.Name)}
         bound = set(_bound_names(nodes))
         self._values = {
@@ -287,8 +293,8 @@ class CallWalker:
 
     def _rounds_of(self, loop: ast.AST, over: ast.expr) -> list[Any] | None:
         """The values of a short loop that calls a tool, if they are spelled out."""
-        names = Counter(each.id for each in self._walk(loop) if isinstance(each, ast.Name))
-        source = [each for each in self._walk(over) if isinstance(each, ast.Name | ast.Call)]
+        names = Counter(each.id for each in self._nodes_in(loop) if isinstance(each, ast.Name))
+        source = [each for each in self._nodes_in(over) if isinstance(each, ast.Name | ast.Call)]
         if self._tools.keys().isdisjoint(names):
             return None
         rounds: Any = None
@@ -334,7 +340,7 @@ class CallWalker:
             return [self._plain(each, depth + 1) for each in value]
         return str(value) if isinstance(value, str) else value
 
-    def _walk(self, node: ast.AST) -> list[ast.AST]:
+    def _nodes_in(self, node: ast.AST) -> list[ast.AST]:
         nodes = list(ast.walk(node))
         self._work.step(len(nodes))
         return nodes
