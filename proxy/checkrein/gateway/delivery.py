@@ -10,7 +10,7 @@ from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json
 from checkrein.core.text import printable
 from checkrein.core.usage import tier_named
-from checkrein.gateway.agent import Agent
+from checkrein.gateway.agent import Agent, Write
 from checkrein.gateway.context import RequestContext
 from checkrein.guard.approvals.waiting import Waiter
 from checkrein.guard.usage import Outcome, UpstreamResult
@@ -76,6 +76,16 @@ class Delivery(Waiter):
     async def feed(self, chunk: bytes) -> None:
         if free := self.gate.feed(chunk):
             await self._write(self._merged(free))
+
+    def feed_directly(self, write: Write, now: float, chunk: bytes) -> bool:
+        """`feed`, for a caller that cannot wait. False if the agent has no room for more."""
+        free = self.gate.feed(chunk)
+        if free and (self._merger or self._provider_key):
+            free = self._without_key(self._merged(free))
+        if not free:
+            return True
+        self._last_sent = now
+        return write(free)
 
     async def replay(self, held: HeldReply, context: RequestContext) -> UpstreamResult:
         """For a retry that collects a held reply."""

@@ -9,7 +9,7 @@ from checkrein.core.text import digest
 from checkrein.gateway.agent import AgentGoneError
 from checkrein.gateway.context import Gateway, RequestContext
 from checkrein.gateway.delivery import Delivery
-from checkrein.gateway.sources import HttpSource, Read, refuse_if_redirected
+from checkrein.gateway.sources import HttpSource, Incoming, refuse_if_redirected
 from checkrein.guard.signals import CancelledRunError
 from checkrein.guard.usage import Outcome, UpstreamResult
 from checkrein.upstream.client import NETWORK_ERRORS, provider_failure
@@ -78,7 +78,7 @@ class Relay:
             self._endpoint = incoming.endpoint
             delivery.begin(request, incoming.status, incoming.headers, self._holds_answer)
             if incoming.status < 300:
-                await self._follow(incoming.read, activity)
+                await self._follow(incoming, activity)
                 return
             refuse_if_redirected(incoming.status)
             body = await incoming.read()
@@ -106,9 +106,11 @@ class Relay:
         """A gateway's models differ, and what one key sends must not change how another's turns are counted."""
         return digest(self._head.target.name, self._context.caller.key, self._request.prompt.model)
 
-    async def _follow(self, read: Read, activity: Activity) -> None:
+    async def _follow(self, incoming: Incoming, activity: Activity) -> None:
         delivery = self._delivery
-        while chunk := await (self._next_while_holding(read) if delivery.gate.holding else read()):
+        while (chunk := await self._next(incoming, activity)) != b"":
+            if chunk is None:
+                continue
             activity.last = time.monotonic()
             if self._first_chunk_after is None:
                 self._first_chunk_after = activity.last - self._began
@@ -120,17 +122,40 @@ class Relay:
             else:
                 delivery.gate.finish()
 
-    async def _next_while_holding(self, read: Read) -> bytes:
-        gate = self._delivery.gate
-        while True:
-            seconds = CLOSING_GRACE if gate.ended else self._delivery.quiet_for
-            if seconds > 0:
-                try:
-                    async with asyncio.timeout(seconds) as timer:
-                        return await read()
-                except NETWORK_ERRORS:
-                    if gate.ended:
-                        return b""
-                    if not timer.expired():
-                        raise
-            await self._delivery.keep_alive()
+    async def _next(self, incoming: Incoming, activity: Activity) -> bytes | None:
+        """The next piece to feed, and b"" at the end. None if there is none yet, but the reason to wait has changed."""
+        delivery, gate = self._delivery, self._delivery.gate
+        if not gate.holding:
+            return await self._tap_or_read(incoming, activity)
+        had_ended = gate.ended
+        if (seconds := CLOSING_GRACE if had_ended else delivery.quiet_for) <= 0:
+            await delivery.keep_alive()
+            return None
+        try:
+            async with asyncio.timeout(seconds) as timer:
+                return await self._tap_or_read(incoming, activity)
+        except NETWORK_ERRORS:
+            if had_ended:
+                return b""
+            if not timer.expired():
+                raise
+            return None
+
+    async def _tap_or_read(self, incoming: Incoming, activity: Activity) -> bytes | None:
+        """Pieces are fed in the socket's callback, until the agent falls behind or the gate starts or stops holding."""
+        delivery, gate = self._delivery, self._delivery.gate
+        if (
+            incoming.tap
+            and not gate.ended
+            and self._first_chunk_after is not None
+            and (write := delivery.agent.direct_writer())
+        ):
+            was_holding = gate.holding
+
+            def take(chunk: bytes) -> bool:
+                activity.last = now = time.monotonic()
+                return delivery.feed_directly(write, now, chunk) and gate.holding == was_holding and not gate.ended
+
+            if await incoming.tap(take):
+                return None
+        return await incoming.read()

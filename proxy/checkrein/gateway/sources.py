@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.upstream.client import BODY_HEADERS, ProviderClient, read_error, reply_headers
 from checkrein.upstream.credentials import Headers
 from checkrein.upstream.endpoints import endpoint_of
+from checkrein.upstream.tap import Take, tap
 from checkrein.upstream.targets import RequestHead
 
 Read = Callable[[], Awaitable[bytes]]
@@ -18,6 +20,8 @@ class Incoming(NamedTuple):
     headers: Headers
     endpoint: str  # Where it was served, if that bears on its price.
     read: Read  # The next piece of the reply, and b"" at its end. An error comes in one piece.
+    # Hands over pieces with no task woken. True once their taker wants no more, False once the next is for `read`.
+    tap: Callable[[Take], Awaitable[bool]] | None = None
 
 
 class ReplySource(Protocol):
@@ -33,7 +37,8 @@ class HttpSource:
     async def ask(self, head: RequestHead, body: bytes) -> AsyncIterator[Incoming]:
         async with await self._providers.forward(head, BODY_HEADERS, body if self._sends_body else None, True) as reply:
             read = reply.content.readany if reply.status < 300 else lambda: read_error(reply, head.target)
-            yield Incoming(reply.status, reply_headers(reply, without=BODY_HEADERS), endpoint_of(head, reply), read)
+            headers = reply_headers(reply, without=BODY_HEADERS)
+            yield Incoming(reply.status, headers, endpoint_of(head, reply), read, partial(tap, reply))
 
 
 def refuse_if_redirected(status: int) -> None:

@@ -1,13 +1,14 @@
 """The connection to an agent, over ASGI."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
-from checkrein.gateway.agent import AgentGoneError
-from checkrein.guard.interrupts import Interruptible
+from checkrein.gateway.agent import AgentGoneError, Write
+from checkrein.guard.interrupts import Interrupt, Interruptible, StopWatching
+from checkrein.server.direct import direct_writer, watch_for_hang_up
 from checkrein.upstream.credentials import Headers
 
 
@@ -36,10 +37,17 @@ class AgentConnection:
     async def send(self, data: bytes, last: bool = False) -> None:
         await self._send({"type": f"{self._response}.body", "body": data, "more_body": not last})
 
-    def while_connected(self) -> Interruptible:
-        return Interruptible(AgentGoneError, lambda interrupt: asyncio.create_task(self._watch(interrupt)).cancel)
+    def direct_writer(self) -> Write | None:
+        return direct_writer(self._send)
 
-    async def _watch(self, on_hang_up: Callable[[], None]) -> None:
+    def while_connected(self) -> Interruptible:
+        return Interruptible(AgentGoneError, self._watch)
+
+    def _watch(self, on_hang_up: Interrupt) -> StopWatching:
+        stop = watch_for_hang_up(self._scope, self._send, on_hang_up)
+        return stop or asyncio.create_task(self._wait_for_hang_up(on_hang_up)).cancel
+
+    async def _wait_for_hang_up(self, on_hang_up: Interrupt) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
         on_hang_up()

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from checkrein.server.bodies import MAX_BODY_BYTES
+from checkrein.server.direct import ON_HANG_UP
 from checkrein.server.first_write import FirstWrite
 from checkrein.server.sockets import KEEP_ALIVE_SECONDS
 
@@ -35,6 +36,15 @@ class _Protocol(HttpToolsProtocol):
     config: _Config
     # httptools buffers a URL, headers and trailers without any limit, so we count what we feed it.
     _head_bytes_left = MAX_HEAD_BYTES
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.app_state = self.app_state | {ON_HANG_UP: set()}
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        for listener in list(self.app_state[ON_HANG_UP]):
+            listener()
 
     def data_received(self, data: bytes) -> None:
         # Java's client offers HTTP/2 on every plain request, and httptools then throws the body away.

@@ -73,3 +73,6 @@ class LaneConnection:
     async def send(self, data: bytes, last: bool = False) -> None:
         for message in messages_in(data):
             await self._socket.send(in_lane(message, self._lane))
+
+    def direct_writer(self) -> None:
+        return None

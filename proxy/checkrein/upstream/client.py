@@ -22,6 +22,7 @@ from checkrein.upstream.credentials import (
     without_aws_signature,
     without_keys,
 )
+from checkrein.upstream.tap import allow_taps
 from checkrein.upstream.targets import RequestHead, Target
 from checkrein.upstream.timeouts import Timeouts
 from checkrein.upstream.translation import OPTIONS_HEADER, TOKEN_HEADER, Translator
@@ -169,12 +170,7 @@ class ProviderClient:
                 ssl=self.tls_for(target),
                 allow_redirects=False,
                 auto_decompress=decompress,
-                skip_auto_headers=(
-                    "Accept",
-                    "Content-Type",
-                    "User-Agent",
-                    *(() if decompress else ("Accept-Encoding",)),
-                ),
+                skip_auto_headers=None if decompress else ["Accept-Encoding"],
             )
             if not _is_valid_http(response):
                 response.close()
@@ -224,10 +220,12 @@ async def _whole(chunks: AsyncIterable[bytes]) -> bytes:
 
 
 def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:
+    allow_taps(connector)
     return aiohttp.ClientSession(
         connector=connector,
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_TIMEOUT),
         cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=["Accept", "Content-Type", "User-Agent"],
         max_field_size=2**16,
     )
 

@@ -2,38 +2,41 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import NamedTuple
-
-
-@dataclass(slots=True)
-class Activity:
-    last: float  # When the provider was last heard from, on the monotonic clock.
+from types import TracebackType
+from typing import NamedTuple, Self
 
 
 class Timeouts(NamedTuple):
     silence: float
     longest: float
 
-    @asynccontextmanager
-    async def watching(self) -> AsyncIterator[Activity]:
-        """Raises TimeoutError. aiohttp's own timeouts would set a new timer for every piece of a stream."""
-        began = time.monotonic()
-        loop, activity = asyncio.get_running_loop(), Activity(began)
-        timer: asyncio.TimerHandle
+    def watching(self) -> "Activity":
+        return Activity(self)
 
-        def check() -> None:
-            nonlocal timer
-            if (left := min(activity.last + self.silence, began + self.longest) - time.monotonic()) > 0:
-                timer = loop.call_later(left, check)
-            else:
-                timeout.reschedule(0)
 
-        async with asyncio.timeout(None) as timeout:
-            timer = loop.call_later(min(self.silence, self.longest), check)
-            try:
-                yield activity
-            finally:
-                timer.cancel()
+class Activity:
+    """Ends its block with TimeoutError. aiohttp's own timeouts would set a new timer for every piece of a stream."""
+
+    last: float  # When the provider was last heard from, on the monotonic clock.
+
+    def __init__(self, limits: Timeouts) -> None:
+        self._limits, self._timeout = limits, asyncio.Timeout(None)
+
+    async def __aenter__(self) -> Self:
+        await self._timeout.__aenter__()
+        self.last = self._began = time.monotonic()
+        self._timer = asyncio.get_running_loop().call_later(min(self._limits), self._check)
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._timer.cancel()
+        await self._timeout.__aexit__(kind, error, trace)
+
+    def _check(self) -> None:
+        silence, longest = self._limits
+        if (left := min(self.last + silence, self._began + longest) - time.monotonic()) > 0:
+            self._timer = asyncio.get_running_loop().call_later(left, self._check)
+        else:
+            self._timeout.reschedule(0)

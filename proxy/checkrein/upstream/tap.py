@@ -1,0 +1,115 @@
+"""Taking a reply's body in the socket's callback. aiohttp would wake a task for every piece, at twice the cost.
+
+aiohttp has no hook for this, so all that we assume of its insides is here: the connector's `_factory`, a reader's
+`_protocol`, and the methods that its parser calls on a reader. pyproject.toml bounds its version for that reason.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+
+# A few compressed bytes can come to any size. Past this, aiohttp's own flow control takes over.
+MAX_PIECE_BYTES = 2**18
+
+Take = Callable[[bytes], bool]  # Given a piece, says whether it will take another.
+
+
+def allow_taps(connector: aiohttp.BaseConnector) -> None:
+    connector._factory = partial(_TappableHandler, loop=asyncio.get_running_loop())  # type: ignore[assignment]
+
+
+async def tap(response: aiohttp.ClientResponse, take: Take) -> bool:
+    """Give `take` each piece as it comes. True once it wants no more, and False once the rest has to be read."""
+    handler, content = response.connection and response.connection.protocol, response.content
+    if not isinstance(handler, _TappableHandler) or handler.has_paused or not handler.connected:
+        return False
+    if type(content) is not aiohttp.StreamReader or content._buffer or content.is_eof() or content.exception():
+        return False
+    running = handler.tap = _Tap(handler, content, take)
+    content.__class__ = _TappedReader  # The parser keeps the object that it made.
+    try:
+        return await running.ended
+    finally:
+        running.end(has_enough=False)
+        if running.error:  # The future could not carry it: a timeout in the same instant would take its place.
+            raise running.error
+
+
+class _Tap:
+    __slots__ = ("content", "ended", "error", "handler", "piece", "take")
+
+    def __init__(self, handler: "_TappableHandler", content: aiohttp.StreamReader, take: Take) -> None:
+        self.handler, self.content, self.take = handler, content, take
+        self.piece = bytearray()  # What one read of the socket has given, which may be many HTTP chunks.
+        self.error: Exception | None = None
+        self.ended: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+    def end(self, has_enough: bool) -> None:
+        """The reader is aiohttp's again, and gets whatever was not taken."""
+        if self.handler.tap is self:
+            self.handler.tap, self.content.__class__ = None, aiohttp.StreamReader
+            self.content.feed_data(bytes(self.piece))
+        if not self.ended.done():
+            self.ended.set_result(has_enough)
+
+
+class _TappableHandler(ResponseHandler):
+    tap: _Tap | None = None
+    # For this reply. The parser may then have input left over, which only reading in aiohttp's own way gets out.
+    has_paused = False
+
+    def data_received(self, data: bytes) -> None:
+        ResponseHandler.data_received(self, data)
+        if (tap := self.tap) and tap.piece and not tap.ended.done():
+            piece = bytes(tap.piece)
+            tap.piece.clear()
+            try:
+                if not tap.take(piece):
+                    tap.end(has_enough=True)
+            except Exception as error:
+                tap.error = error
+                tap.end(has_enough=True)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        super().connection_lost(exc)
+        if self.tap:  # After a malformed chunk, aiohttp tells the reader nothing.
+            self.tap.content.set_exception(aiohttp.ClientPayloadError())
+
+    def set_response_params(self, **params: Any) -> None:
+        self.has_paused = False
+        super().set_response_params(**params)
+
+    def pause_reading(self) -> None:
+        self.has_paused = True
+        super().pause_reading()
+
+    def resume_reading(self, resume_parser: bool = True) -> None:
+        if self.has_paused:  # The reader asks after every HTTP chunk.
+            super().resume_reading(resume_parser)
+
+
+class _TappedReader(aiohttp.StreamReader):
+    __slots__ = ()
+    _protocol: Any
+
+    def feed_data(self, data: bytes, size: int = 0) -> bool:
+        tap = self._protocol.tap
+        tap.piece += data
+        if len(tap.piece) > MAX_PIECE_BYTES:
+            tap.end(has_enough=False)
+        return False
+
+    def end_http_chunk_receiving(self) -> None:
+        """Nobody asks where the chunks end."""
+
+    def feed_eof(self) -> None:
+        self._protocol.tap.end(has_enough=False)
+        self.feed_eof()
+
+    def set_exception(self, *error: Any) -> None:
+        self._protocol.tap.end(has_enough=False)
+        self.set_exception(*error)
