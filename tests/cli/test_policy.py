@@ -150,3 +150,10 @@ def test_check_test_and_explain_agree_on_the_older_pack(policy):
     for shown in (results[0].stdout, results[1].stdout, explained.stderr):
         assert shown.startswith("warning: mine.yaml:3: expected allow for prisma migrate reset --force")
         assert "include pack:coding-agent@1" in shown
+
+
+def test_explain_gives_one_line_to_each_set_that_a_computed_command_may_be_in(policy):
+    lines = policy("explain", "pack:starter", "-c", "git $verb").stdout.splitlines()
+
+    sets = [line.split()[3] for line in lines if "may be in" in line]
+    assert sorted(sets) == ["does:destroy-work,", "does:publish-project,", "does:reveal-work,"]

@@ -143,8 +143,7 @@ def _lines_of_one(explanation: dict[str, Any]) -> list[str]:
         lines += [f"call {part['tool']}", *_match_lines(part["matches"], "    ")]
         for action in part["actions"]:
             lines.append(f"  {action['kind']:<6} {action['text']}{'  (implied)' if action['implied'] else ''}")
-            for each in action.get("does", ()):
-                lines.append(f"           {'may be' if each['doubt'] else 'is'} in {each['set']}, by {each['because']}")
+            lines += _set_lines(action.get("does", []), "           ")
             lines += _match_lines(action["matches"], "           ")
     for override in explanation["overrides"]:
         lines += _override_lines(override)
@@ -164,6 +163,16 @@ def _override_lines(override: dict[str, Any]) -> list[str]:
         lines += [f"  excepted      {each}" for each in override["lifted"]]
         lines += [f"  not excepted  {each}" for each in override["still_matches"]]
     return lines
+
+
+def _set_lines(sets: list[dict[str, Any]], indent: str) -> list[str]:
+    """A computed subcommand may be any of dozens of entries, so those of one set share a line."""
+    lines = [f"{indent}is in {each['set']}, by {each['because']}" for each in sets if not each["doubt"]]
+    possible: dict[str, list[str]] = {}
+    for each in sets:
+        if each["doubt"]:
+            possible.setdefault(each["set"], []).append(each["because"])
+    return lines + [f"{indent}may be in {name}, by {first_few(causes, 1)}" for name, causes in possible.items()]
 
 
 def _match_lines(matches: list[dict[str, Any]], indent: str) -> list[str]:
