@@ -15,6 +15,7 @@ from . import (
     translation,
     verdicts,
     waiting,
+    workers,
 )
 
 PARTS = {
@@ -22,6 +23,7 @@ PARTS = {
     "setups": setups.report,
     "translation": translation.report,
     "startup": startup.report,
+    "workers": workers.report,
     "growth": growth.report,
     "soak": growth.soak,
     "waiting": waiting.report,

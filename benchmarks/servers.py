@@ -48,7 +48,9 @@ def bare(provider):
 
 
 @contextmanager
-def checkrein(provider, policy=CODING_AGENT, store=None, upstream=None, sidecar=None, traces=True, python=None):
+def checkrein(
+    provider, policy=CODING_AGENT, store=None, upstream=None, sidecar=None, traces=True, python=None, workers=1
+):
     port, admin_port = free_ports(2)
     with tempfile.TemporaryDirectory() as scratch:
         command = [python or PROXY_PYTHON, "-m", "checkrein", "serve"]
@@ -57,6 +59,7 @@ def checkrein(provider, policy=CODING_AGENT, store=None, upstream=None, sidecar=
             command += ["--policy", policy_file]
         command += ["--upstream", upstream or provider.url, *(["--sidecar", sidecar] if sidecar else [])]
         command += ["--port", port, "--admin-port", admin_port, "--store", store or Path(scratch, "bench.db")]
+        command += ["--workers", workers] if workers > 1 else []
         env = {"CHECKREIN_ADMIN_TOKEN": TOKEN, "HOME": scratch, "XDG_DATA_HOME": scratch}
         if traces:  # Spans leave often enough to be charged to the round that made them.
             env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": f"{provider.url}/otlp", "OTEL_BSP_SCHEDULE_DELAY": "1000"}

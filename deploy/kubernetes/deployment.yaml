@@ -4,6 +4,8 @@ metadata:
   name: checkrein
 spec:
   replicas: 2
+  # A new release migrates the store when it starts, and a rolling update would leave old pods using it.
+  strategy: {type: Recreate}
   template:
     metadata:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "4101"}

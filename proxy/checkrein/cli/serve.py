@@ -1,6 +1,5 @@
 """checkrein serve"""
 
-import gc
 import json
 import logging
 import os
@@ -8,8 +7,9 @@ import shlex
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,10 @@ from checkrein.cli import options
 from checkrein.cli.server_log import print_banner, start_logging
 from checkrein.core.errors import SetupError
 from checkrein.core.text import printable
+
+if TYPE_CHECKING:
+    from checkrein.server.process import Proxy
+    from checkrein.server.settings import Settings
 
 log = logging.getLogger("checkrein")
 
@@ -32,16 +36,22 @@ def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any)
     """
     if stray is not None:
         raise SetupError(f"serve takes only options. If that is a policy, write: --policy {shlex.quote(stray)}")
-    # Collect garbage rarely: start-up makes little, and reference counting frees nearly all that a turn makes.
-    gc.set_threshold(10_000)
     from checkrein.server.data_folder import ADMIN_TOKEN
     from checkrein.server.process import Proxy
     from checkrein.server.settings import Settings, read_settings
-    from checkrein.upstream.targets import DEFAULT_PROVIDERS
 
     start_logging()
     settings = Settings.model_construct(**json.loads(input())) if temporary else read_settings(config, given)
     proxy = Proxy(settings, ADMIN_TOKEN.read_or_create, temporary=temporary, config=config)
+    if temporary:
+        threading.Thread(target=_stop_when_input_closes, args=[proxy.stop], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        proxy.run(on_ready=partial(_announce, proxy, settings, temporary))
+
+
+def _announce(proxy: "Proxy", settings: "Settings", temporary: bool) -> None:
+    from checkrein.upstream.targets import DEFAULT_PROVIDERS
+
     policy = proxy.guard.policy
     lines = {
         "agents": proxy.agent_url,
@@ -50,6 +60,7 @@ def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any)
         **({"baseline": f"{settings.baseline} (revision {policy.members[0].revision})"} if settings.baseline else {}),
         "workspace": printable(policy.settings.workspace or policy.site.workspace, 1000),
         "store": proxy.guard.store.name,
+        **({"workers": str(settings.workers)} if settings.workers > 1 else {}),
         "traces": "on" if proxy.telemetry.traces else "off (set OTEL_EXPORTER_OTLP_ENDPOINT)",
     }
     for name, target in proxy.targets.items():
@@ -66,10 +77,6 @@ def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any)
             'Run serve in the project\'s folder, or set "workspace" in the policy.',
             what,
         )
-    if temporary:
-        threading.Thread(target=_stop_when_input_closes, args=[proxy.stop], daemon=True).start()
-    with suppress(KeyboardInterrupt):
-        proxy.run()
 
 
 def _describe_broad_workspace(folder: Path) -> str:

@@ -14,15 +14,16 @@ INTERVAL, SETTLING = 0.7, 0.3
 
 Loader = Callable[[str, Sources, Site], CombinedPolicy]
 
-log = logging.getLogger("checkrein")
+log = logging.getLogger("checkrein.policies")
 
 
 class PolicyWatcher:
     """Compares the files' bytes by their paths, which holds however an editor or Kubernetes swaps them."""
 
-    def __init__(self, reference: str, site: Site, load: Loader = load_policy) -> None:
+    def __init__(self, reference: str, site: Site, load: Loader = load_policy, sources: Sources | None = None) -> None:
+        """With `sources`, it is loaded from those bytes and not from the disk."""
         self.reference, self._site, self._load = reference, site, load
-        self._sources: Sources = {}
+        self._sources = self.loaded_from = dict(sources or {})
         self._policy = load(reference, self._sources, site)
         self._log_warnings()
         self.loaded_at, self.failed_at, self.error = time.time(), 0.0, ""
@@ -40,6 +41,11 @@ class PolicyWatcher:
 
     def stop(self) -> None:
         self._stopped.set()
+
+    def follow(self, sources: Sources) -> None:
+        """In place of watching: load what another process has loaded."""
+        if sources != self.loaded_from:
+            self.loaded_from, self._policy = sources, self._load(self.reference, dict(sources), self._site)
 
     def _watch(self, on_load: Callable[[bool], None]) -> None:
         before = self._sources
@@ -62,7 +68,7 @@ class PolicyWatcher:
     def _reload(self) -> bool:
         self._sources = {}
         try:
-            self._policy = self._load(self.reference, self._sources, self._site)
+            self.loaded_from, self._policy = self._sources, self._load(self.reference, self._sources, self._site)
         except Exception as error:  # Whatever is wrong with this edit, the next one must still be seen.
             problems = str(error) if isinstance(error, FileError) else f"{self.reference}: {error!r}"
             self.error, self.failed_at = problems, time.time()

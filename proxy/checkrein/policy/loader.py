@@ -47,7 +47,10 @@ class _Loaded(NamedTuple):
 
 
 def load_policy(reference: str, sources: Sources | None = None, site: Site | None = None) -> CombinedPolicy:
-    """Load a file or `pack:NAME`, or raise FileError. `sources` is filled either way."""
+    """Load a file or `pack:NAME`, or raise FileError. `sources` is filled either way.
+
+    A file that is in `sources` already is taken from there.
+    """
     policy, results = load_and_test(reference, sources, site)
     if problems := [problem for result in results for problem in result.fatal]:
         raise FileError(problems)
@@ -59,7 +62,7 @@ def load_and_test(
 ) -> tuple[CombinedPolicy, list[TestResult]]:
     """The policy even if its tests fail. If they pass only with older packs, it has those, and a warning."""
     site = site or Site(str(Path.cwd()))
-    read: Sources = {}
+    read: Sources = dict(sources or {})
     try:
         loaded = current = _load(reference, read, site)
         warnings = []

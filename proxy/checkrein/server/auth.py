@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from checkrein.admin.keyring import Keyring
 from checkrein.core.errors import Cause, ProxyError
@@ -12,10 +13,19 @@ from checkrein.store.base import Store
 from checkrein.upstream.credentials import Headers, Signing, presented_keys
 
 
+class RequestCounts(NamedTuple):
+    """How many requests each process of the proxy has in flight, and which count is ours to change."""
+
+    of_each: list[int] | memoryview
+    own: int
+
+
 class AgentAuth:
-    def __init__(self, store: Store, keyring: Keyring, hosts: HostCheck, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, keyring: Keyring, hosts: HostCheck, settings: Settings, counts: RequestCounts | None
+    ) -> None:
         self._store, self._keyring, self._hosts, self._settings = store, keyring, hosts, settings
-        self._in_flight = 0
+        self._counts = counts or RequestCounts([0], 0)
         # By where we listen, and not by the peer: a gateway on this machine would make every peer look local.
         self._is_on_loopback = is_loopback(settings.host)
 
@@ -28,13 +38,14 @@ class AgentAuth:
         """Refuse a web page or a foreign host, and count the request against `max_requests` while it lasts."""
         if objection := self._hosts.objection(headers) or self._hosts.browser_objection(headers):
             raise ProxyError(Cause.FORBIDDEN, objection)
-        if self._in_flight >= self._settings.max_requests:
-            raise ProxyError(Cause.UNAVAILABLE, "The proxy has as many requests as it takes at once. Try again.")
-        self._in_flight += 1
+        in_flight, own = self._counts
+        in_flight[own] += 1  # Before it looks, so that two workers do not both take the last place.
         try:
+            if sum(in_flight) > self._settings.max_requests:
+                raise ProxyError(Cause.UNAVAILABLE, "The proxy has as many requests as it takes at once. Try again.")
             yield
         finally:
-            self._in_flight -= 1
+            in_flight[own] -= 1
 
     async def authenticate(self, headers: Headers, raw_query: str) -> Key | None:
         keyring = self._keyring

@@ -20,6 +20,7 @@ from checkrein.guard.in_flight import TurnId
 from checkrein.guard.transactions import Transaction
 from checkrein.runs.model import Run
 from checkrein.store.queries import RunsUnder
+from checkrein.store.repository import Repository
 from checkrein.store.switches import PAUSE
 
 INTERVAL = 1.0
@@ -42,6 +43,7 @@ class BackgroundJobs:
         self._rounds_in_touch = 0
         self._unclaimed_holds: set[TurnId] = set()
         self._by_policy: dict[str, Guard] = {"": guard}
+        self._hearing = asyncio.Lock()  # An older reading of the pause must not overwrite a newer one.
 
     async def start(self) -> None:
         """Free what proxies that are known to have ended had in hand."""
@@ -49,16 +51,22 @@ class BackgroundJobs:
         await self._guard.commit(lambda tx: tx.repo.forget_replicas(silent_since=0))
         await self._keep_in_touch()
 
-    async def run(self) -> None:
+    async def run(self, with_chores: bool = True) -> None:
+        """A worker looks after only what it has in hand, and leaves the chores to the main process."""
         is_failing = False
         for number in itertools.count():
             began = time.time()
             await asyncio.sleep(INTERVAL)
             try:
-                await self._run_once(number, began)
+                await self._keep_in_touch()
+                await self._keep_turns_alive()
+                await self._charge_late()
+                if with_chores:
+                    await self._do_chores(number, began)
+                await self._guard.store.checkpoint()
                 is_failing = False
             except Exception as error:  # Whatever went wrong, the next round must still come.
-                if not is_failing:
+                if not is_failing and (with_chores or not isinstance(error, StoreError)):
                     log.error("The store failed: %s", error, exc_info=not isinstance(error, StoreError))
                 is_failing, self._rounds_in_touch = True, 0
 
@@ -66,11 +74,24 @@ class BackgroundJobs:
         with suppress(StoreError):
             await self._charge_late()
 
-    async def _run_once(self, number: int, began: float) -> None:
+    async def catch_up(self) -> None:
+        """Read the pause and the keys now, and not in the next round. Raises StoreError."""
+
+        def read(repo: Repository) -> bool:
+            self._keyring.refresh(repo)
+            return repo.is_on(PAUSE)
+
+        async with self._hearing:
+            self._guard.signals.set_paused(await self._guard.store.look_up(read))
+
+    async def hear_of(self, run_id: str) -> None:
+        """Wake whoever waits here on a run that another process has just changed. Raises StoreError."""
+        signals = self._guard.signals
+        if run_id in signals.seen and (run := await self._guard.store.look_up(lambda repo: repo.find_run(run_id))):
+            signals.on_commit(run)
+
+    async def _do_chores(self, number: int, began: float) -> None:
         guard = self._guard
-        await self._keep_in_touch()
-        await self._keep_turns_alive()
-        await self._charge_late()
         if time.time() - began > REPLICA_LOST_AFTER / 2:  # The store hung, or the machine slept.
             self._rounds_in_touch = 0
         if self._rounds_in_touch >= ROUNDS_OF_GRACE:
@@ -88,7 +109,6 @@ class BackgroundJobs:
             step = partial(_remove_old_runs, retention=self._retention, idle=idle, with_sums=number % 3600 == 0)
             await _in_batches(guard, step)
         await index_runs(guard, for_seconds=INDEXING_SECONDS)
-        await guard.store.checkpoint()
 
     async def _load_policies_of_keys(self, retry: bool) -> None:
         """While a key's policy does not load, its runs go idle by the proxy's own."""
@@ -120,8 +140,9 @@ class BackgroundJobs:
             moved = [repo.run(id) for id, seq in repo.latest_seqs(list(seen)).items() if seq != seen[id]]
             return repo.is_on(PAUSE), moved, unclaimed
 
-        is_paused, moved, self._unclaimed_holds = await self._guard.commit(exchange)
-        signals.set_paused(is_paused)
+        async with self._hearing:
+            is_paused, moved, self._unclaimed_holds = await self._guard.commit(exchange)
+            signals.set_paused(is_paused)
         for run in moved:
             signals.on_commit(run)
 

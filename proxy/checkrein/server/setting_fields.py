@@ -111,10 +111,11 @@ class SettingFields:
         Sequence[str],
         Setting(SettingKind.LIST, "'[METHOD] GLOB'", "Relay this route unread. It must carry no tool calls."),
     ] = ()
+    workers: Annotated[int, Setting(SettingKind.COUNT, "N", "How many processes serve agents.")] = 1
     max_requests: Annotated[int, Setting(SettingKind.COUNT, "N", "The most requests that it serves at once.")] = 2000
-    body_memory: Annotated[int, Setting(SettingKind.COUNT, "MB", "The most memory for all request bodies at once.")] = (
-        400
-    )
+    body_memory: Annotated[
+        int, Setting(SettingKind.COUNT, "MB", "The most memory for all request bodies at once, in each worker.")
+    ] = 400
     # A reasoning model can be silent for many minutes, and stream for many more.
     provider_timeout: Annotated[
         float, Setting(SettingKind.DURATION, "TIME", "The longest that a provider may be silent.")

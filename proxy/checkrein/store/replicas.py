@@ -16,6 +16,11 @@ class ReplicaQueries(Queries):
         self._db.execute(f"UPDATE holds SET attended = FALSE WHERE attended AND replica <> ? AND {gone}", (POLLING,))
         self._db.execute(f"DELETE FROM claims WHERE {gone}", ())
 
+    def forget_replica(self, replica: str) -> None:
+        """One that is known to have ended."""
+        self._db.execute("DELETE FROM replicas WHERE id = ?", (replica,))
+        self.forget_replicas(silent_since=0)
+
     def has_left(self, replica: str) -> bool:
         """Whether the engine knows that the replica has ended. A retry may ask before its silence is noticed."""
         return False

@@ -25,6 +25,7 @@ from checkrein.runs.model import Run
 from checkrein.runs.states import StopReason
 from checkrein.telemetry.new_series import ZeroFirst
 from checkrein.telemetry.store_gauges import StoreGauges
+from checkrein.telemetry.worker_metrics import WorkerMetrics, adds_up
 
 _SECONDS = [0.01 * 2**power for power in range(16)]
 _MINUTES = [1.0, 5, 15, 30, 60, 120, 240, 600, 1800, 3600]
@@ -51,8 +52,9 @@ class Metrics:
     content_type = CONTENT_TYPE_LATEST
 
     def __init__(self) -> None:
-        registry = CollectorRegistry()
-        self._zero_first = ZeroFirst(_WithoutEmptyOwners(registry))
+        registry = self._registry = CollectorRegistry()
+        self.of_workers = WorkerMetrics(registry)
+        self._zero_first = ZeroFirst(_WithoutEmptyOwners(self.of_workers))
         ProcessCollector(registry=registry)
         self.store_gauges = StoreGauges()
         registry.register(self.store_gauges)
@@ -226,6 +228,10 @@ class Metrics:
 
     def note_webhook(self, team: str, outcome: str, count: int) -> None:
         self._webhooks.labels(self._team(team) if team else "", outcome).inc(count)
+
+    def own_counts(self) -> list[Metric]:
+        """What a worker reports to the main process."""
+        return list(filter(adds_up, self._registry.collect()))
 
     def render(self, will_return: bool = False) -> bytes:
         """A first scrape may be a person's only look, so it gets every count unless it is known that more follow."""

@@ -62,7 +62,7 @@ def proxy_for_one_agent(settings: Settings, command: Sequence[str], must_start_n
 @contextmanager
 def _temporary_proxy(settings: Settings, upstreams: Sequence[str], admin: AdminClient) -> Iterator[int]:
     # The settings go to its standard input. In its arguments, the agent could read a database's password.
-    temporary = settings.model_copy(update={"upstream": upstreams, "port": 0, "admin_port": admin.port})
+    temporary = settings.model_copy(update={"upstream": upstreams, "port": 0, "admin_port": admin.port, "workers": 1})
     command = [sys.executable, "-P", "-m", "checkrein", "serve", "--temporary"]
     with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
         # In a session of its own, Ctrl-C does not reach it. It stops when its input closes, however we end.

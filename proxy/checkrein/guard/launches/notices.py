@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -26,8 +27,12 @@ class SessionNotices:
 
     def __init__(self) -> None:
         self._inboxes: dict[str, _Inbox] = {}
+        self.pass_on: Callable[[str, str], None] | None = None  # Set if `exec` collects them from another process.
 
     def add(self, session: str, line: str) -> None:
+        if self.pass_on:
+            self.pass_on(session, line)
+            return
         inbox = self._inbox(session)
         inbox.lines.append(line)
         inbox.has_lines.set()

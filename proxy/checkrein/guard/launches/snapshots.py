@@ -58,6 +58,8 @@ class WorkspaceSaver:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._closing: dict[str, asyncio.Task[None]] = {}  # By run.
         self._side_tasks: set[asyncio.Task[None]] = set()
+        # `finish_closing` in the other processes that may have ended a run, if there are any.
+        self.finish_elsewhere: Callable[[list[str]], Awaitable[None]] | None = None
 
     async def save(self, workspace: str, boundary: bool) -> SavedWorkspace:
         """Those of one workspace are taken in the order in which they were asked for."""
@@ -95,7 +97,13 @@ class WorkspaceSaver:
         for run in runs:
             if run.is_open and run.has_unsaved_calls and run.id not in self._closing:
                 self._start_closing(run)
-        if tasks := [task for run in runs if (task := self._closing.get(run.id))]:
+        ids = [run.id for run in runs]
+        await self.finish_closing(ids)
+        if self.finish_elsewhere:
+            await self.finish_elsewhere(ids)
+
+    async def finish_closing(self, run_ids: list[str]) -> None:
+        if tasks := [task for id in run_ids if (task := self._closing.get(id))]:
             await asyncio.wait(tasks)
 
     def _start_closing(self, run: Run) -> None:

@@ -30,6 +30,10 @@ log = logging.getLogger("checkrein")
 OnOutcome = Callable[[str, str, int], None]  # The hook's team, if any; delivered, failed or dropped; and how many.
 
 
+def has_messages(hooks: Webhooks, run: Run) -> bool:
+    return bool(hooks.told_of(run.team)) and any(map(is_announced, run.new_events))
+
+
 class WebhookSender:
     def __init__(self, hooks: Webhooks, on_outcome: OnOutcome) -> None:
         self._hooks, self._on_outcome = hooks, on_outcome
@@ -38,8 +42,11 @@ class WebhookSender:
         self._resting_until: dict[str, float] = {}
 
     def on_commit(self, run: Run, masker: Masker) -> None:
-        if self._hooks.told_of(run.team) and any(map(is_announced, run.new_events)):
-            self._has_news.set()
+        if has_messages(self._hooks, run):
+            self.wake()
+
+    def wake(self) -> None:
+        self._has_news.set()
 
     async def run(self, guard: Guard) -> None:
         """With no hook set, the store is asked once, for what an earlier configuration left behind."""

@@ -1,0 +1,116 @@
+"""How a proxy with workers starts and stops."""
+
+import os
+import signal
+import socket
+import threading
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+
+from checkrein.core.errors import SetupError
+from checkrein.server.workers.load_table import MOST_WORKERS, LoadTable
+from tests.support.bodies import Conversation
+from tests.support.provider import Pause, call
+from tests.support.proxy import ASK_ABOUT_REFUNDS, eventually
+
+
+def is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", int(port))):
+        return True
+    return False
+
+
+def have_ended(workers):
+    def has_ended(worker):
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    return all(map(has_ended, workers))
+
+
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_the_port_is_freed_and_turns_finish_when_the_main_process_ends(sent, start_workers, provider, meanwhile):
+    provider.replies(call("refund"), [Pause(finish := threading.Event()), call("get_order")])
+    proxy = start_workers(ASK_ABOUT_REFUNDS)
+    first, second = proxy.one_connection_to_each()
+    held = meanwhile(Conversation(first).send)
+    eventually(proxy.approvals)
+    streaming = meanwhile(Conversation(second, "Slowly").send)
+    eventually(lambda: len(provider.requests) == 2)
+
+    proxy.process.send_signal(sent)
+
+    eventually(lambda: is_free(proxy.port) and is_free(proxy.admin_port))
+    assert "tool_calls" not in held.result(10).json()["choices"][0]["message"]
+    finish.set()
+    assert "get_order" in streaming.result(10).text
+    eventually(lambda: have_ended([first.worker, second.worker]))
+    assert proxy.process.wait(10) == -sent
+    assert ("ERROR" in proxy.log, "Traceback" in proxy.log) == (False, False)
+
+
+def test_ctrl_c_drains_and_a_second_one_stops_at_once(start_workers, provider, meanwhile):
+    provider.replies([Pause(threading.Event()), "Never."])
+    proxy = start_workers()
+    workers, streaming = proxy.workers, meanwhile(Conversation(proxy).send)
+    eventually(lambda: provider.requests)
+
+    def press():
+        """As a terminal does, for the whole process group."""
+        for process in (*workers, proxy.process):
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGINT)
+
+    press()
+    eventually(lambda: is_free(proxy.port) and any(have_ended([worker]) for worker in workers))
+    assert not streaming.done()
+    press()
+
+    assert (proxy.process.wait(10), isinstance(streaming.exception(10), httpx.TransportError)) == (0, True)
+    eventually(lambda: have_ended(workers))
+    assert "Traceback" not in proxy.log
+
+
+def test_workers_that_cannot_start_give_one_error(start_workers, tmp_path):
+    (tmp_path / "refuse").touch()
+
+    with pytest.raises(AssertionError):
+        start_workers(folder=tmp_path)
+
+    assert (tmp_path / "serve.log").read_text().splitlines() == [
+        "A worker could not start: Cannot use the store: too many clients. To serve from one process, give --workers 1."
+    ]
+
+
+def test_with_no_worker_it_is_not_ready_and_agents_wait_for_one(start_workers, provider, meanwhile):
+    proxy = start_workers()
+    (proxy.folder / "refuse").touch()
+    for worker in proxy.workers:
+        worker.kill()
+    eventually(lambda: proxy.log.count("could not start, and will be tried again: Cannot use the store") == 2, 60)
+    assert proxy.admin("/readyz").status_code == 503
+    waiting = meanwhile(Conversation(proxy).send)
+
+    (proxy.folder / "refuse").unlink()
+
+    assert (waiting.result(60).status_code, proxy.admin("/readyz").status_code) == (200, 200)
+    assert proxy.log.count("could not start") == 2
+
+    eventually(lambda: proxy.log.count("is serving again") == 2, 60)
+    (store := proxy.folder / "store.db").unlink()
+    proxy.workers[0].kill()
+    eventually(lambda: "will be tried again: the store failed: store.db was deleted" in proxy.log, 30)
+    assert not store.exists()  # An empty one would have no keys and no budgets spent.
+
+
+def test_too_many_workers_and_windows_are_refused(monkeypatch):
+    with pytest.raises(SetupError, match=f"at most {MOST_WORKERS}"):
+        LoadTable.create(MOST_WORKERS + 1)
+
+    monkeypatch.setattr("sys.platform", "win32")
+    with pytest.raises(SetupError, match="needs Linux or macOS"):
+        LoadTable.create(2)
