@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
+from msgspec import Struct
+
 from checkrein.core.calls import Call, Source, ToolName
 from checkrein.core.text import printable
 from checkrein.core.usage import Usage
@@ -12,7 +14,8 @@ from checkrein.core.usage import Usage
 CHARS_PER_TOKEN = 4
 
 
-class Result(NamedTuple):
+# A request has results, calls and rounds by the hundred, and a Struct is much quicker to make than a dataclass.
+class Result(Struct, frozen=True):
     """What a tool returned. `texts` leaves out images and anything signed."""
 
     call_id: str
@@ -44,28 +47,30 @@ class ResultStatus(StrEnum):
         return self in (ResultStatus.ERROR, ResultStatus.TIMEOUT)
 
 
-class PastCall(NamedTuple):
+class PastCall(Struct, frozen=True):
     """A call as a request quotes it. Few are ever looked at, so the arguments stay unparsed."""
 
     id: str
     name: str
     arguments: Any
 
+    def parsed(self) -> Call:
+        return Call.parse(self.id, self.name, self.arguments)
 
-@dataclass(slots=True)
-class Round:
+
+class Round(Struct):
     """What the agent said, and then what the model replied. A request's last round usually has no reply yet."""
 
-    user_text: list[str] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
-    attachments: list[Any] = field(default_factory=list)  # Images and the like, in a result or beside it.
+    user_text: list[str] = []
+    results: list[Result] = []
+    attachments: list[Any] = []  # Images and the like, in a result or beside it.
     replied: bool = False
-    reply_text: list[str] = field(default_factory=list)
-    calls: list[PastCall] = field(default_factory=list)
-    item_ids: list[str] = field(default_factory=list)
+    reply_text: list[str] = []
+    calls: list[PastCall] = []
+    item_ids: list[str] = []
     instructions_before: int = 0
-    signatures: list[str] = field(default_factory=list)  # What identifies each piece of the reply's signed thinking.
-    entries: list[dict[str, Any]] = field(default_factory=list)  # The reply's objects in the request's JSON.
+    signatures: list[str] = []  # What identifies each piece of the reply's signed thinking.
+    entries: list[dict[str, Any]] = []  # The reply's objects in the request's JSON.
     # The rest is for a text agent, which rewrites its history.
     lasting_words: str = ""  # What the agent said, as far as it will say the same in later requests.
     reply_key: str = ""  # One of the `keys` of the reply that it got.

@@ -97,23 +97,23 @@ def plan_edits(
 ) -> Edits:
     """`calls` has the call that each new result answers."""
     prompt = context.request.prompt
-    located = locate_results(prompt)
     # Only results that the model has not yet replied to are decided on. Older ones that we never saw stay as they are.
-    old = len(located) - len(calls)
+    newest = locate_results(prompt, last=len(calls)) if calls else []
     released = parent.calls if parent and prompt.is_text_agent else []
     sharing = [each.tool_name for each in released] if len(calls) < len(released) else []
     # A baseline edits results even beside a policy in report mode, whose own edits are reported if it makes none.
     first = tx.policy.members[0]
     binding = tx._replace(policy=first) if first.enforced and not tx.policy.enforced else None
-    for place, call in zip(located[old:], calls, strict=True):
-        new = _NewResult(place, call, prompt, place is located[-1], sharing)
+    for place, call in zip(newest, calls, strict=True):
+        new = _NewResult(place, call, prompt, place is newest[-1], sharing)
         if not (binding and _decide(binding, run, new, in_loop.baseline_warning_count, only_an_edit=True)):
             _decide(tx, run, new, in_loop.warning_count)
     if tx.settings.outputs.redact.results and (parent or not prompt.binds_thinking):
         # Results since the last reply that we know have not reached the provider through us, so they are masked too.
-        known = sum(len(each.results) for each in prompt.rounds[: -1 - parent.replies_since]) if parent else 0
+        known = _count_results(prompt.rounds[: -1 - parent.replies_since]) if parent else 0
         masks = binding if binding and binding.settings.outputs.redact.results else tx
-        for place in located[known:old]:
+        unseen = max(0, _count_results(prompt.rounds) - known)
+        for place in locate_results(prompt, last=unseen)[: -len(calls) or None]:
             if (masking := Edit.masking(place.result, masks.policy.masker)) != Edit():
                 _record(masks, run, place, printable(place.result.tool), masking)
 
@@ -121,9 +121,11 @@ def plan_edits(
     if parent and prompt.continues and not parent.calls:
         edits.note = next((each.explanation for each in parent.turn.withheld if each.was_text), "")
     recorded: dict[str, Edit] = {}
-    if located or edits_messages(tx.policy) or prompt.continues or prompt.rounds[0].replied:
+    if prompt.rounds[0].replied or prompt.rounds[0].results or edits_messages(tx.policy) or prompt.continues:
         recorded, hidden_turns, summaries = tx.repo.recorded_edits(run.session)
         edits.summaries = summaries_of(prompt, context.head.dialect.name, summaries)
+        may_edit_old_results = recorded or prompt.is_text_agent or tx.policy.in_force.context.clear_above is not None
+        located = locate_results(prompt) if may_edit_old_results else []
         if parent and prompt.is_text_agent and (binding or tx.policy.enforced):
             _record_imitation(binding or tx, run, edit_of_imitation(prompt, parent, located, recorded), recorded)
         _clear(tx, run, prompt, located, recorded, edits.summary)
@@ -137,6 +139,10 @@ def plan_edits(
             )
     edits.typed = plan_typed_edits(tx, run, parent, context, recorded)
     return edits
+
+
+def _count_results(rounds: list[Round]) -> int:
+    return sum(len(each.results) for each in rounds)
 
 
 class _NewResult(NamedTuple):

@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from checkrein.core.conversation import Prompt, Result
 from checkrein.core.masking import Masker
 from checkrein.core.policy_keys import Outputs
@@ -50,7 +52,7 @@ def edits_of_text_results(
                 edit = replace(edit, masks=masks, chars=result.chars)
             if settings.redact.results and before and before.written is first.written:
                 reply = Stretch(first.written, Span(before.span.end, first.span.start))
-                between = result._replace(texts=[reply.text], stretches=[reply])
+                between = structs.replace(result, texts=[reply.text], stretches=[reply])
                 if (masking := Edit.masking(between, masker)).masks:
                     yield between, masking
             edit = edit or (Edit.masking(result, masker) if settings.redact.results else Edit())
@@ -65,4 +67,4 @@ def edits_of_text_results(
 def _with_length(result: Result, chars: int) -> Result:
     written, span = result.stretches[0]
     whole = Stretch(written, Span(span.start, min(span.start + chars, len(written.text))))
-    return result._replace(texts=[whole.text], stretches=[whole])
+    return structs.replace(result, texts=[whole.text], stretches=[whole])

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from checkrein.core.conversation import Caller
 from checkrein.gateway.context import RequestContext
 from checkrein.guard.approvals.chat import approve_in_chat, reject_in_chat
@@ -100,5 +102,5 @@ def _earlier_openings(context: RequestContext) -> Iterator[str]:
     prompt = context.request.prompt
     texts = prompt.newest.user_text
     for count in range(max(1, len(texts) - MOST_MESSAGES_ADDED), len(texts)):
-        earlier = replace(prompt, rounds=[replace(prompt.newest, user_text=texts[:count])])
+        earlier = replace(prompt, rounds=[structs.replace(prompt.newest, user_text=texts[:count])])
         yield CorrelationIds(earlier, context.caller.key).request

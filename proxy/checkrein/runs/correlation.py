@@ -159,7 +159,7 @@ def correlation_id_of_reply(reply_id: str, key: str) -> str:
 def _ids_of_quoted_reply(context: _ReplyContext, quoted: Round, replies_since: int) -> list[str]:
     if replies_since and quoted.calls and is_strong(quoted.calls[0].id, quoted.calls[0].name):
         return [_from_id(quoted.calls[0].id)]
-    calls = [Call.parse(call.id, call.name, call.arguments) for call in quoted.calls]
+    calls = [call.parsed() for call in quoted.calls]
     text = "".join(quoted.reply_text)
     ids = _ids_of_reply(context, text, calls, quoted.item_ids[-1:])
     # The last is stored only for a reply that an agent seems to act on, and may have rewritten.

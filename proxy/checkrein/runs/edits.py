@@ -5,7 +5,7 @@ An edit holds its settings and none of the result, so the store needs no copy of
 """
 
 import secrets
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -94,6 +94,9 @@ class Edit:
         return [mask_spans(text, spans[at]) for at, text in enumerate(result.texts)]
 
 
+NO_EDIT = Edit()
+
+
 @dataclass(frozen=True)
 class ToolEdits:
     seen: list[str] = field(default_factory=list)
@@ -127,18 +130,23 @@ class LocatedResult(NamedTuple):
         return f"{plain_id(self.result.call_id)}:{self.occurrence}:{'' if self.has_strong_id else self.fingerprint}"
 
 
-def locate_results(prompt: Prompt) -> list[LocatedResult]:
-    """Every result in the request, in order."""
-    seen: Counter[tuple[str, ...]] = Counter()
+def locate_results(prompt: Prompt, last: int | None = None) -> list[LocatedResult]:
+    """Every result in the request, in order, or only the `last` so many."""
+    results = [result for each in prompt.rounds for result in each.results]
+    earlier: list[Result] = []
+    if last is not None:
+        first = len(results) - last
+        names = {result.call_id or result.tool for result in results[first:]}
+        earlier, results = [each for each in results[:first] if (each.call_id or each.tool) in names], results[first:]
+    seen: dict[tuple[str, ...], int] = {}
     located = []
-    for each in prompt.rounds:
-        for result in each.results:
-            # Counted among equals only, a result keeps its number when the client drops older ones.
-            strong = is_strong(result.call_id, result.tool)
-            identity = (result.call_id,) if strong else (result.call_id or result.tool, *result.texts)
-            located.append(LocatedResult(result, seen[identity], strong, prompt.continues))
-            seen[identity] += 1
-    return located
+    for result in earlier + results:
+        # Counted among equals only, a result keeps its number when the client drops older ones.
+        strong = is_strong(result.call_id, result.tool)
+        identity = (result.call_id,) if strong else (result.call_id or result.tool, *result.texts)
+        seen[identity] = occurrence = seen.get(identity, -1) + 1
+        located.append(LocatedResult(result, occurrence, strong, prompt.continues))
+    return located[len(earlier) :]
 
 
 def decide_edit(
@@ -151,7 +159,7 @@ def decide_edit(
     other_tools: Sequence[ToolName] = (),
 ) -> Edit | None:
     """A result that also answers calls of `other_tools` gets the strictest of their settings."""
-    edit = Edit.masking(result, masker) if settings.redact.results else Edit()
+    edit = Edit.masking(result, masker) if settings.redact.results else NO_EDIT
     if status is ResultStatus.EMPTY and settings.say_empty:
         note = _NOTES["empty"] + note
     elif status.failed and settings.say_failed:
@@ -170,7 +178,7 @@ def decide_edit(
     if cap is not None and added <= cap // 2:
         cap -= added
     is_too_long = cap is not None and sum(map(len, edit.texts(result, masker))) > cap
-    if is_too_long or note or fence or edit != Edit():
+    if is_too_long or note or fence or edit != NO_EDIT:
         return replace(edit, max_chars=cap if is_too_long else None, note=note, fence=fence)
     return None
 

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from checkrein.core.calls import Call
 from checkrein.core.conversation import Prompt, Round
 from checkrein.core.jsontext import Json
 from checkrein.core.notices import find_notice
@@ -103,6 +102,6 @@ def _first_tool(quoted: Round) -> str:
 
 def _content_of(quoted: Round) -> str:
     if quoted.calls:
-        return Call.parse(*quoted.calls[0]).digest
+        return quoted.calls[0].parsed().digest
     text = "".join(quoted.reply_text)
     return _without_whitespace([find_notice(text) or text])

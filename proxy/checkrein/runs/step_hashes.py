@@ -25,7 +25,9 @@ _DURATION = r"\b(?:\d+m)?\d+(?:\.\d+\s?(?:s|secs?|seconds?)|s|(?:\.\d+)?\s?(?:ns
 _EDGE = 10_000  # Only the edges of a longer result are searched, which bounds the time that it takes.
 
 # What differs between two runs of the same command. RE2, because results are long and anyone may write them.
-_NOISE = re2.compile(f"({_COUNTDOWN})|{_LABELLED_ID}|{_LABELLED_TIME}|{_CLOCK}|{_DURATION}|{_UUID}|({_HEX})".encode())
+# It has no groups, since finding those takes RE2 several times as long.
+_NOISE = re2.compile(f"{_COUNTDOWN}|{_LABELLED_ID}|{_LABELLED_TIME}|{_CLOCK}|{_DURATION}|{_UUID}|{_HEX}".encode())
+_PROGRESS = re2.compile(_COUNTDOWN.encode())
 
 
 class AnsweredCall(NamedTuple):
@@ -63,11 +65,21 @@ def _hash_without_noise(texts: list[str]) -> str:
     text = first + "".join(each.split("</system-reminder>", 1)[-1] for each in reminders)
     raw = text.strip().encode(errors="replace")
     head, middle, tail = (raw, b"", b"") if len(raw) <= 2 * _EDGE else (raw[:_EDGE], raw[_EDGE:-_EDGE], raw[-_EDGE:])
-    return hashlib.sha256(_NOISE.sub(_drop_if_noise, head) + middle + _NOISE.sub(_drop_if_noise, tail)).hexdigest()
+    return hashlib.sha256(_without_noise(head) + middle + _without_noise(tail)).hexdigest()
 
 
-def _drop_if_noise(match: Any) -> bytes:
-    text: bytes = match.group()
-    countdown, hex_digits = match.groups()
-    # A countdown is progress, and a number with no letter in it is more likely a count than an id.
-    return text if countdown or (hex_digits and text.isdigit()) else b""
+def _without_noise(raw: bytes) -> bytes:
+    kept, at = [], 0
+    for match in _NOISE.finditer(raw):
+        start, end = match.span()
+        # A number with no letter in it is more likely a count than an id.
+        if not (raw[start:end].isdigit() or _is_countdown(raw, start, end)):
+            kept.append(raw[at:start])
+            at = end
+    return b"".join(kept) + raw[at:]
+
+
+def _is_countdown(raw: bytes, start: int, end: int) -> bool:
+    """A countdown is progress."""
+    found = raw[start:end].lower()
+    return (b"eta" in found or b"left" in found or b"remaining" in found) and bool(_PROGRESS.match(raw, start))

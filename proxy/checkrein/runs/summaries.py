@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from checkrein.core import jsontext
-from checkrein.core.calls import Call
 from checkrein.core.conversation import Prompt, Result, Round
 from checkrein.runs.correlation import is_strong, plain_id
 
@@ -113,7 +112,7 @@ def _content_of(quoted: Round, is_text_agent: bool) -> list[str]:
     if is_text_agent:
         return [quoted.lasting_words, quoted.reply_key]
     answered = [text for result in quoted.results for text in result.texts] or quoted.user_text
-    replied = [Call.parse(*call).digest for call in quoted.calls] or quoted.reply_text
+    replied = [call.parsed().digest for call in quoted.calls] or quoted.reply_text
     return ["".join(answered), "".join(replied)]
 
 

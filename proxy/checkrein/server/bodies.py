@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.server.memory import MemoryReservation
-from checkrein.wire.sizes import BodySize
+from checkrein.wire.sizes import BodySize, most_memory
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -27,6 +27,9 @@ BODY_TIMEOUT = 120
 # Up to this size, a body is parsed on the event loop, and its memory is guessed from its length.
 SMALL_BODY_BYTES = 2**18
 MEMORY_PER_SMALL_BYTE = 4
+# Measuring a body takes longer than parsing it. Up to this size, it is given the most that it could need, if there is
+# plenty of room.
+UNMEASURED_BODY_BYTES = 2**22
 # Up to this size, it has a thread of its own, so that it never waits behind a very large body.
 MEDIUM_BODY_BYTES = 2**23
 
@@ -65,6 +68,12 @@ class BodyReader:
                 return parse(_decompress(sent, encoding, length))
 
         loop, thread = asyncio.get_running_loop(), self._medium
+        if not encoding and len(sent) <= UNMEASURED_BODY_BYTES:
+            values, memory = most_memory(sent)
+            if values <= MAX_VALUES and reservation.can_spare(memory):
+                await reservation.grow_to(memory)
+                return await loop.run_in_executor(thread, parse, sent)
+
         size = await loop.run_in_executor(thread, _measure, sent, encoding, MEDIUM_BODY_BYTES, reservation.limit)
         if size.length > MEDIUM_BODY_BYTES:
             thread = self._large

@@ -25,6 +25,10 @@ class MemoryPool:
         if size > reservation.size and not (self._try_grow(reservation, size) or await self._wait(reservation, size)):
             raise ProxyError(Cause.UNAVAILABLE, "The proxy has no memory free for a request of this size. Try again.")
 
+    def can_spare(self, size: int) -> bool:
+        """Whether three quarters of the pool would still be free."""
+        return self._free - size >= self.max_reservation
+
     def release(self, reservation: "MemoryReservation") -> None:
         self._free += reservation.size
         reservation.size = 0
@@ -65,6 +69,9 @@ class MemoryReservation:
 
     def __exit__(self, *error: object) -> None:
         self._pool.release(self)
+
+    def can_spare(self, size: int) -> bool:
+        return self._pool.can_spare(size - self.size)
 
     async def grow_to(self, size: int) -> None:
         await self._pool.grow(self, size)

@@ -21,43 +21,39 @@ class History:
         self.instructions: list[str] = []
         self.rounds = [Round()]
         self.newest_message: list[str] = []
+        self.has_signatures = False
         self._tools: dict[str, tuple[str, str]] = {}  # The name and the namespace, by the call's id.
         self._chars = self._attachments = 0
 
     def system(self, content: Any) -> None:
-        texts = split_content(content)[0]
-        self._chars += sum(map(len, texts))
-        self.instructions += texts
+        self.instructions += self._split(content)[0]
         if not self.rounds[0].replied:
             self.rounds[0].instructions_before = len(self.instructions)
 
     def user(self, content: Any) -> None:
         """Add one user message, without any results that it holds."""
-        texts, attachments = split_content(content)
-        self._chars += sum(map(len, texts))
+        texts, attachments = self._split(content)
         self._unanswered_round().user_text += texts
         if attachments:
             self._attach(attachments)
         self.newest_message = texts or self.newest_message
 
     def result(self, call_id: Any, tool: Any, content: Any, source: Json, flagged: bool = False) -> None:
-        texts, attachments = split_content(content)
-        self._chars += sum(map(len, texts))
+        texts, attachments = self._split(content)
         id = as_text(call_id)
-        documents = [each for each in attachments if _is_text_document(each)] if attachments else ()
+        documents = list(filter(_is_text_document, attachments)) if attachments else ()
         name, namespace = self._tools.get(id, ("", ""))
-        self._unanswered_round().results.append(
-            Result(id, as_text(tool) or name, texts, source, flagged, documents, namespace)
-        )
+        if tool and isinstance(tool, str):
+            name = tool
+        self._unanswered_round().results.append(Result(id, name, texts, source, flagged, documents, namespace))
         if attachments:
             self._attach(attachments)
 
     def model(self, content: Any = None, item_id: Any = None) -> None:
-        texts = split_content(content)[0]
-        self._chars += sum(map(len, texts))
         current = self.rounds[-1]
         current.replied = True
-        current.reply_text += texts
+        if content is not None:
+            current.reply_text += self._split(content)[0]
         if item_id:
             current.item_ids.append(as_text(item_id))
 
@@ -69,17 +65,14 @@ class History:
     def add_signature(self, signature: Any) -> None:
         if signature:
             self.rounds[-1].signatures.append(as_text(signature))
-
-    @property
-    def has_signatures(self) -> bool:
-        return any(each.signatures for each in self.rounds)
+            self.has_signatures = True
 
     def call(self, id: Any, name: Any, arguments: Any, namespace: Any = "") -> None:
-        call = PastCall(as_text(id), as_text(name), arguments)
+        call, current = PastCall(as_text(id), as_text(name), arguments), self.rounds[-1]
         self._chars += len(arguments if isinstance(arguments, str) else jsontext.dumps(arguments))
-        self._tools[call.id] = call.name, as_text(namespace)
-        self.rounds[-1].replied = True
-        self.rounds[-1].calls.append(call)
+        self._tools[call.id] = call.name, as_text(namespace) if namespace else ""
+        current.replied = True
+        current.calls.append(call)
 
     def as_prompt(self, tools: Any, continues: str = "", **settings: Any) -> Prompt:
         chars = self._chars + (len(jsontext.dumps(tools)) if tools else 0)
@@ -91,6 +84,16 @@ class History:
             estimated_tokens=1 + chars // CHARS_PER_TOKEN + self._attachments * TOKENS_PER_ATTACHMENT,
             **settings,
         )
+
+    def _split(self, content: Any) -> tuple[list[str], list[Any]]:
+        """`split_content`, with the texts counted toward the request's size."""
+        if isinstance(content, str):
+            self._chars += len(content)
+            return [content], []
+        texts, others = split_content(content)
+        for text in texts:
+            self._chars += len(text)
+        return texts, others
 
     def _attach(self, attachments: list[Any]) -> None:
         self.rounds[-1].attachments += attachments

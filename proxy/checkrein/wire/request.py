@@ -30,7 +30,6 @@ from checkrein.wire.user_answers import (
     without_confirmations,
 )
 
-_QUESTION = QUESTION.encode()
 _AUTO, _OFF = TextCalls(), TextCalls(mode="off")
 _TOOL_CHOICES = ("tool_choice", "function_call", "toolConfig", "tool_config")
 _STOPS = frozenset(["stop", "stop_sequences", "stopSequences"])
@@ -53,10 +52,10 @@ class Request(ABC):
         self.prompt = self._read(path)
         if text_calls.mode == "auto":
             self._look_for_a_text_protocol()
-        self._has_question = _QUESTION in raw
-        may_answer = self._has_question or self.prompt.continues
+        has_question = self._quotes_a_question()
+        may_answer = has_question or self.prompt.continues
         self.chat_answer = newest_answer(self.prompt, self._entries()) if may_answer else ChatAnswer()
-        if self._has_question:
+        if has_question:
             self._drop_confirmations()
 
     def encode(self) -> bytes:
@@ -198,7 +197,7 @@ class Request(ABC):
 
     def remove_questions(self) -> None:
         """Rewrite our questions that got no "yes". Call it last, since `repair` knows a notice by its text."""
-        if self._has_question and any(QUESTION in text for each in self.prompt.rounds for text in each.reply_text):
+        if self._quotes_a_question():
             self._mark_edited()
             confirmed = approvals_confirmed_in_place(self.prompt) if self.text_protocol else ()
             for entry in filter(self._is_reply, self._entries()):
@@ -270,6 +269,9 @@ class Request(ABC):
         """Undo `ask_for_usage` if it is what the provider objects to."""
         return False
 
+    def _quotes_a_question(self) -> bool:
+        return any(QUESTION in text for each in self.prompt.rounds for text in each.reply_text)
+
     def _drop_confirmations(self) -> None:
         """This runs before anything else reads the request, so that it looks as if no question had been asked."""
         entries = self._entries()
@@ -332,7 +334,7 @@ class Request(ABC):
 
     def _entries(self) -> list[Json]:
         entries = self.body.get(self._HISTORY)
-        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        if not isinstance(entries, list) or not set(map(type, entries)) <= {dict}:
             raise ProxyError(Cause.BAD_REQUEST, f'The request needs "{self._HISTORY}", as a list of objects.')
         return entries
 

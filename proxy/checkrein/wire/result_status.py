@@ -23,6 +23,7 @@ _TIMEOUT_ALONE = re.compile(
     r"|terminated command after exceeding timeout|cancelled because it exceeded the timeout",
     re.IGNORECASE,
 )
+_IN_EVERY_MARKER = ("error", "exit", "failed", "returncode", "timed out", "timeout", "traceback")
 _NOTHING = re.compile(
     r"""|null|None|\[\]|\{\}|""|\((?:empty|no output|\w+ completed with no output)\)"""
     r"|Output: \(empty\)|No \w+ found\.?",
@@ -33,11 +34,18 @@ _NOTHING = re.compile(
 def classify(result: Result, beside_attachments: bool) -> ResultStatus:
     text, failed = _unwrap("\n".join(result.texts).strip())
     edges = text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
-    if _TIMEOUT_ALONE.search(edges):
+    is_suspect = _may_have_a_marker(edges)
+    if is_suspect and _TIMEOUT_ALONE.search(edges):
         return ResultStatus.TIMEOUT
-    if result.flagged or failed or _FAILURE.search(edges):
+    if result.flagged or failed or (is_suspect and _FAILURE.search(edges)):
         return ResultStatus.TIMEOUT if _TIMEOUT.search(edges) else ResultStatus.ERROR
     return ResultStatus.EMPTY if _NOTHING.fullmatch(text) and not beside_attachments else ResultStatus.OK
+
+
+def _may_have_a_marker(text: str) -> bool:
+    """Much quicker than the patterns. Ignoring case, they take Turkish letters for an "i"."""
+    folded = text.replace("\u0130", "i").lower().replace("\u0131", "i")
+    return any(word in folded for word in _IN_EVERY_MARKER)
 
 
 def _unwrap(text: str) -> tuple[str, bool]:

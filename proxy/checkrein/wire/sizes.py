@@ -1,6 +1,7 @@
 """How much memory a JSON body will take, found without parsing it or holding all of it."""
 
 BYTES_PER_VALUE = 120
+_MOST_MEMORY_PER_BYTE = 10  # For one string with an emoji.
 
 _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",[{'))
 _BEGINS_AN_EMOJI = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4")
@@ -61,6 +62,12 @@ class BodySize:
             self._largest_text = max(self._largest_text, ended)
             self._closed_text += ended + len(between) * _widest_character(between)
             self._open_length, self._open_width = len(last), _widest_character(last)
+
+
+def most_memory(body: bytes) -> tuple[int, int]:
+    """Upper bounds on the `values` and the `memory` of a body, which are many times quicker to find."""
+    values = body.count(b",") + body.count(b"[") + body.count(b"{")
+    return values, len(body) * _MOST_MEMORY_PER_BYTE + values * BYTES_PER_VALUE
 
 
 def _widest_character(piece: bytes) -> int:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from checkrein.core import jsontext
 from checkrein.core.conversation import Prompt, Result, Round
 from checkrein.core.jsontext import Json, as_count, as_object, as_objects, as_text
@@ -156,7 +158,7 @@ def _set_required_fields_apart(rounds: list[Round]) -> None:
     for each in rounds:
         for position, result in enumerate(each.results):
             if required := computer.required_fields(as_object(result.source.get("response"))):
-                each.results[position] = result._replace(documents=[*result.documents, required])
+                each.results[position] = structs.replace(result, documents=[*result.documents, required])
 
 
 def _given_id(call_or_result: Json) -> str:

@@ -186,9 +186,9 @@ def _has_notice(message: Json, worded: Sequence[str]) -> bool:
 
 
 def _read_reply(message: Json, history: History) -> None:
-    history.model(message.get("content"))
+    history.model(content := message.get("content"))
     history.place_reply(message)
-    for block in as_objects(message.get("content")):
+    for block in as_objects(content):
         if block.get("type") == "tool_use":
             history.call(block.get("id"), block.get("name"), block.get("input"), block.get("toolset_name"))
         elif is_thinking(block):
@@ -196,11 +196,12 @@ def _read_reply(message: Json, history: History) -> None:
 
 
 def _read_user(message: Json, history: History) -> None:
-    written = []
-    for block in blocks_of(message):
+    blocks, written = blocks_of(message), []
+    for block in blocks:
         if _is_result(block):
             failed = bool(block.get("is_error")) or block.get("status") == "failed"
             history.result(block.get("tool_use_id"), None, block.get("content"), block, failed)
         else:
             written.append(block)
-    history.user(written)
+    if written or not blocks:
+        history.user(written)

@@ -92,14 +92,18 @@ class ResponsesRequest(Request):
 
     def repair(self, withheld: Sequence[Withheld]) -> None:
         super().repair(withheld)
-        if any(map(_is_status_message, self._entries())):  # One that is only referred to by id.
+        if any(map(_is_status_message, self._possibly_ours())):  # One that is only referred to by id.
             self._mark_edited()
             self._remove_status_lines()
-        if withheld or any(_is_notice(item, self.worded_notices) for item in self._entries()):
+        if withheld or any(_is_notice(item, self.worded_notices) for item in self._possibly_ours()):
             self._mark_edited()
             answered = {items.call_id(item) for item in self._entries() if items.is_result(item)}
             answers = [items.answer_to(call) for call in withheld if call.id not in answered]
             self.body["input"] = [*answers, *_without_orphans(self._entries(), self.worded_notices)]
+
+    def _possibly_ours(self) -> list[Json]:
+        """What we wrote into a reply comes back as the model's message, or under an id of ours."""
+        return [item for item in self._entries() if "id" in item or item.get("role") == "assistant"]
 
     def _remove_status_lines(self) -> None:
         kept: list[Json] = []
@@ -189,9 +193,11 @@ def _read_item(item: Json, history: History) -> None:
         history.place_reply(item)
     elif role or kind == "agent_message":
         history.user(item.get("content"))
-    elif items.is_result(item) and not items.is_hosted_result(item):
+    elif kind == "shell_call_output" and not items.is_hosted_result(item):
         content = [{"text": output[name]} for output, name in _shell_streams(item)] or item.get("output")
-        history.result(items.call_id(item), None, content, item, _has_failed(item))
+        history.result(items.call_id(item), None, content, item, _has_shell_failed(item))
+    elif items.is_result(item) and not items.is_hosted_result(item):
+        history.result(items.call_id(item), None, item.get("output"), item, item.get("status") == "failed")
     elif items.is_call(item):
         history.call(items.call_id(item), items.call_name(item), items.call_arguments(item), item.get("namespace"))
         history.place_reply(item)
@@ -209,9 +215,8 @@ def _shell_streams(item: Json) -> list[tuple[Json, str]]:
     return [(each, name) for each in outputs for name in ("stdout", "stderr") if isinstance(each.get(name), str)]
 
 
-def _has_failed(result: Json) -> bool:
-    is_shell = items.kind_of(result) == "shell_call_output"
-    outcomes = [as_object(each.get("outcome")) for each in as_objects(result.get("output"))] if is_shell else []
+def _has_shell_failed(result: Json) -> bool:
+    outcomes = [as_object(each.get("outcome")) for each in as_objects(result.get("output"))]
     return result.get("status") == "failed" or any(
         each.get("exit_code") or each.get("type") == "timeout" for each in outcomes
     )

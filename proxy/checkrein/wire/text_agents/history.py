@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple
 
-from checkrein.core.calls import Call
+from msgspec import structs
+
 from checkrein.core.conversation import Prompt, Result, Round
 from checkrein.core.lines import lines_with_content
 from checkrein.core.notices import QUESTION
@@ -77,7 +77,7 @@ class _TextHistory:
         ]
         if not any(steps):
             before = self._unanswered_round()
-            self.rounds[-1] = replace(
+            self.rounds[-1] = structs.replace(
                 old, user_text=before.user_text, results=before.results, attachments=before.attachments
             )
             self._note_reply(text)
@@ -134,7 +134,7 @@ class _TextHistory:
     def _note_reply(self, text: str) -> None:
         current = self.rounds[-1]
         if current.calls:  # The agent has turned the text into native calls, or they were native all along.
-            call = Call.parse(*current.calls[0])
+            call = current.calls[0].parsed()
             quoted = _Quoted(call.digest, call.name, call.id)
         else:
             quoted = _read(self._protocol, text)

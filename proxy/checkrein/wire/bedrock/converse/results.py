@@ -1,5 +1,7 @@
 """The results of tools in a Converse request."""
 
+from msgspec import structs
+
 from checkrein.core.jsontext import Json, as_object, as_objects
 from checkrein.wire.history import History, split_content, write_content
 from checkrein.wire.json_results import as_json_text, value_or_text
@@ -11,7 +13,7 @@ def read_result(result: Json, history: History) -> None:
     history.result(result.get("toolUseId"), None, content, result, result.get("status") == "error")
     if documents := list(filter(_is_text_document, blocks)):
         results = history.rounds[-1].results
-        results[-1] = results[-1]._replace(documents=documents)
+        results[-1] = structs.replace(results[-1], documents=documents)
 
 
 def write_result(result: Json, texts: list[str], note: str) -> None:
