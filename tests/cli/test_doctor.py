@@ -117,6 +117,8 @@ def test_each_mistake_in_a_file_is_a_finding_with_its_line(doctor):
 
     for words in ("config.yaml:1:", "config.yaml:2:", "policy.yaml:4:", 'Did you mean "effect"', "--sso-proxy"):
         assert words in found
+    assert "CA file" in doctor("config", SSL_CERT_FILE="absent.pem")("problem")
+    assert "--relay" in doctor("config", "--relay", "/*")("problem")
     assert 'Did you mean "port"' in unreadable("problem")
     assert "Nothing else" in unreadable("unchecked")
 
@@ -219,6 +221,13 @@ def test_an_upstream_that_cannot_work_is_a_problem(doctor, serve, silent, monkey
     assert "another checkrein" in report("warning")
     assert report("ok") == ""
     assert "NO_PROXY" in doctor("upstream", "--upstream", other.url, HTTP_PROXY=closed)("problem")
+
+
+def test_an_upstream_that_answers_with_an_error_or_a_redirect_is_not_ok(doctor, provider):
+    provider.replies(Raw(b"", status=503), Raw(b"", status=308, headers={"location": "https://127.0.0.1/healthz"}))
+
+    assert "HTTP 503" in doctor("upstream", "--upstream", provider.url)("warning")
+    assert "Write https://" in doctor("upstream", "--upstream", provider.url)("problem")
 
 
 def test_a_key_that_cannot_be_read_is_a_problem(doctor):

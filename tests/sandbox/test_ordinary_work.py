@@ -179,3 +179,9 @@ def test_the_terminal_and_ctrl_c_work_but_nothing_can_be_typed_into_it(machine, 
         os.write(terminal, b"\x03")
 
         assert process.wait(20) == 130
+
+
+def test_a_missing_agent_is_not_said_to_have_run_unguarded(machine, serve):
+    machine.use(serve())
+
+    assert machine.exec("no-such-agent").stderr == "Cannot run no-such-agent: No such file or directory.\n"

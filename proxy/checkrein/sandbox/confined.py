@@ -19,7 +19,7 @@ from checkrein.sandbox.handover import MAX_SOCKETS
 from checkrein.sandbox.mount_watcher import MountWatcher
 from checkrein.sandbox.placeholders import Placeholders, wait_for_end_of
 from checkrein.sandbox.plan import PYTHON, STUB, AgentCommand, Plan
-from checkrein.sandbox.probe import NoSandboxError, explain_failure, find_bubblewrap
+from checkrein.sandbox.probe import NoSandboxError, agents_bubblewrap, explain_failure, find_bubblewrap
 
 START_TIMEOUT = 60
 _NOT_PROXIED = "localhost,127.0.0.1,::1"
@@ -93,10 +93,7 @@ class ConfinedProcess:
         program = find_bubblewrap(self._environment)
         for path in (os.path.abspath(program), os.path.realpath(program)):
             if self._plan.confinement.mount_at(path).access is Access.WRITABLE:
-                raise NoSandboxError(
-                    f"The bubblewrap on the PATH, {printable(path, 500)}, is where an agent can write. "
-                    "Remove it, and install the system's."
-                )
+                raise agents_bubblewrap(path)
         return program
 
     def _make_placeholders(self) -> None:

@@ -10,6 +10,8 @@ from checkrein.core.errors import SetupError
 from checkrein.server.config_checks import check_config
 from checkrein.server.data_folder import ADMIN_TOKEN, data_folder
 from checkrein.server.webhooks.hooks import webhook_target
+from checkrein.upstream.client import ProviderClient
+from checkrein.upstream.timeouts import Timeouts
 from checkrein.wire.added_routes import AddedRoutes
 
 
@@ -19,6 +21,7 @@ def check_settings(setup: Setup) -> Iterator[Diagnosis]:
     problems += _refusals(lambda: AddedRoutes(settings.relay))
     problems += _refusals(lambda: SingleSignOn(settings.sso_header, settings.sso_proxy))
     problems += _refusals(lambda: settings.webhook and webhook_target(settings.webhook, outbound_proxies=False))
+    problems += _refusals(lambda: ProviderClient(Timeouts(settings.provider_timeout, settings.reply_timeout)))
     if not ADMIN_TOKEN.read() and (cause := why_not_writable(data_folder() / ADMIN_TOKEN.file_name)):
         problems.append(problem(f"The admin token cannot be saved: {cause}. Set {ADMIN_TOKEN.variable}."))
     yield from problems or [ok(f"{config.path} loads." if config else "No config file, and the options are valid.")]

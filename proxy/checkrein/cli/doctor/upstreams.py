@@ -18,8 +18,6 @@ from checkrein.upstream.bedrock import lacks_region
 from checkrein.upstream.credentials import KeySource, read_provider_keys
 from checkrein.upstream.targets import DEFAULT_PROVIDERS, Target, parse_targets
 
-_GATEWAY_ERRORS = (407, 502, 503, 504)
-
 
 def check_upstreams(setup: Setup) -> Iterator[Diagnosis]:
     targets = setup.targets
@@ -75,7 +73,8 @@ def _of_an_address(setup: Setup, targets: list[Target]) -> Diagnosis:
     if base.port in (setup.agent_port, setup.settings.admin_port) and leads_to(base.host or "", setup.settings.host):
         return problem(f"{where} is the proxy itself. Give --upstream the provider's address.")
     result = probe(target)
-    if target.proxy and is_loopback(base.host or "") and (result.failure or result.status in _GATEWAY_ERRORS):
+    is_refused = result.status == 407 or result.status >= 500  # Any other status shows a server at work.
+    if target.proxy and is_loopback(base.host or "") and (result.failure or is_refused):
         return problem(f"{where} is asked through your outbound proxy, which fails. Add {base.host} to NO_PROXY.")
     if result.failure:
         advice = "Check the address, and HTTPS_PROXY or HTTP_PROXY." if target.proxy else "Check that it is running."
@@ -84,8 +83,8 @@ def _of_an_address(setup: Setup, targets: list[Target]) -> Diagnosis:
         return problem(f"{where} is the admin port of a checkrein. Give --upstream the provider's address.")
     if result.sender is PortUser.AGENT_PORT:
         return warning(f"{where} is another checkrein. See that its own upstream does not lead back here.")
-    if result.status in _GATEWAY_ERRORS:
-        return warning(f"{where} answers HTTP {result.status}, so the provider behind it may be down.")
+    if is_refused:
+        return warning(f"{where} answers HTTP {result.status}, so it may be down. Try it without checkrein.")
     if base.scheme == "http" and result.location.startswith("https://"):
         return problem(f"{where} redirects to HTTPS, and the proxy follows no redirect. Write https:// in --upstream.")
     return ok(f"{where} answers.")

@@ -1,7 +1,9 @@
 """Starting the agent, with or without a sandbox."""
 
+import errno
 import gc
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -74,6 +76,8 @@ def start_confined(
     output: int | None,
 ) -> Iterator[AgentProcess]:
     find_bubblewrap(environment)  # The rest cannot even be imported on some systems.
+    if not shutil.which(command[0], os.F_OK, os.pathsep.join(os.get_exec_path(environment))):
+        raise NotRunnableError(f"Cannot run {printable(command[0])}: {os.strerror(errno.ENOENT)}.")
     from checkrein.sandbox.confined import ConfinedProcess
     from checkrein.sandbox.plan import AgentCommand, plan_sandbox
 
