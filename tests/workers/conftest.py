@@ -6,6 +6,7 @@ import httpx
 import psutil
 import pytest
 
+from tests.support.provider.sockets import SocketProvider
 from tests.support.proxy import ALLOW_ALL, InProcess, eventually
 
 # Loaded by each process of the proxy. Replicas poll the store for changed runs, which would hide a lost message.
@@ -73,12 +74,24 @@ class WithWorkers(InProcess):
 
 
 @pytest.fixture(scope="module")
-def start_workers(listening_provider, tmp_path_factory):
+def socket_provider():
+    with SocketProvider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(socket_provider):
+    socket_provider.reset()
+    return socket_provider
+
+
+@pytest.fixture(scope="module")
+def start_workers(socket_provider, tmp_path_factory):
     started = []
 
     def start(*arguments, folder=None, **settings):
         folder = folder or tmp_path_factory.mktemp("proxy")
-        started.append(WithWorkers(folder, listening_provider.url, *arguments, **settings))
+        started.append(WithWorkers(folder, socket_provider.url, *arguments, **settings))
         return started[-1]
 
     yield start

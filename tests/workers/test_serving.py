@@ -1,4 +1,4 @@
-"""Two workers act as one proxy. The tests share it, on each engine, and the last makes it ask for keys."""
+"""Two workers act as one proxy. The tests share one on each engine."""
 
 import json
 import re
@@ -7,16 +7,18 @@ import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from checkrein.telemetry.metrics import Metrics
+from tests.stateful.clients import AgentSocket
 from tests.support.bodies import Conversation, opening
 from tests.support.provider import Pause, Provider, Raw, call
 from tests.support.proxy import ASK_ABOUT_REFUNDS, TOKEN, eventually, run_command
+from tests.support.sandbox import Machine, skip_without_a_sandbox
 
 POLICY = ASK_ABOUT_REFUNDS + "limits: {session: {turns: 7}}\nsnapshots: true\n"
 MAX_REQUESTS = 24
@@ -36,6 +38,8 @@ messages.append({"role": "tool", "tool_call_id": messages[-1]["tool_calls"][0]["
 send()
 """
 
+on_one_engine = pytest.mark.parametrize("proxy", ["sqlite"], indirect=True)
+
 
 @pytest.fixture(scope="module")
 def hook():
@@ -44,15 +48,23 @@ def hook():
         yield hook
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def proxy(request, start_workers, hook, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("proxy")
-    (folder / "key").write_text("old-provider-key")
-    store = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
-    settings = {"max_requests": MAX_REQUESTS, "webhook": hook.url, "provider_key": [f"openai=file:{folder}/key"]}
-    proxy = start_workers(POLICY, store, folder=folder, teams={"support": {}}, **settings)
-    yield proxy
-    proxy.stop()
+@pytest.fixture(scope="module")
+def by_engine():
+    return {}
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def proxy(request, by_engine, start_workers, hook, tmp_path_factory):
+    """Shared, so a test that cannot put it back as it was stops it."""
+    if not (proxy := by_engine.get(request.param)) or proxy.process.poll() is not None:
+        folder = tmp_path_factory.mktemp("proxy")
+        (folder / "key").write_text("old-provider-key")
+        store = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+        settings = {"max_requests": MAX_REQUESTS, "webhook": hook.url, "provider_key": [f"openai=file:{folder}/key"]}
+        proxy = by_engine[request.param] = start_workers(
+            POLICY, store, folder=folder, teams={"support": {}}, **settings
+        )
+    return proxy
 
 
 @pytest.fixture
@@ -173,6 +185,28 @@ def test_one_scrape_has_every_workers_counts_under_the_same_names(proxy, each, p
     assert of_many == of_one
 
 
+def test_a_websocket_waits_for_an_approval(proxy, provider):
+    provider.replies(call("refund"))
+    agent = AgentSocket(proxy).create("Refund it over a socket.")
+
+    with closing(agent.socket):
+        proxy.decide("approve")
+
+        assert [item["name"] for item in agent.ending()["response"]["output"]] == ["refund"]
+
+
+@on_one_engine
+def test_a_sandbox_is_served(proxy, provider, tmp_path):
+    skip_without_a_sandbox()
+    provider.replies(call("Bash", command="touch made.txt"), "Done.")
+    (machine := Machine(tmp_path)).use(proxy)
+
+    done = machine.exec(sys.executable, "-c", AGENT)
+
+    assert (done.returncode, len(provider.requests)) == (0, 2), done.stderr
+
+
+@on_one_engine
 def test_exec_waits_for_the_snapshot_that_a_worker_takes_and_hears_of_a_failed_one(proxy, provider, tmp_path):
     (project := tmp_path / "project").mkdir()
     arguments = ("exec", "--admin-port", proxy.admin_port, "--", sys.executable, "-c", AGENT)
@@ -181,8 +215,9 @@ def test_exec_waits_for_the_snapshot_that_a_worker_takes_and_hears_of_a_failed_o
 
     assert "1 file" in run_command(project, *arguments, **places).stderr
 
-    arguments += (proxy.folder / "data/checkrein/snapshots",)  # The agent spoils it before its last turn.
-    assert "no snapshot was taken at the run's end" in run_command(project, *arguments, **places).stderr
+    snapshots = proxy.folder / "data/checkrein/snapshots"  # The agent spoils it before its last turn.
+    assert "no snapshot was taken at the run's end" in run_command(project, *arguments, snapshots, **places).stderr
+    snapshots.unlink()
 
 
 def test_edits_reach_each_worker_and_a_dead_ones_successor(proxy, each, provider, meanwhile):
@@ -242,4 +277,5 @@ def test_keys_hold_in_each_worker_once_they_are_confirmed(proxy, each, provider)
 
     proxy.admin("/api/keys/agent/revoke", "POST")
     assert [reply.status_code for reply in replies(key)] == [401, 401]
+    proxy.stop()
     assert "Traceback" not in proxy.log

@@ -23,6 +23,6 @@ class WorkersMiddleware:
         app = self._app
         if scope["path"] == "/metrics":
             await self._workers.collect_metrics()
-        elif scope["path"] == "/readyz" and not any(worker.is_serving for worker in self._workers.pool.started):
+        elif scope["path"] == "/readyz" and not self._workers.pool.accepting:
             app = error_response(503, "No worker is serving. The log has the cause.")
         await app(scope, receive, send_once_in_step)

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 from checkrein.core.errors import SetupError, StoreError
 from checkrein.server.http_server import SHUTDOWN_TIMEOUT
 from checkrein.server.workers.channel import Channel
-from checkrein.server.workers.load_table import LoadTable
+from checkrein.server.workers.load_table import NOT_ACCEPTING, LoadTable
 from checkrein.server.workers.messages import CannotStart, Drain, Ready
 
 START_TIMEOUT = 120
@@ -67,11 +67,16 @@ class WorkerPool:
     def started(self) -> list[WorkerProcess]:
         return [worker for worker in self._workers.values() if worker.replica]
 
+    @property
+    def accepting(self) -> int:
+        """How many take new connections, which one that is starting or draining does not."""
+        return sum(count != NOT_ACCEPTING for count in self._table.connections)
+
     async def __aenter__(self) -> None:
         """Returns once all are serving, or the proxy is told to stop. Raises SetupError if one cannot start."""
         self._keepers = {row: asyncio.create_task(self._keep_one_running(row)) for row in range(1, self._size + 1)}
         try:
-            while sum(worker.is_serving for worker in self.started) < self._size and not self._is_stopping():
+            while self.accepting < self._size and not self._is_stopping():
                 ended, _ = await asyncio.wait(self._keepers.values(), timeout=0.01)
                 for keeper in ended:
                     keeper.result()
