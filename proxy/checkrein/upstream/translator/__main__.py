@@ -1,6 +1,7 @@
 """Reads a token, prints its port, and serves until its input closes."""
 
 import asyncio
+import gc
 import hmac
 import logging
 import os
@@ -109,7 +110,11 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     logging.disable()
     warnings.simplefilter("ignore")
+    gc.disable()  # What the imports make lives for good.
     set_up_litellm()
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
     asyncio.run(_serve(token, port_pipe))
 
 

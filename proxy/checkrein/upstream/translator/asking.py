@@ -4,7 +4,7 @@ from typing import Any
 
 from checkrein.core.errors import Cause, ProxyError
 from checkrein.core.jsontext import Json, as_object, as_objects
-from checkrein.upstream.translator import gemini
+from checkrein.upstream.translator import gemini, savings
 from checkrein.upstream.translator.witness import WITNESS
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.gemini.fields import get
@@ -28,6 +28,7 @@ _STATEFUL_ENTRIES = {"mcp": "MCP tools", "item_reference": "an item_reference"}
 
 
 def set_up_litellm() -> None:
+    savings.keep_out_litellms_proxy()
     import litellm
     from litellm.integrations.custom_logger import CustomLogger
     from litellm.litellm_core_utils.streaming_handler import CustomStreamWrapper
@@ -54,6 +55,7 @@ def set_up_litellm() -> None:
     litellm.suppress_debug_info = litellm.disable_hf_tokenizer_download = True
     litellm.use_chat_completions_url_for_anthropic_messages = True
     litellm.modify_params = True  # It turns thinking off where an agent has not kept the signed blocks.
+    savings.skip_logging_and_pricing()
 
 
 async def ask(dialect: Dialect, path: str, body: Json, options: Json) -> Any:
@@ -63,6 +65,7 @@ async def ask(dialect: Dialect, path: str, body: Json, options: Json) -> Any:
     _refuse_what_would_be_lost(dialect, path, body, options["model"])
     given = {field: value for field in _FIELDS[dialect.name].split() if (value := get(body, field)) is not None}
     settings = options | {"num_retries": 0, "max_retries": 0, "drop_params": True}
+    savings.SHOWS_COST.set(dialect.name in ("chat", "responses"))
     match dialect.name:
         case "chat":
             return await litellm.acompletion(**given | settings)
