@@ -117,6 +117,7 @@ def test_each_mistake_in_a_file_is_a_finding_with_its_line(doctor):
 
     for words in ("config.yaml:1:", "config.yaml:2:", "policy.yaml:4:", 'Did you mean "effect"', "--sso-proxy"):
         assert words in found
+    assert "at most" in doctor("config", "--workers", 1000)("problem")
     assert "CA file" in doctor("config", SSL_CERT_FILE="absent.pem")("problem")
     assert "--relay" in doctor("config", "--relay", "/*")("problem")
     assert 'Did you mean "port"' in unreadable("problem")

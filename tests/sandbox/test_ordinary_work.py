@@ -185,3 +185,11 @@ def test_a_missing_agent_is_not_said_to_have_run_unguarded(machine, serve):
     machine.use(serve())
 
     assert machine.exec("no-such-agent").stderr == "Cannot run no-such-agent: No such file or directory.\n"
+
+
+def test_a_python_that_was_built_for_old_systems_can_make_a_sandbox(machine, serve):
+    machine.use(serve())
+    patch = machine.write("site/sitecustomize.py", "import os\nvars(os).pop('memfd_create', None)\n")
+    machine.environment["PYTHONPATH"] = str(patch.parent)
+
+    assert machine.confined("echo inside").stdout == "inside\n"

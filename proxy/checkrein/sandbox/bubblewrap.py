@@ -8,6 +8,7 @@ from contextlib import suppress
 from checkrein.policy.actions.paths import is_within, parents
 from checkrein.policy.confinement import Access, Mount
 from checkrein.sandbox import seccomp
+from checkrein.sandbox.memory_files import open_memory_file
 from checkrein.sandbox.plan import Plan
 
 # Each entry of a rebuilt folder is a mount, and mounts are most of what a start costs.
@@ -112,6 +113,6 @@ class Options:
         return next((self._access[each] for each in parents(path) if each in self._access), None)
 
     def _in_memory(self, content: bytes) -> str:
-        self.descriptors.append(descriptor := os.memfd_create("checkrein"))
+        self.descriptors.append(descriptor := open_memory_file("checkrein"))
         os.pwrite(descriptor, content, 0)
         return str(descriptor)

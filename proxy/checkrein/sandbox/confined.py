@@ -16,6 +16,7 @@ from checkrein.policy.actions.paths import is_within
 from checkrein.policy.confinement import Access
 from checkrein.sandbox.bubblewrap import Options
 from checkrein.sandbox.handover import MAX_SOCKETS
+from checkrein.sandbox.memory_files import open_memory_file
 from checkrein.sandbox.mount_watcher import MountWatcher
 from checkrein.sandbox.placeholders import Placeholders, wait_for_end_of
 from checkrein.sandbox.plan import PYTHON, STUB, AgentCommand, Plan
@@ -151,7 +152,7 @@ class ConfinedProcess:
         self._undo.enter_context(self._channel)
         self._channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         is_detached = self._output is not None
-        output, stderr, arguments = os.memfd_create("bwrap-errors"), os.dup(self._output or 2), options.arguments()
+        output, stderr, arguments = open_memory_file("bwrap-errors"), os.dup(self._output or 2), options.arguments()
         self._undo.callback(os.close, output)
         ports = ",".join(map(str, (confinement.agent_port, *confinement.ports)))
         inherited = [inside.detach(), stderr, *options.descriptors]

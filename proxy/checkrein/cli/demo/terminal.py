@@ -13,6 +13,7 @@ import click
 
 from checkrein.cli.demo.scenarios import CODING
 from checkrein.cli.demo.transcript import say
+from checkrein.core.errors import SetupError
 from checkrein.guard.snapshots import SnapshotError
 from checkrein.sandbox.probe import NoSandboxError, try_bubblewrap
 from checkrein.sandbox.snapshots.git import find_git
@@ -88,6 +89,8 @@ class DemoTerminal:
         self._show_log()
         for line in output.decode(errors="replace").replace(str(self._home), "~").splitlines():
             click.echo(f"     {line}".rstrip())
+        if process.returncode:
+            raise SetupError(f"The demo ends here, since that command failed with the code {process.returncode}.")
 
     def _show_files(self) -> None:
         notes, thesis = ("is there" if (self._home / each).exists() else "is gone" for each in list(_FILES)[1:])

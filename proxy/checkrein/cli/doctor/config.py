@@ -10,6 +10,7 @@ from checkrein.core.errors import SetupError
 from checkrein.server.config_checks import check_config
 from checkrein.server.data_folder import ADMIN_TOKEN, data_folder
 from checkrein.server.webhooks.hooks import webhook_target
+from checkrein.server.workers.load_table import LoadTable
 from checkrein.upstream.client import ProviderClient
 from checkrein.upstream.timeouts import Timeouts
 from checkrein.wire.added_routes import AddedRoutes
@@ -18,6 +19,7 @@ from checkrein.wire.added_routes import AddedRoutes
 def check_settings(setup: Setup) -> Iterator[Diagnosis]:
     settings, config = setup.settings, setup.config_file
     problems = _refusals(lambda: check_config(config, settings)) if config else []
+    problems += _refusals(lambda: settings.workers > 1 and LoadTable.create(settings.workers))
     problems += _refusals(lambda: AddedRoutes(settings.relay))
     problems += _refusals(lambda: SingleSignOn(settings.sso_header, settings.sso_proxy))
     problems += _refusals(lambda: settings.webhook and webhook_target(settings.webhook, outbound_proxies=False))
