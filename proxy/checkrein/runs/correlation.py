@@ -12,7 +12,7 @@ from checkrein.core.conversation import Prompt, Reply, Round
 from checkrein.core.notices import find_notice
 from checkrein.core.text import digest
 from checkrein.runs.keys import scoped_to_key
-from checkrein.runs.rewritten import ids_of_appended_reply, ids_quoted_before_a_stop, ids_without_history, likenesses
+from checkrein.runs.rewritten import ids_of_appended_reply, ids_quoted_before_a_stop, ids_without_history, remnants_of
 
 # Several are tried, since the newest may be a prefill, a reply that broke off, or parallel calls listed one by one.
 REPLIES_TO_TRY = 8
@@ -172,7 +172,7 @@ def _ids_of_rewritten_reply(context: _ReplyContext, quoted: Round, replies_since
 
 
 def _ids_of_text(context: _ReplyContext, text: str, keys: Sequence[str], strong_ids: list[str]) -> list[str]:
-    ids = [*map(_from_id, strong_ids), *(_from_history(context, each) for each in likenesses(text, keys))]
+    ids = [*map(_from_id, strong_ids), *(_from_history(context, each) for each in remnants_of(text, keys))]
     return ids + ids_without_history(context.before, keys)
 
 

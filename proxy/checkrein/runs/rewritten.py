@@ -10,7 +10,7 @@ from checkrein.core.text import digest
 _MOST_KEYS = 3
 
 
-def likenesses(text: str, keys: Sequence[str]) -> list[str]:
+def remnants_of(text: str, keys: Sequence[str]) -> list[str]:
     """What may be left of a reply, from all of it to nothing but its place in the history.
 
     Two agents with one history get the run of the reply that they quote most closely.
