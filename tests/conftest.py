@@ -1,6 +1,6 @@
-import gc
 import os
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +13,8 @@ from tests.support.clock import Clock
 from tests.support.postgres import Cluster
 from tests.support.provider import Provider, Raw
 from tests.support.proxy import ALLOW_ALL, InProcess, InThread
+
+pytest_plugins = ["tests.support.shortcuts"]
 
 SAMPLED_AGENTS = 3
 
@@ -64,19 +66,6 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not is_left_out(item)]
 
 
-def pytest_collection_finish():
-    gc.set_threshold(10_000)  # As `checkrein serve` does.
-    gc.freeze()  # Or each full collection of garbage walks through every SDK's classes.
-
-
-@pytest.fixture(autouse=True, scope="module")
-def collecting_garbage():
-    """A full collection stops every thread. This keeps what files import and cache out of the later ones."""
-    yield
-    gc.collect()
-    gc.freeze()
-
-
 def is_left_out(item):
     """A test's name picks its few of MORE_AGENTS, which spreads the tests over them."""
     agent = item.callspec.params.get("guard") if hasattr(item, "callspec") else None
@@ -94,15 +83,19 @@ def engine(request):
 
 
 @pytest.fixture
-def serve(provider, engine, request, tmp_path_factory, winding_down):
+def serve(provider, engine, request, tmp_path_factory, winding_down, empty_store):
     """Starts a proxy with a policy and any other settings. With `environment`, it is a process of its own."""
     started = []
 
     def start(policy=ALLOW_ALL, upstreams=None, environment=None, store=None, **settings):
         folder = tmp_path_factory.mktemp("proxy")
-        if engine == "postgres":
-            store = store or request.getfixturevalue("postgres").new_database()
-        settings |= {"upstream": upstreams or [provider.url], "store": store or str(folder / "store.db")}
+        if not store and engine == "postgres":
+            store = request.getfixturevalue("postgres").new_database()
+        elif not store:
+            store = str(folder / "store.db")
+            if environment is None:
+                shutil.copy(empty_store, store)
+        settings |= {"upstream": upstreams or [provider.url], "store": store}
         if environment is None:
             started.append(InThread(folder, policy, settings))
             winding_down.append(started[-1].thread)
