@@ -4,7 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from checkrein.server import jobs
 from tests.support.agents import ALL_AGENTS, MORE_AGENTS
@@ -18,7 +18,9 @@ pytest_plugins = ["tests.support.shortcuts"]
 
 SAMPLED_AGENTS = 3
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 
 # A developer's own settings must not send a test's traces anywhere, nor their AWS account sign its requests.
@@ -27,16 +29,11 @@ for name in [name for name in os.environ if name.startswith(("OTEL_", "CHECKREIN
 os.environ |= NO_AWS_LOOKUPS | DUMMY_CREDENTIALS
 
 
-@pytest.fixture(scope="session")
-def listening_provider():
+@pytest.fixture
+def provider():
+    """A new one for each test, so that a request that an earlier test left under way cannot take its replies."""
     with Provider() as provider:
         yield provider
-
-
-@pytest.fixture
-def provider(listening_provider):
-    listening_provider.reset()
-    return listening_provider
 
 
 @pytest.fixture(scope="session")

@@ -111,11 +111,13 @@ def test_the_trail_is_paged_and_filtered(serve):
     assert proxy.admin("/api/audit?who=admin").status_code == 400
 
 
-def test_retention_leaves_the_trail(serve, provider):
+def test_retention_leaves_the_trail(serve, provider, clock):
     proxy = serve("default: allow\nlimits: {idle: 0.1s}", retention="0.1s")
     provider.always(call("get_order"))
     session = proxy.run(Conversation(proxy).send())["session"]
     proxy.admin(f"/api/sessions/{session}/cancel", "POST").raise_for_status()
+
+    clock.advance(1)
 
     eventually(lambda: not proxy.runs())
 

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -258,7 +259,7 @@ def test_a_task_that_hangs_is_ended_and_none_leaves_anything_running(options, se
 
 def test_a_turn_that_was_cut_off_by_the_timeout_is_still_charged(serve, provider, tmp_path):
     write_tasks(tmp_path, "slow")
-    provider.replies([Pause(5), "Too late."])
+    provider.replies([Pause(threading.Event()), "Too late."])
 
     result = evaluate(serve(), tmp_path, "--timeout", "2s")
 

@@ -12,7 +12,15 @@ import pytest
 from checkrein.cli.exec.notices import Notices
 from tests.support.bodies import Conversation
 from tests.support.provider import call
-from tests.support.proxy import ASK_ABOUT_REFUNDS, NO_DELETES, TOKEN, clean_environment, eventually, run_command
+from tests.support.proxy import (
+    ASK_ABOUT_REFUNDS,
+    NO_DELETES,
+    TOKEN,
+    clean_environment,
+    eventually,
+    free_port,
+    run_command,
+)
 
 SAY_HELLO = "import openai; print(openai.OpenAI(api_key='k').responses.create(model='gpt-4o', input='Hi').output_text)"
 AGENTS = {
@@ -28,9 +36,8 @@ client.models.generate_content(model='m', contents='Hi')
 
 
 @pytest.fixture
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return str(listener.getsockname()[1])
+def admin_port():
+    return str(free_port())
 
 
 @pytest.fixture
@@ -76,21 +83,21 @@ def test_the_agent_keeps_its_exit_code_and_never_sees_the_token(command):
     assert command("exec", "no-such-agent").returncode == 127
 
 
-def test_with_no_proxy_serving_one_is_started_for_the_agents_own_host_and_then_stopped(tmp_path, provider, free_port):
+def test_with_no_proxy_serving_one_is_started_for_the_agents_own_host_and_then_stopped(tmp_path, provider, admin_port):
     (tmp_path / "policy.yaml").write_text(f"version: 1{NO_DELETES}")
-    arguments = ["exec", "--policy", "policy.yaml", "--admin-port", free_port, "--", sys.executable, "-c", SAY_HELLO]
+    arguments = ["exec", "--policy", "policy.yaml", "--admin-port", admin_port, "--", sys.executable, "-c", SAY_HELLO]
 
     result = run_command(tmp_path, *arguments, OPENAI_BASE_URL=f"{provider.url}/v1")
 
     assert (result.returncode, result.stdout, len(provider.requests)) == (0, "Done.\n", 1), result.stderr
     assert "cost $0.00" in result.stderr
     with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", int(free_port)))
+        socket.create_connection(("127.0.0.1", int(admin_port)))
 
 
 @pytest.mark.parametrize("spec", ["openai=env:SECRET", "openai= env:SECRET "])
-def test_the_agent_does_not_get_a_key_that_the_proxy_holds(spec, tmp_path, provider, free_port):
-    options = ["--provider-key", spec, "--upstream", provider.url, "--admin-port", free_port]
+def test_the_agent_does_not_get_a_key_that_the_proxy_holds(spec, tmp_path, provider, admin_port):
+    options = ["--provider-key", spec, "--upstream", provider.url, "--admin-port", admin_port]
     agent = [sys.executable, "-c", "import os; print(os.environ['SECRET'])"]
 
     result = run_command(tmp_path, "exec", *options, "--", *agent, SECRET="the-real-key")
@@ -98,9 +105,9 @@ def test_the_agent_does_not_get_a_key_that_the_proxy_holds(spec, tmp_path, provi
     assert result.stdout == "held-by-checkrein\n", result.stderr
 
 
-def test_a_bad_policy_is_reported_and_the_agent_is_not_run(tmp_path, free_port):
+def test_a_bad_policy_is_reported_and_the_agent_is_not_run(tmp_path, admin_port):
     result = run_command(
-        tmp_path, "exec", "--policy=absent.yaml", "--admin-port", free_port, sys.executable, "-c", "print(1)"
+        tmp_path, "exec", "--policy=absent.yaml", "--admin-port", admin_port, sys.executable, "-c", "print(1)"
     )
 
     assert (result.returncode, result.stdout) == (1, "")
@@ -157,12 +164,12 @@ def test_a_config_files_policy_is_not_passed_over_for_the_one_being_served(comma
     ],
 )
 def test_the_provider_gets_the_path_that_the_sdk_sends_with_no_proxy(
-    agent, variable, base, tmp_path, provider, free_port
+    agent, variable, base, tmp_path, provider, admin_port
 ):
     program, environment = [sys.executable, "-c", AGENTS[agent]], {variable: provider.url + base}
     subprocess.run(program, env=clean_environment(tmp_path, **environment), timeout=60)
 
-    result = run_command(tmp_path, "exec", "--admin-port", free_port, "--", *program, **environment)
+    result = run_command(tmp_path, "exec", "--admin-port", admin_port, "--", *program, **environment)
 
     direct, proxied = provider.requests
     assert (proxied.path, "turns 1" in result.stderr) == (direct.path, True)
@@ -192,12 +199,13 @@ def test_a_command_that_cannot_be_redirected_is_told_of_before_it_runs(line, is_
     assert ("unguarded" in told_before) == is_told
 
 
-def test_a_windows_shim_is_found_and_given_nothing_that_cmd_would_act_on(tmp_path, free_port):
+def test_a_windows_shim_is_found_and_given_nothing_that_cmd_would_act_on(tmp_path, admin_port):
     stand_in(tmp_path, "codex.cmd")
     windows = {"PATH": str(tmp_path), "PATHEXT": ".COM;.EXE;.BAT;.CMD"}
 
     found, refused = (
-        run_command(tmp_path, "exec", "--admin-port", free_port, "codex", prompt, **windows) for prompt in ("Hi", "a&b")
+        run_command(tmp_path, "exec", "--admin-port", admin_port, "codex", prompt, **windows)
+        for prompt in ("Hi", "a&b")
     )
 
     assert (found.returncode, found.stdout.startswith("-c openai_base_url=")) == (0, True), found.stderr

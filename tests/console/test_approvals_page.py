@@ -3,9 +3,7 @@
 import json
 import subprocess
 import sys
-from contextlib import suppress
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -155,8 +153,10 @@ def test_a_card_has_the_rules_that_judged_it_whatever_the_policies_say_now(serve
 def test_an_agent_that_has_gone_is_said_to_have_gone(serve, page, provider, wait):
     proxy = serve(ASK_ABOUT_REFUNDS + f"approvals: {{wait: {wait}}}")
     provider.replies(call("refund"))
-    with suppress(httpx.TimeoutException):
-        Conversation(proxy).send(timeout=2)
+    if wait == "4m":
+        Conversation(proxy).leave_waiting()
+    else:
+        Conversation(proxy).send()
     eventually(lambda: [each["progress"]["stage"] for each in proxy.approvals(progress=True)] == ["unattended"])
 
     open_console(page, proxy, "/approvals")

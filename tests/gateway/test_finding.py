@@ -158,12 +158,14 @@ def test_a_named_run_shares_one_budget_across_dialects_and_outlives_answers_and_
     assert (proxy.run()["name"], proxy.run()["stop_reason"]) == ("my chain", "budget_exhausted")
 
 
-def test_an_idle_run_ends_with_its_last_outcome_and_frees_its_name(serve, provider):
+def test_an_idle_run_ends_with_its_last_outcome_and_frees_its_name(serve, provider, clock):
     provider.replies("An answer.", LOOKUP)
     proxy = serve("default: allow\nlimits: {idle: 0.3s}")
     first = Conversation(proxy, headers={"x-checkrein-run": "job"}).send()
     waiting = Conversation(proxy)
     waiting.send()
+
+    clock.advance(1)
 
     eventually(lambda: proxy.outcomes() == [("succeeded", "final_answer"), ("failed", "abandoned")])
 

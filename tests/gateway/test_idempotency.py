@@ -1,6 +1,5 @@
 import threading
 
-import httpx
 import pytest
 
 from tests.support.bodies import DIALECTS, opening
@@ -66,16 +65,17 @@ def test_a_providers_error_is_not_kept_and_a_cancelled_runs_call_is_not_replayed
 
 
 def test_a_retry_after_a_timeout_is_not_charged_again(serve, provider):
-    provider.always([Pause(0.6), call("get_order", id=7)])
+    provider.always([Pause(gone := threading.Event()), call("get_order", id=7)])
     proxy = serve()
-    with pytest.raises(httpx.ReadTimeout):
-        proxy.post(*opening("chat"), headers=KEY, timeout=0.3)
+    proxy.post_and_hang_up(*opening("chat"), when=lambda: provider.requests, headers=KEY)
+    assert not provider.requests[0].hung_up.wait(0.2)
+    gone.set()
 
     assert "get_order" in proxy.post(*opening("chat"), headers=KEY).text
     assert (len(provider.requests), proxy.run()["input_tokens"]) == (1, 100)
 
 
-def test_a_pending_approval_is_not_the_keys_last_word_and_a_cancelled_session_is(serve, provider):
+def test_a_pending_approval_is_not_the_keys_last_word_and_a_cancelled_session_is(serve, provider, clock):
     provider.always(call("refund", amount=5))
     proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 0s}\nlimits: {idle: 0.1s}")
     headers = KEY | {"x-checkrein-session": "s"}
@@ -83,6 +83,7 @@ def test_a_pending_approval_is_not_the_keys_last_word_and_a_cancelled_session_is
 
     proxy.decide("approve")
     assert "tool_calls" in proxy.post(*opening("chat"), headers=headers).text
+    clock.advance(1)
     eventually(lambda: proxy.runs()[-1]["ended_at"])
     proxy.admin("/api/sessions/s/cancel", "POST")
 

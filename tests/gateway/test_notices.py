@@ -75,7 +75,7 @@ notices: {denied: No can do., unapproved: Later., refused: Not that., stopped: E
             assert "secret-" not in response.text
 
 
-def test_no_other_line_names_a_rule(serve, provider):
+def test_no_other_line_names_a_rule(serve, provider, clock):
     proxy = serve(f"{ASK_ABOUT_REFUNDS}{DENIED}approvals: {{in_chat: true}}")
     provider.always(call("refund", amount=500))
     conversation = Conversation(proxy)
@@ -87,8 +87,9 @@ def test_no_other_line_names_a_rule(serve, provider):
     assert "tool_calls" in conversation.say("yes").send().text
 
     proxy.reload(f"{ASK_ABOUT_REFUNDS}{DENIED}approvals: {{notice: true, wait: 10ms}}")
-    waited = proxy.post(*opening("chat", stream=True, prompt="Refund me.")).text
-    assert "Waiting" in waited
+    waited = proxy.post_and_watch(
+        *opening("chat", stream=True, prompt="Refund me."), "Waiting", lambda: clock.advance(1)
+    )
     assert SORRY in waited
     assert "refunds" not in waited
 

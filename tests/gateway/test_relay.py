@@ -1,11 +1,11 @@
 """What passes between agent and provider, and what happens when either fails."""
 
 import gzip
+import itertools
 import json
 import socket
 import threading
 
-import httpx
 import pytest
 
 from checkrein.policy.decider import Policy
@@ -96,22 +96,22 @@ def test_a_provider_that_is_down_is_a_502(dialect, serve):
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("rest", "abort"),
     [
-        stream_of(SOME_TEXT, Pause(0.1), HALF_A_CALL, abort=True),
-        stream_of(SOME_TEXT, Pause(0.1), HALF_A_CALL),
-        stream_of(SOME_TEXT, Pause(0.1), HALF_A_CALL[:-9] + b"\n\n", sse(chat_chunk(finish="stop"))),
+        ([HALF_A_CALL], True),
+        ([HALF_A_CALL], False),
+        ([HALF_A_CALL[:-9] + b"\n\n", sse(chat_chunk(finish="stop"))], False),
     ],
     ids=["dropped", "ended early", "garbled"],
 )
-def test_a_stream_that_breaks_ends_in_an_error_and_releases_nothing(reply, serve, provider):
-    provider.replies(reply)
+def test_a_stream_that_breaks_ends_in_an_error_and_releases_nothing(rest, abort, serve, provider):
+    provider.replies(stream_of(SOME_TEXT, Pause(begun := threading.Event()), *rest, abort=abort))
     proxy = serve()
 
-    response = proxy.post(*opening("chat", stream=True))
+    body = proxy.post_and_watch(*opening("chat", stream=True), "data:", begun.set)
 
-    assert [list(event)[0] for event in events_in(response.content)] == ["id", "error"]  # noqa: RUF015
-    assert proxy.run(response)["tool_calls"] == 0
+    assert [next(iter(event)) for event in events_in(body.encode())] == ["id", "error"]
+    assert proxy.run()["tool_calls"] == 0
 
 
 @pytest.mark.parametrize("body", [b"<html>hi</html>", b"", b'{"choices": [', b'[{"choices": []}]'])
@@ -132,13 +132,16 @@ def test_a_provider_that_lingers_after_its_last_frame_does_not_hold_the_agent(se
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("stream", [True, False])
 def test_a_client_that_hangs_up_ends_the_upstream_request_and_is_charged(dialect, stream, serve, provider):
-    provider.replies([text("word " * 100), call("get_order", id=7), Pause(threading.Event())])
-    proxy = serve()
+    provider.replies([text("~" * 500), call("get_order", id=7), Pause(threading.Event())])
+    proxy, (path, body) = serve(), opening(dialect, stream)
 
-    with pytest.raises(httpx.ReadTimeout):
-        proxy.post(*opening(dialect, stream), timeout=0.4)
+    if stream:
+        with proxy.http.stream("POST", proxy.url + path, json=body) as response:
+            assert any(text.count("~") >= 500 for text in itertools.accumulate(response.iter_text()))
+    else:
+        proxy.post_and_hang_up(path, body, when=lambda: provider.requests)
 
-    assert eventually(lambda: provider.requests)[0].hung_up.wait(10)
+    assert provider.requests[0].hung_up.wait(10)
     (turn,) = eventually(lambda: proxy.events("turn.completed"))
     assert (turn["outcome"], turn["estimated"], proxy.run()["tool_calls"]) == ("hung_up", True, 0)
     assert turn["input_tokens"] > 0

@@ -185,6 +185,9 @@ def test_a_retry_collects_a_held_second_attempt_with_its_hidden_turn(serve, prov
     assert (len(provider.requests), len(provider.requests[-1].results), provider.rejections) == (3, 2, [])
 
 
+KILLED_MIDWAY = ["chat-stream", "responses", "messages-stream", "gemini"]
+
+
 @pytest.mark.parametrize("name", [*AGENTS, "converse-stream", "interactions-stream", "ollama-stream"])
 def test_the_providers_history_only_grows(serve, provider, make_agent, name):
     """Over a random mix of denials, simulations, caps, secrets, reloads and restarts."""
@@ -206,7 +209,8 @@ def test_the_providers_history_only_grows(serve, provider, make_agent, name):
         before = [part for part in (thinking("Hm."), text("Well.")) if random.random() < 0.6]
         return before + random.sample(tools, random.choice([1, 1, 2]))
 
-    proxy = serve(policy(), environment=DUMMY_CREDENTIALS)
+    # A process shares nothing with the one before it, not even the order of its sets, but is slow to start.
+    proxy = serve(policy(), environment=DUMMY_CREDENTIALS if name in KILLED_MIDWAY else None)
     agent = make_agent(name, proxy.url)
     agent.tools["read_file"] = lambda path: random.choice(["", "Error: no", "word " * 300, f"key ghp_{'a1' * 18}"])
     provider.weak_ids = random.random() < 0.4 and "agents-sdk" not in name  # Which refuses an id that recurs.
@@ -215,8 +219,7 @@ def test_the_providers_history_only_grows(serve, provider, make_agent, name):
         agent.run(f"Task {prompt}.")
         if prompt == 1:
             proxy.write_policy(policy())
-            proxy.kill()
-            proxy.start()
+            proxy.restart()
         elif prompt == 2:
             proxy.reload(policy())
 

@@ -106,18 +106,12 @@ def test_actions_are_those_of_the_real_command_and_show_no_secret(command, secre
     proxy.decide("reject")
 
 
-def hang_up(proxy, path, body):
-    with pytest.raises(httpx.ReadTimeout):
-        proxy.post(path, body, timeout=0.5)
-    eventually(lambda: proxy.sql("SELECT 1 FROM holds WHERE NOT attended"))
-
-
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("prefix", ["", "/session/s", "/run/r"])
 def test_a_new_message_after_a_hang_up_cancels_the_approval(dialect, prefix, serve, provider):
     provider.replies(REFUND, "Understood.")
     proxy, (path, body) = serve(ASK_ABOUT_REFUNDS), opening(dialect)
-    hang_up(proxy, prefix + path, body)
+    proxy.leave_waiting(prefix + path, body)
     assert len(proxy.approvals()) == 1
 
     history = next(key for key in ("messages", "input", "contents") if key in body)
@@ -132,7 +126,7 @@ def test_a_new_message_after_a_hang_up_cancels_the_approval(dialect, prefix, ser
 def test_no_other_request_cancels_it(other, serve, provider):
     provider.replies(REFUND, "Hello.")
     proxy, (path, body) = serve(ASK_ABOUT_REFUNDS), opening("responses")
-    hang_up(proxy, "/session/s" + path, body)
+    proxy.leave_waiting("/session/s" + path, body)
 
     if other == "another conversation":
         proxy.post(*opening("responses", prompt="Hi")).raise_for_status()

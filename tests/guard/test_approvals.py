@@ -15,13 +15,6 @@ from tests.support.sdk_reading import read_with_sdk
 REFUND = call("refund", amount=500)
 
 
-def give_up(send, proxy):
-    """Send a request that is held, and hang up."""
-    with pytest.raises(httpx.ReadTimeout):
-        send(timeout=0.5)
-    eventually(lambda: proxy.sql("SELECT 1 FROM holds WHERE NOT attended"))
-
-
 def calls_in(response):
     return [each["function"]["name"] for each in response.json()["choices"][0]["message"].get("tool_calls", [])]
 
@@ -78,7 +71,7 @@ def test_a_waiting_stream_says_why_and_is_kept_alive(dialect, words, serve, prov
 def test_a_client_that_left_cannot_use_up_the_release_and_its_retry_collects_it(dialect, stream, serve, provider):
     provider.replies(["Refunding.", REFUND])
     proxy = serve(ASK_ABOUT_REFUNDS)
-    give_up(lambda timeout: proxy.post(*opening(dialect, stream), timeout=timeout), proxy)
+    proxy.leave_waiting(*opening(dialect, stream))
 
     proxy.decide("approve")
     assert proxy.events("call.released") == []
@@ -169,13 +162,14 @@ def test_a_late_rejection_denies_the_call_when_it_returns(serve, provider):
     assert "Too much." in conversation.say("Again.").send().text
 
 
-def test_an_expired_approval_can_be_neither_decided_nor_used(serve, provider):
+def test_an_expired_approval_can_be_neither_decided_nor_used(serve, provider, clock):
     provider.always(REFUND)
     proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 0s, expires: 1s}\nrecord: none")
     approved, forgotten = Conversation(proxy), Conversation(proxy)
     approved.send()
     assert proxy.decide("approve")["args"] == {"amount": 500}
     forgotten.send()
+    clock.advance(2)
 
     eventually(lambda: len(proxy.approvals("expired")) == 2)
 
@@ -184,13 +178,14 @@ def test_an_expired_approval_can_be_neither_decided_nor_used(serve, provider):
     assert calls_in(approved.say("Again.").send()) == []
 
 
-def test_a_deserted_run_ends_as_denied_when_its_approval_expires(serve, provider):
+def test_a_deserted_run_ends_as_denied_when_its_approval_expires(serve, provider, clock):
     provider.replies(REFUND)
-    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {expires: 1.5s}\nlimits: {idle: 0.1s}")
+    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {expires: 0.5s}\nlimits: {idle: 0.1s}")
 
-    give_up(Conversation(proxy).send, proxy)
+    Conversation(proxy).leave_waiting()
 
-    assert eventually(lambda: proxy.run()["stop_reason"]) == "denied"
+    with clock.running():
+        assert eventually(lambda: proxy.run()["stop_reason"]) == "denied"
 
 
 @pytest.mark.parametrize(
@@ -218,7 +213,7 @@ def test_a_cancellation_ends_a_wait_and_beats_an_approval(serve, provider, meanw
     provider.always(REFUND)
     proxy = serve(ASK_ABOUT_REFUNDS)
     deserter = Conversation(proxy, "One")
-    give_up(deserter.send, proxy)
+    deserter.leave_waiting()
     proxy.decide("approve")
     waiter = meanwhile(Conversation(proxy, "Two").send)
     eventually(proxy.approvals)
@@ -231,12 +226,13 @@ def test_a_cancellation_ends_a_wait_and_beats_an_approval(serve, provider, meanw
     assert (len(proxy.approvals("cancelled")), len(provider.requests)) == (2, 2)
 
 
-def test_waiting_counts_against_neither_time_nor_idle(serve, provider, meanwhile):
+def test_waiting_counts_against_neither_time_nor_idle(serve, provider, meanwhile, clock):
     provider.replies(REFUND)
     conversation = Conversation(proxy := serve(ASK_ABOUT_REFUNDS + "limits: {run: {time: 1s}, idle: 1s}"))
     response = meanwhile(conversation.send)
-    with pytest.raises(TimeoutError):
-        response.result(2.2)
+    eventually(proxy.approvals)
+    clock.advance(2)
+    proxy.wait_for_jobs()
 
     proxy.decide("approve")
     response.result(20)
@@ -298,7 +294,7 @@ def test_a_deserted_reply_is_not_released_once_its_run_has_finished(serve, provi
     provider.replies(REFUND, REFUND)
     proxy = serve(ASK_ABOUT_REFUNDS)
     deserter, second = (Conversation(proxy, words, prefix="/session/s") for words in ("Refund.", "Refund, please."))
-    give_up(deserter.send, proxy)
+    deserter.leave_waiting()
     proxy.decide("approve", scope="run")
     second.work()
 
@@ -306,18 +302,19 @@ def test_a_deserted_reply_is_not_released_once_its_run_has_finished(serve, provi
     assert [run["tool_calls"] for run in proxy.runs()] == [1, 0]
 
 
-def test_a_pause_does_not_use_up_the_wait_and_does_not_delay_a_cancellation(serve, provider, meanwhile):
+def test_a_pause_does_not_use_up_the_wait_and_does_not_delay_a_cancellation(serve, provider, meanwhile, clock):
     provider.always(REFUND)
-    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 2s}")
+    proxy = serve(ASK_ABOUT_REFUNDS + "approvals: {wait: 0.1s}")
     kept, cancelled = (meanwhile(Conversation(proxy, prefix=f"/run/{name}").send) for name in "ab")
     eventually(lambda: len(proxy.approvals()) == 2)
     proxy.admin("/api/pause", "POST")
 
     proxy.admin("/api/runs/b/cancel", "POST")
     assert "cancelled" in cancelled.result(20).text
-    with pytest.raises(TimeoutError):
-        kept.result(2.2)
+    clock.advance(1)
     proxy.admin("/api/resume", "POST")
+    with pytest.raises(TimeoutError):
+        kept.result(0.3)
     proxy.decide("approve")
 
     assert calls_in(kept.result(20)) == ["refund"]

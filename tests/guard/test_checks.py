@@ -30,17 +30,11 @@ def by_the_word(request):
     return "Yes." if "BAD" in question_in(request) else "No."
 
 
-@pytest.fixture(scope="module")
-def listening_judge():
-    with Provider() as judge:
-        yield judge
-
-
 @pytest.fixture
-def judge(listening_judge):
-    listening_judge.reset()
-    listening_judge.always(by_the_word)
-    return listening_judge
+def judge():
+    with Provider() as judge:
+        judge.always(by_the_word)
+        yield judge
 
 
 @pytest.fixture
@@ -168,9 +162,17 @@ def test_a_label_counts_for_later_rules(of, serve, provider):
     assert (is_refunded("fine"), is_refunded("BAD")) == (True, False)
 
 
+def test_a_judge_that_is_too_slow_fires(serve, provider, judge):
+    proxy = serve(policy(check("message", "effect: deny, timeout: 100ms")))
+    judge.always([Pause(threading.Event()), "no"])
+
+    assert "gave no answer" in Conversation(proxy).send().text
+    assert provider.requests == []
+
+
 def test_anything_but_a_no_fires_and_a_failure_is_not_kept(serve, provider, judge):
-    proxy = serve(policy(check("message", "effect: deny, timeout: 300ms")))
-    failures = ["Maybe", "No, but yes", "", Raw(b"{}", status=500), Raw(b"<html>"), Raw(b"[]"), [Pause(5), "no"]]
+    proxy = serve(policy(check("message")))
+    failures = ["Maybe", "No, but yes", "", Raw(b"{}", status=500), Raw(b"<html>"), Raw(b"[]")]
     for reply in failures:
         judge.replies(reply)
         assert "gave no answer" in Conversation(proxy, headers=SESSION).send().text

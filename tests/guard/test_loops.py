@@ -1,7 +1,5 @@
 """What counts as the same call again, and what may repeat."""
 
-import time
-
 import pytest
 
 from tests.support.bodies import Conversation
@@ -58,15 +56,15 @@ def test_a_policy_can_let_a_command_poll(command, outcome, repeats, serve, provi
 
 
 @pytest.mark.parametrize("prefix", ["/run/nightly", "/session/nightly"])
-def test_a_budget_holds_after_the_clock_is_set_back(prefix, serve, provider, monkeypatch):
+def test_a_budget_holds_after_the_clock_is_set_back(prefix, serve, provider, clock):
     provider.always(call("get_order"))
     proxy = serve("default: allow\nlimits: {idle: 1s, run: {turns: 3}}")
     Conversation(proxy, prefix=prefix).send()
+    clock.advance(2)
     eventually(lambda: proxy.run()["ended_at"])
     proxy.reload("default: allow\nlimits: {run: {turns: 3}}")
 
-    now = time.time
-    monkeypatch.setattr(time, "time", lambda: now() - 60)
+    clock.advance(-60)
     conversation = Conversation(proxy, "Again", prefix=prefix)
     statuses = [conversation.send(keep_reply=False).status_code for _ in range(4)]
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -98,7 +99,7 @@ def test_no_verdict_releases_nothing_and_a_retry_carries_on(serve, provider):
         b'{"result": {"verdict": "deny", "enforced": 0}}',
     ]
     with Provider() as sidecar:
-        late = Raw([allow[:5], Pause(4), allow[5:]])
+        late = Raw([allow[:5], Pause(threading.Event()), allow[5:]])
         sidecar.replies(*map(Raw, faults), Raw(allow, status=500), late, Raw(allow))
         proxy = serve(environment={"CHECKREIN_SIDECAR": f"{sidecar.url}/v1/chat/completions"})
         provider.always(call("get_order"))

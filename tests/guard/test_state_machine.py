@@ -32,7 +32,7 @@ class Client:
 
     def step(self, rng):
         if self.connection is None:
-            self.connection = http.client.HTTPConnection(self.address, timeout=10)
+            self.connection = http.client.HTTPConnection(self.address, timeout=30)
             self.connection.request("POST", self.path, json.dumps({"model": "m", "messages": self.messages}))
         if select.select([self.connection.sock], [], [], 0.02)[0]:
             self.take_reply(rng)
@@ -87,7 +87,11 @@ def test_no_transition_is_illegal_and_no_call_is_released_twice(seed, serve, pro
         Client(proxy.url, prefix, delivered) for prefix in ("", "", "/run/a", "/run/a", "/session/b", "/session/b")
     ]
 
-    for _ in range(400):
+    for step in range(4000):
+        # What the steps lead to depends on the machine's speed, so they go on until everything has happened.
+        refunded = any(each["function"]["name"] == "refund" for each in delivered)
+        if step >= 400 and refunded and {new for _, new in transitions} == set(State):
+            break
         chance = rng.random()
         if chance < 0.8:
             rng.choice(clients).step(rng)

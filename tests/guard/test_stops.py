@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-import time
 
 import pytest
 
@@ -47,12 +46,12 @@ def test_a_budget_of(budget, key, calls, scope, serve, provider):
 
 
 @pytest.mark.parametrize("scope", ["run", "session"])
-def test_a_budget_of_time(scope, serve, provider):
+def test_a_budget_of_time(scope, serve, provider, clock):
     provider.always(call("get_order", id=7))
     conversation = Conversation(proxy := serve(f"default: allow\nlimits: {{{scope}: {{time: 0.2s}}}}"))
     conversation.send()
 
-    time.sleep(0.25)
+    clock.advance(0.25)
 
     assert "budget of time" in conversation.answer().send().text
     assert stop_of(proxy) == ("budget_exhausted", f"limits.{scope}.time")
@@ -95,14 +94,15 @@ def test_failures_with_other_work_between_them_are_no_streak(serve, provider):
     assert proxy.outcomes() == [("succeeded", "final_answer")]
 
 
-def test_a_call_with_no_result_in_time_is_recorded_as_timed_out_and_counts_as_a_failure(serve, provider):
+def test_a_call_with_no_result_in_time_is_recorded_as_timed_out_and_counts_as_a_failure(serve, provider, clock):
     provider.always(lambda request: call("get_order", id=len(provider.requests)))
     conversation = Conversation(proxy := serve("default: allow\ntool_timeout: 0.1s\nrepeats: {failures: 2}"))
     conversation.send()
 
+    clock.advance(0.15)
     eventually(lambda: proxy.events("call.timed_out"))
     conversation.answer("Late.").send()
-    time.sleep(0.15)
+    clock.advance(0.15)
     conversation.answer("Late again.").send()
 
     assert (len(proxy.events("call.timed_out")), stop_of(proxy)) == (2, ("repeated", "repeats.failures"))
@@ -280,11 +280,11 @@ def test_an_orchestrator_and_its_parallel_workers_share_one_budget(serve, provid
     assert (len(provider.requests), proxy.run()["turns"], proxy.run()["stop_reason"]) == (20, 20, "budget_exhausted")
 
 
-def test_time_spent_before_a_pause_still_counts(serve, provider):
+def test_time_spent_before_a_pause_still_counts(serve, provider, clock):
     provider.always(call("get_order", id=7))
     conversation = Conversation(proxy := serve("default: allow\nlimits: {run: {time: 0.2s}}"))
     conversation.send()
-    time.sleep(0.25)
+    clock.advance(0.25)
 
     for switch in ("pause", "resume"):
         proxy.admin(f"/api/{switch}", "POST")

@@ -2,7 +2,6 @@
 
 import json
 
-import httpx
 import pytest
 
 from checkrein.core.errors import SetupError
@@ -120,9 +119,7 @@ def test_one_key_collects_neither_anothers_held_reply_nor_its_stored_one(serve, 
     Conversation(proxy, headers=ours | {"idempotency-key": "k"}).send()
     assert "Yours." in Conversation(proxy, headers=theirs | {"idempotency-key": "k"}).send().text
 
-    with pytest.raises(httpx.ReadTimeout):
-        Conversation(proxy, headers=ours).send(timeout=0.5)
-    eventually(lambda: proxy.sql("SELECT 1 FROM holds WHERE NOT attended"))
+    Conversation(proxy, headers=ours).leave_waiting()
     proxy.decide("approve")
 
     assert "Yours." in Conversation(proxy, headers=theirs).send().text
@@ -140,7 +137,7 @@ def test_a_key_can_have_a_policy_of_its_own(serve, provider, tmp_path):
     eventually(lambda: "Denied" not in Conversation(proxy, headers=strict).send().text)
 
 
-def test_a_keys_policy_is_not_passed_over_for_a_sidecar_or_by_upkeep(serve, provider, collector, tmp_path):
+def test_a_keys_policy_is_not_passed_over_for_a_sidecar_or_by_upkeep(serve, provider, collector, clock, tmp_path):
     own = "version: 1\ndefault: ask\nrecord: none\napprovals: {wait: 0s, expires: 0.5s}\nlimits: {run: {turns: 7}}"
     (tmp_path / "own.yaml").write_text(own)
     provider.always(call("refund", amount=5))
@@ -151,6 +148,7 @@ def test_a_keys_policy_is_not_passed_over_for_a_sidecar_or_by_upkeep(serve, prov
 
     assert "Not approved" in response.text
     assert proxy.run(response)["limits"] == {"turns": 7}
+    clock.advance(1)
     assert eventually(lambda: proxy.approvals("expired"))[0]["args"] is None
 
 

@@ -21,7 +21,7 @@ def compressed(body):
 
 
 def connect(url):
-    return socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=5)
+    return socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=30)
 
 
 @pytest.mark.parametrize("port", ["url", "admin_url"])

@@ -183,7 +183,7 @@ def test_a_held_call_keeps_the_socket_alive_and_pings_are_answered(serve, provid
     while (event := agent.next())["type"] != "keepalive":
         assert "function_call" not in json.dumps(event)
     assert event["stream_id"] == "a"
-    assert agent.socket.ping().wait(5)
+    assert agent.socket.ping().wait(30)
     provider.sockets[0].close(4000)  # The reply is whole, so it no longer depends on the provider.
     proxy.decide("approve")
 

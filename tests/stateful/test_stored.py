@@ -123,14 +123,15 @@ def test_a_budget_holds_while_replies_are_queued(serve, provider):
     assert used(proxy.run()) == (200, 40, False)
 
 
-def test_a_reply_that_nobody_fetches_is_charged_an_estimate_which_a_late_fetch_corrects(serve, provider):
+def test_a_reply_that_nobody_fetches_is_charged_an_estimate_which_a_late_fetch_corrects(serve, provider, clock):
     proxy = serve("default: allow\nlimits: {idle: 0.2s}")
     agent = Fetcher(proxy, proxy.new_key("team"))
     provider.usage = (3000, 40)
     provider.replies(call("get_order", id=7))
     path = agent.begin()
 
-    eventually(lambda: proxy.outcomes() == [("failed", "abandoned")])
+    with clock.running():
+        eventually(lambda: proxy.outcomes() == [("failed", "abandoned")])
     assert proxy.run()["estimated"]
     assert proxy.run()["usd"] > 0
 

@@ -13,14 +13,15 @@ def quick_upkeep(monkeypatch):
     monkeypatch.setattr(jobs, "INTERVAL", 0.05)
 
 
-def test_an_old_run_is_removed_whole(serve, provider):
+def test_an_old_run_is_removed_whole(serve, provider, clock):
     provider.replies(call("get_order"), "Done.")
-    proxy = serve(CAPPED + "limits: {idle: 1s}", retention="0.1s")
+    proxy = serve(CAPPED + "limits: {idle: 0.2s}", retention="0.1s")
     conversation = Conversation(proxy, "PROMPT")
     conversation.work(lambda: "x" * 5000)
     (run,) = proxy.runs()
 
-    eventually(lambda: not proxy.runs())
+    with clock.running():
+        eventually(lambda: not proxy.runs())
 
     left = proxy.stored_rows()
     assert [word for word in (run["id"], run["session"], "PROMPT") if word in left] == []

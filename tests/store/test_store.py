@@ -50,13 +50,17 @@ def test_a_budget_survives_kill_9_and_the_turn_in_flight_is_charged(serve, provi
     assert proxy.run()["input_tokens"] > 100
 
 
-def test_a_slow_turn_is_taken_for_neither_lost_nor_idle(serve, provider, monkeypatch):
-    monkeypatch.setattr(jobs, "INTERVAL", 0.02)
-    monkeypatch.setattr(jobs, "LOST_AFTER", 0.1)
-    provider.replies([Pause(0.5), "Done."])
+def test_a_slow_turn_is_taken_for_neither_lost_nor_idle(serve, provider, clock, meanwhile):
+    provider.replies([Pause(ending := threading.Event()), "Done."])
     proxy = serve("default: allow\nlimits: {idle: 0.1s}")
+    response = meanwhile(Conversation(proxy).send)
+    eventually(lambda: provider.requests)
 
-    Conversation(proxy).send()
+    for _ in range(10):
+        clock.advance(jobs.LOST_AFTER / 7)
+        proxy.wait_for_jobs()
+    ending.set()
+    response.result()
 
     assert [event["outcome"] for event in proxy.events("turn.completed")] == ["replied"]
     assert proxy.outcomes() == [("succeeded", "final_answer")]

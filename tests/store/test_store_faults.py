@@ -51,7 +51,7 @@ def test_a_verdict_that_cannot_be_committed_releases_nothing(dialect, stream, en
     monkeypatch.setitem(postgres_connections.SERVER_TIMEOUTS, "lock_timeout", 0.1)
     proxy = serve()
     with ExitStack() as fault:
-        provider.replies(lambda _: fault.enter_context(locked(proxy, engine)) or ["So.", Pause(0.05), call("rm")])
+        provider.replies(lambda _: fault.enter_context(locked(proxy, engine)) or ["So.", call("rm")])
 
         response = proxy.post(*opening(dialect, stream))
 
@@ -81,7 +81,9 @@ def test_a_reply_outlasts_a_lock_of_four_seconds_at_its_end(engine, serve, provi
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_a_turn_that_ends_in_a_long_outage_is_charged_what_it_used(dialect, engine, serve, provider, monkeypatch):
+def test_a_turn_that_ends_in_a_long_outage_is_charged_what_it_used(
+    dialect, engine, serve, provider, clock, monkeypatch
+):
     monkeypatch.setattr(sqlite_writer, "LOCK_TIMEOUT", 0.1)
     monkeypatch.setitem(postgres_connections.SERVER_TIMEOUTS, "lock_timeout", 0.1)
     monkeypatch.setattr(jobs, "INTERVAL", 0.1)
@@ -93,7 +95,8 @@ def test_a_turn_that_ends_in_a_long_outage_is_charged_what_it_used(dialect, engi
         provider.replies(lambda _: fault.enter_context(locked(proxy, engine)) or ["So.", call("rm")])
 
         response = proxy.post(*opening(dialect, stream=True), headers=headers)
-        time.sleep(0.6)
+        with clock.running():
+            time.sleep(0.6)
 
     assert '"rm"' not in response.text
     assert eventually(lambda: usage_of_turns(proxy)) == [("replied", 100, 20)]

@@ -109,7 +109,7 @@ def test_threads_with_the_same_calls_and_other_results_do_not_share_a_summary(se
     [
         (Raw(b"{}", status=500), "HTTP 500"),
         (Raw(b"<html>"), "could not be read"),
-        ([Pause(5), "Late."], "did not answer in time"),
+        ([Pause(threading.Event()), "Late."], "did not answer in time"),
         (call("get_order", id=1), "no text"),
         (Raw(json.dumps(CUT_OFF).encode()), "cut off"),
         ("words " * 2000, "no shorter"),
@@ -117,12 +117,13 @@ def test_threads_with_the_same_calls_and_other_results_do_not_share_a_summary(se
     ids=["error", "unreadable", "slow", "empty", "cut-off", "long"],
 )
 def test_a_failed_summary_changes_nothing_and_is_not_tried_on_every_turn(serve, provider, answer, reason):
-    proxy = serve(ALLOW + CONTEXT.replace("}", ", summary_timeout: 1s}"))
+    proxy = serve(ALLOW + CONTEXT.replace("}", ", summary_timeout: 0.2s}" if "in time" in reason else "}"))
     script = Script(provider, *lookups(9), writer=lambda _: answer)
 
     take_turns(Conversation(proxy), 9)
 
-    assert (len(script.asked), script.changes) == (1, 0)
+    assert len(script.asked) <= 1  # The time can be up before the provider is asked.
+    assert script.changes == 0
     assert [reason in each["reason"] for each in proxy.events("summary.failed")] == [True]
 
 

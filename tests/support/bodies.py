@@ -94,9 +94,15 @@ class Conversation:
         self.messages = [{"role": "user", "content": prompt}]
         self.tools = [{"type": "function", "function": {"name": "get_order"}}] if tools else []
 
+    @property
+    def body(self):
+        return json.dumps({"model": "gpt-4o", "messages": self.messages, "tools": self.tools}).encode()
+
+    def leave_waiting(self):
+        self.proxy.leave_waiting(self.path, self.body, self.headers)
+
     def send(self, keep_reply=True, **more):
-        body = {"model": "gpt-4o", "messages": self.messages, "tools": self.tools}
-        response = self.proxy.post(self.path, json.dumps(body).encode(), headers=self.headers, **more)
+        response = self.proxy.post(self.path, self.body, headers=self.headers, **more)
         if response.is_success and keep_reply:
             self.messages.append(response.json()["choices"][0]["message"])
         return response

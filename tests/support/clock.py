@@ -1,11 +1,10 @@
 """The time as a proxy in a thread reads it, so that no test has to be quicker than a limit that it has set."""
 
 import itertools
+import re
 import sys
 import time
 from contextlib import contextmanager
-
-import checkrein.store.postgres  # noqa: F401  # Imported on first use, which could be after the clock is installed.
 
 
 class Clock:
@@ -22,7 +21,8 @@ class Clock:
 
     def install(self, monkeypatch):
         for name, module in list(sys.modules.items()):
-            if name.startswith("checkrein.") and vars(module).get("time") is time:
+            # The store only times its waits for locks, which have to end.
+            if re.match(r"checkrein\.(?!store)", name) and vars(module).get("time") is time:
                 monkeypatch.setattr(module, "time", self)
 
     def advance(self, seconds):

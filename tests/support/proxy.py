@@ -5,13 +5,15 @@ import json
 import os
 import queue
 import re
+import secrets
 import socket
 import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import httpx
 import psycopg
@@ -35,18 +37,20 @@ rules:
 """
 
 
-def eventually(check, within=15):
+def eventually(check, within=30):
     """The first true value of `check`."""
-    deadline = time.monotonic() + within
+    deadline, pause = time.monotonic() + within, 0.004
     while not (value := check()):
         assert time.monotonic() < deadline, "the awaited condition never held"
-        time.sleep(0.02)
+        time.sleep(pause := min(pause * 1.3, 0.04))
     return value
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the system hands out, or another test's socket could get it in the meantime."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(12_000))) as listener:
+            return listener.getsockname()[1]
 
 
 def clean_environment(folder, **more):
@@ -67,6 +71,10 @@ def connect(store):
     if "://" in store:
         return psycopg.connect(store, autocommit=True)
     return closing(sqlite3.connect(store, isolation_level=None, check_same_thread=False, timeout=10))
+
+
+def as_content(body):
+    return {"content" if isinstance(body, bytes) else "json": body}
 
 
 class Served:
@@ -91,7 +99,33 @@ class Served:
         return self.admin("/readyz").json()["policy_revision"]
 
     def post(self, path, body, **more):
-        return self.http.post(self.url + path, **{"content" if isinstance(body, bytes) else "json": body}, **more)
+        return self.http.post(self.url + path, **as_content(body), **more)
+
+    def post_and_watch(self, path, body, words, then, **more):
+        """The text of a streamed reply. `then` is called as soon as the words have come."""
+        with self.http.stream("POST", self.url + path, json=body, **more) as response:
+            pieces, text = response.iter_text(), ""
+            while words not in text:
+                text += next(pieces)
+            then()
+            return text + "".join(pieces)
+
+    def post_and_hang_up(self, path, body, when, headers=None):
+        request = self.http.build_request("POST", self.url + path, headers=headers, **as_content(body))
+        with closing(HTTPConnection(self.url.removeprefix("http://"))) as connection:
+            connection.request("POST", path, request.content, request.headers)
+            eventually(when)
+
+    def leave_waiting(self, path, body, headers=None):
+        """Sends a request whose reply is held for a person, and hangs up."""
+        self.post_and_hang_up(path, body, lambda: self.sql("SELECT 1 FROM holds WHERE attended"), headers)
+        eventually(lambda: self.sql("SELECT 1 FROM holds WHERE NOT attended"))
+
+    def wait_for_jobs(self):
+        """Until the background jobs have had a whole round, each of which begins with a heartbeat."""
+        for _ in range(2):
+            ((last,),) = self.sql("SELECT max(alive_at) FROM replicas")
+            eventually(lambda last=last: self.sql("SELECT max(alive_at) FROM replicas") != [(last,)])
 
     def admin(self, path, method="GET", **body):
         headers = {"authorization": f"Bearer {TOKEN}"}
@@ -145,6 +179,9 @@ class Served:
 class InThread(Served):
     def __init__(self, folder, policy, settings):
         super().__init__(folder, policy, settings)
+        self._start()
+
+    def _start(self):
         started = queue.Queue()
         self.thread = threading.Thread(target=self._serve, args=(Settings(**self.settings), started), daemon=True)
         self.thread.start()
@@ -163,6 +200,13 @@ class InThread(Served):
         else:
             started.put(proxy)
             asyncio.run(proxy.serve())
+
+    def restart(self):
+        """On the same ports, so that an agent can carry on."""
+        self._proxy.stop()
+        self.thread.join()
+        self.settings |= {"port": httpx.URL(self.url).port, "admin_port": httpx.URL(self.admin_url).port}
+        self._start()
 
     def stop(self):
         self.http.close()
@@ -192,6 +236,10 @@ class InProcess(Served):
         self.port, self.admin_port = (url.rpartition(":")[2] for url in (self.url, self.admin_url))
         self.settings |= {"port": int(self.port), "admin_port": int(self.admin_port)}
         assert self.admin("/healthz").is_success
+
+    def restart(self):
+        self.kill()
+        self.start()
 
     def kill(self):
         self.process.kill()

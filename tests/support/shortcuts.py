@@ -1,4 +1,4 @@
-"""A plugin that does once what thousands of tests would each do again. A proxy in a process of its own gets none of it."""
+"""A plugin that does once what thousands of tests would each do again. Only proxies in a thread get these."""
 
 import gc
 from functools import cache
@@ -13,13 +13,13 @@ from checkrein.upstream.prices import Prices
 
 
 def pytest_collection_finish():
-    gc.set_threshold(10_000)  # As `checkrein serve` does.
     gc.freeze()  # Or each full collection of garbage walks through every SDK's classes.
 
 
 @pytest.fixture(autouse=True, scope="module")
 def collecting_garbage():
     """A full collection stops every thread. This keeps what a file has imported and cached out of the later ones."""
+    gc.set_threshold(10_000)  # As `checkrein serve` does. A command that ran in this process may have changed it.
     yield
     gc.collect()
     gc.freeze()

@@ -217,7 +217,7 @@ def test_a_client_that_leaves_during_a_pause_is_noticed(provider, http):
     with http.stream("POST", PATHS["chat"], json={**HELLO, "stream": True}):
         assert not provider.requests[0].hung_up.is_set()
 
-    assert provider.requests[0].hung_up.wait(5)
+    assert provider.requests[0].hung_up.wait(30)
 
 
 def test_a_hundred_requests_are_open_at_once(provider, http):

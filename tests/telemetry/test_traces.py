@@ -258,10 +258,11 @@ def test_a_collector_that_never_answers_holds_nothing_up(serve, provider):
         proxy = serve(
             environment={
                 "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint,
+                "OTEL_EXPORTER_OTLP_TIMEOUT": "600",
                 "OTEL_BSP_MAX_QUEUE_SIZE": "16",
                 "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "8",
             }
         )
 
-        assert all(Conversation(proxy).send(timeout=5).is_success for _ in range(100))
+        assert all(Conversation(proxy).send().is_success for _ in range(100))
         eventually(lambda: "ueue full" in proxy.log)

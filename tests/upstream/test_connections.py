@@ -51,7 +51,7 @@ def server():
         server.shutdown()
 
 
-def test_steering_succeeds_on_a_server_that_closes_a_kept_alive_connection(server, serve):
+def test_steering_succeeds_on_a_server_that_closes_a_kept_alive_connection(server, serve, clock):
     server.closes, server.replies = True, [streaming(DELETE, "tool_calls")]
 
     response = serve(NO_DELETES + "on_deny: steer", server.urls).post(*opening("chat", stream=True))
@@ -60,7 +60,7 @@ def test_steering_succeeds_on_a_server_that_closes_a_kept_alive_connection(serve
 
 
 @pytest.mark.parametrize("size", [10, 200_000])
-def test_so_does_a_relayed_request(size, server, serve):
+def test_so_does_a_relayed_request(size, server, serve, clock):
     server.closes, proxy, body = True, serve(upstreams=server.urls), {"input": "x" * size}
 
     assert proxy.post(*opening("chat", stream=True)).status_code == 200

@@ -24,6 +24,18 @@ def elsewhere():
 
 
 @pytest.fixture(scope="module")
+def listening_provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(listening_provider):
+    listening_provider.reset()
+    return listening_provider
+
+
+@pytest.fixture(scope="module")
 def proxy(listening_provider, elsewhere, tmp_path_factory):
     folder, url = tmp_path_factory.mktemp("proxy"), listening_provider.url
     bases = {"chat": f"{url}/v1", "messages": url, "gemini": f"{url}/v1beta"}

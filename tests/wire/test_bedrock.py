@@ -3,6 +3,7 @@
 import base64
 import json
 import struct
+import threading
 import zlib
 
 import pytest
@@ -81,13 +82,14 @@ BROKEN_FRAMES = [
 
 def test_a_broken_frame_ends_the_stream_in_a_clear_error_and_releases_nothing(serve, provider):
     client = bedrock_client(serve().url)
-    before = [OPENING + delta(0, text="Hi.") + stop(0), Pause(0.02), start(1, "get_order") + stop(1)]
+    words_first, a_call = OPENING + delta(0, text="Hi.") + stop(0), start(1, "get_order") + stop(1)
     for broken, words in [*((each + ENDING, words) for each, words in BROKEN_FRAMES), (ENDING + b"\0\0", "cut off")]:
-        provider.replies(Raw([*before, broken]))
-        events = []
+        provider.replies(Raw([words_first, Pause(begun := threading.Event()), a_call, broken]))
+        stream, events = client.converse_stream(modelId=MODEL, messages=HELLO)["stream"], []
+        begun.set()
 
         with pytest.raises(EventStreamError, match=words):
-            events.extend(client.converse_stream(modelId=MODEL, messages=HELLO)["stream"])
+            events.extend(stream)
 
         assert [next(iter(event)) for event in events] == ["messageStart", "contentBlockDelta", "contentBlockStop"]
 

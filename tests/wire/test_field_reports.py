@@ -410,11 +410,10 @@ def test_text_flows_while_the_call_waits(dialect, serve, provider):
 )
 def test_a_long_hold_is_kept_alive_in_a_way_that_the_sdk_accepts(dialect, keepalive, serve, provider, monkeypatch):
     monkeypatch.setattr(delivery, "KEEPALIVE_AFTER", 0.05)
-    provider.replies(["Wait.", call("get_order", id=7), Pause(0.6)])
+    provider.replies(["Wait.", call("get_order", id=7), Pause(kept_alive := threading.Event())])
 
-    body = serve().post(*opening(dialect, stream=True)).content
+    body = serve().post_and_watch(*opening(dialect, stream=True), keepalive.decode(), kept_alive.set).encode()
 
-    assert body.count(keepalive) >= 1
     assert not any(line.startswith(b":") for line in body.splitlines())
     assert [name for name, _ in read_with_sdk(dialect, body, streamed=True).calls] == ["get_order"] * (
         1 + (dialect == "responses")
