@@ -77,8 +77,8 @@ def _of_an_address(setup: Setup, targets: list[Target]) -> Diagnosis:
     if target.proxy and is_loopback(base.host or "") and (result.failure or is_refused):
         return problem(f"{where} is asked through your outbound proxy, which fails. Add {base.host} to NO_PROXY.")
     if result.failure:
-        advice = "Check the address, and HTTPS_PROXY or HTTP_PROXY." if target.proxy else "Check that it is running."
-        return problem(f"{names}: {result.failure} {advice}")
+        suspect = "your outbound proxy" if target.proxy else "the server"
+        return problem(f"{names}: {result.failure} Check the address in --upstream, and {suspect}.")
     if result.sender is PortUser.ADMIN_API:
         return problem(f"{where} is the admin port of a checkrein. Give --upstream the provider's address.")
     if result.sender is PortUser.AGENT_PORT:
