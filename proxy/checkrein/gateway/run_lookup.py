@@ -1,5 +1,8 @@
 """Finding a request's session and run in the store."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from checkrein.core.conversation import Caller
 from checkrein.gateway.context import RequestContext
 from checkrein.guard.labels import label_session
@@ -7,6 +10,7 @@ from checkrein.guard.launches.model import set_origin
 from checkrein.guard.lifecycle import end_if_idle, end_run
 from checkrein.guard.operators import SESSION_CANCELLED, cancel_run
 from checkrein.guard.transactions import Transaction
+from checkrein.runs.correlation import Quote
 from checkrein.runs.joining import Parent, is_fork, results_for, run_to_join
 from checkrein.runs.keys import scoped_to_key
 from checkrein.runs.model import Run, new_id
@@ -15,6 +19,7 @@ from checkrein.store.switches import cancellation_of
 from checkrein.wire.clients import is_notification
 
 RETRY_WINDOW = 120.0
+_QUOTES_IN_A_QUERY = 16
 
 
 def find_run(tx: Transaction, context: RequestContext) -> tuple[Run, Parent | None]:
@@ -123,7 +128,7 @@ def _quoted_turn(
     tx: Transaction, context: RequestContext, session: str, run: Run | None, claims: bool = True
 ) -> Parent | None:
     repo = tx.repo
-    for quote in context.correlation.quoted():
+    for quote in _worth_trying(tx, context.correlation.quoted()):
         own = repo.find_correlation(quote.id, session=session, run=run.id if run else None)
         # A history can move to another name, and its edits must move with it.
         if row := own or (repo.find_correlation(quote.id) if session else None):
@@ -137,6 +142,17 @@ def _quoted_turn(
                 repo.run(row.run), turn, is_latest, calls if is_latest else [], results or [], quote.replies_since
             )
     return None
+
+
+def _worth_trying(tx: Transaction, quotes: Iterator[Quote]) -> Iterator[Quote]:
+    """If the newest reply is not ours, the older ones seldom are either, so one query rules out many."""
+    for quote in quotes:
+        if not quote.replies_since:
+            yield quote
+            continue
+        older = [quote, *islice(quotes, _QUOTES_IN_A_QUERY - 1)]
+        known = tx.repo.known_correlation_ids([each.id for each in older])
+        yield from (each for each in older if each.id in known)
 
 
 def _origin(tx: Transaction, context: RequestContext, parent: Parent | None) -> Run | None:

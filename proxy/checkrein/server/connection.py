@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from checkrein.gateway.agent import AgentGoneError, Write
@@ -21,11 +20,14 @@ class AgentConnection:
         self.extra_headers: dict[str, str] = {}
 
     async def body_chunks(self) -> AsyncIterator[bytes]:
-        try:
-            async for chunk in Request(self._scope, self._receive).stream():
+        has_more = True
+        while has_more:
+            message = await self._receive()
+            if message["type"] != "http.request":
+                raise AgentGoneError
+            has_more = message.get("more_body", False)
+            if chunk := message.get("body"):
                 yield chunk
-        except ClientDisconnect:
-            raise AgentGoneError from None
 
     async def start(self, status: int, headers: Headers) -> None:
         self.started = True

@@ -1,6 +1,6 @@
 """The correlation ids of delivered replies. The table and column keep their released names, `marks` and `mark`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from checkrein.runs.model import Run
@@ -32,6 +32,10 @@ class CorrelationQueries(Queries):
             *values,
         )
         return Correlation(*rows[0]) if rows else None
+
+    def known_correlation_ids(self, ids: Sequence[str]) -> set[str]:
+        rows = self._rows(f"SELECT DISTINCT mark FROM marks WHERE mark IN ({', '.join('?' * len(ids))})", *ids)
+        return {row[0] for row in rows}
 
     def claim(self, row: Correlation) -> None:
         if row.unclaimed:

@@ -4,6 +4,7 @@ BYTES_PER_VALUE = 120
 _MOST_MEMORY_PER_BYTE = 10  # For one string with an emoji.
 
 _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",[{'))
+_NOT_BEFORE_A_VALUE = _NOT_PUNCTUATION + b'"'
 _BEGINS_AN_EMOJI = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4")
 
 
@@ -66,7 +67,7 @@ class BodySize:
 
 def most_memory(body: bytes) -> tuple[int, int]:
     """Upper bounds on the `values` and the `memory` of a body, which are many times quicker to find."""
-    values = body.count(b",") + body.count(b"[") + body.count(b"{")
+    values = len(body.translate(None, _NOT_BEFORE_A_VALUE))
     return values, len(body) * _MOST_MEMORY_PER_BYTE + values * BYTES_PER_VALUE
 
 
