@@ -124,3 +124,15 @@ def test_a_slow_upload_has_only_the_memory_of_what_it_has_sent(serve):
         slow.sendall(f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 60000000\r\n\r\n{{".encode())
 
         assert proxy.post(*opening("chat", prompt="a" * 1_800_000)).status_code == 200
+
+
+def test_bodies_go_unmeasured_only_while_there_is_plenty_of_room(serve, provider, meanwhile):
+    provider.replies([Pause(go := threading.Event()), "Done."], [Pause(go), "Done."])
+    proxy, medium = serve(body_memory=16), opening("chat", prompt="a" * 300_000)
+    held = [meanwhile(proxy.post, *medium) for _ in range(2)]
+    eventually(lambda: len(provider.requests) == 2)
+
+    assert proxy.post(*opening("chat", prompt="a" * 2_300_000)).status_code == 200
+
+    go.set()
+    assert [each.result(20).status_code for each in held] == [200, 200]

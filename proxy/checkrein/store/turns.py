@@ -13,6 +13,8 @@ from checkrein.store.tables import Table
 _TURNS = Table("turns", Turn, key=("run", "number"))
 _CALLS = Table("calls", ReleasedCall, key=("run", "turn", "position"))
 
+_MOST_DIGESTS_NAMED = 100  # A statement takes only so many values, and beyond this every call is counted.
+
 
 class TurnQueries(Queries):
     def turn(self, run: str, number: int) -> Turn:
@@ -58,10 +60,12 @@ class TurnQueries(Queries):
         clause = f"WHERE state = 'released' AND due_at < ? AND (SELECT {is_under} FROM runs WHERE runs.id = calls.run)"
         return self._select(_CALLS, f"{clause} LIMIT ?", now, *values, limit)
 
-    def count_answered(self, run: str, thread: int) -> Counter[tuple[str, str]]:
-        """How often each call of the thread has been answered, by namespace and digest."""
-        sql = "SELECT namespace, digest, count(*) FROM calls WHERE run = ? AND thread = ? AND state = ? GROUP BY 1, 2"
-        rows = self._rows(sql, run, thread, CallState.ANSWERED)
+    def count_answered(self, run: str, thread: int, digests: set[str]) -> Counter[tuple[str, str]]:
+        """How often the thread's calls with these digests have been answered, by namespace and digest."""
+        sql = "SELECT namespace, digest, count(*) FROM calls WHERE run = ? AND thread = ? AND state = ?"
+        named = list(digests) if len(digests) <= _MOST_DIGESTS_NAMED else []
+        among = f" AND digest IN ({', '.join('?' * len(named))})" if named else ""
+        rows = self._rows(f"{sql}{among} GROUP BY 1, 2", run, thread, CallState.ANSWERED, *named)
         return Counter({(namespace, digest): int(count) for namespace, digest, count in rows})
 
     def calls_by_tool_in_run(self, run: str) -> Counter[ToolName]:

@@ -88,7 +88,7 @@ def _check_results(
     failing = max(failures, key=failures.__getitem__, default="")
     streak = _violation("failures", failures.get(failing, 0), settings.failures, [failing])
     if settings.match is Match.CALL:  # Here it only warns. `check_calls` stops the repeat before it is released.
-        counts = tx.repo.count_answered(before.run, before.thread)
+        counts = tx.repo.count_answered(before.run, before.thread, {call.digest for call, _ in watched})
         hashes, count, cycle = [], max(counts[call.namespace, call.digest] for call, _ in watched), None
     else:
         step = [AnsweredCall(call.tool_name.namespace, call.digest, result.texts) for call, result in watched]
@@ -116,7 +116,7 @@ def _check_calls(
     if most is None or run.tool_calls + len(calls) < most:
         return None
     watched = [call for call, polls in calls if not _may_repeat(call.tool, polls, settings)]
-    answered = tx.repo.count_answered(run.id, turn.thread)
+    answered = tx.repo.count_answered(run.id, turn.thread, {call.repeat_digest for call in watched})
     made = Counter((call.tool, call.repeat_digest) for call in watched)
     totals = ((count + answered[tool.namespace, digest], str(tool)) for (tool, digest), count in made.items())
     count, tool = max(totals, default=(0, ""))
