@@ -31,6 +31,8 @@ _SECONDS = [0.01 * 2**power for power in range(16)]
 _MINUTES = [1.0, 5, 15, 30, 60, 120, 240, 600, 1800, 3600]
 _MILLISECONDS = [0.00025 * 2**power for power in range(12)]
 _DIALECTS = ("chat", "responses", "messages", "gemini", "invoke", "converse", "interactions", "ollama")
+# Half of a plain turn's events.
+_NOT_COUNTED = frozenset({EventType.TURN_STARTED, EventType.CALL_PROPOSED, EventType.CALL_RELEASED})
 _OUTCOMES = ("replied", "provider_error", "broken", "hung_up", "cancelled", "lost", "unfetched", "not_sent")
 
 
@@ -145,6 +147,8 @@ class Metrics:
             self._snapshots.labels(outcome)
 
     def observe(self, run: Run, event: Event) -> None:
+        if event.type in _NOT_COUNTED:
+            return
         data, team = event.data, self._team(run.team) if run.team else ""
         if event.type in SIDE_REQUESTS and data["input_tokens"]:
             self._observe_usage(team, self._model(data["model"]), data)

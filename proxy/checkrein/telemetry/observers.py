@@ -47,11 +47,12 @@ class Telemetry:
 
     def catch_up(self) -> None:
         batch, self._batch = self._batch, []
-        for run, masker in batch:
-            for event in run.new_events:
-                log_event(run, event)
-                self.metrics.observe(run, event)
-            if self.traces:
+        events = [(run, event) for run, _ in batch for event in run.new_events]
+        for read in (log_event, self.metrics.observe):  # One reader at a time is quicker than one event at a time.
+            for run, event in events:
+                read(run, event)
+        if self.traces:
+            for run, masker in batch:
                 self.traces.observe(run, masker)
 
 
