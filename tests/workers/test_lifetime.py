@@ -1,6 +1,7 @@
 """How a proxy with workers starts and stops."""
 
 import os
+import re
 import signal
 import socket
 import threading
@@ -32,11 +33,45 @@ def have_ended(workers):
     return all(map(has_ended, workers))
 
 
+@pytest.fixture(scope="module")
+def started():
+    return []
+
+
+@pytest.fixture
+def proxy(started, start_workers):
+    """That of an earlier test, if it is still up."""
+    if not started or started[-1].process.poll() is not None:
+        started.append(start_workers(ASK_ABOUT_REFUNDS))
+    return started[-1]
+
+
+def test_with_no_worker_it_is_not_ready_and_agents_wait_for_one(proxy, provider, meanwhile):
+    (proxy.folder / "refuse").touch()
+    for worker in proxy.workers:
+        worker.kill()
+    eventually(lambda: proxy.log.count("could not start, and will be tried again: Cannot use the store") == 2, 60)
+    assert proxy.admin("/readyz").status_code == 503
+    waiting = meanwhile(Conversation(proxy).send)
+
+    (proxy.folder / "refuse").unlink()
+
+    assert (waiting.result(60).status_code, proxy.admin("/readyz").status_code) == (200, 200)
+    assert proxy.log.count("could not start") == 2
+
+    eventually(lambda: proxy.log.count("is serving again") == 2, 60)
+    moved = (store := proxy.folder / "store.db").rename(proxy.folder / "moved.db")
+    proxy.workers[0].kill()
+    eventually(lambda: "will be tried again: the store failed: store.db was deleted" in proxy.log, 30)
+    assert not store.exists()  # An empty one would have no keys and no budgets spent.
+    moved.rename(store)
+    eventually(lambda: proxy.log.count("is serving again") == 3, 60)
+
+
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
-def test_the_port_is_freed_and_turns_finish_when_the_main_process_ends(sent, start_workers, provider, meanwhile):
+def test_the_port_is_freed_and_turns_finish_when_the_main_process_ends(sent, proxy, provider, meanwhile):
     provider.replies(call("refund"), [Pause(finish := threading.Event()), call("get_order")])
-    proxy = start_workers(ASK_ABOUT_REFUNDS)
-    first, second = proxy.one_connection_to_each()
+    (first, second), earlier = proxy.one_connection_to_each(), proxy.log
     held = meanwhile(Conversation(first).send)
     eventually(proxy.approvals)
     streaming = meanwhile(Conversation(second, "Slowly").send)
@@ -50,12 +85,11 @@ def test_the_port_is_freed_and_turns_finish_when_the_main_process_ends(sent, sta
     assert "get_order" in streaming.result(10).text
     eventually(lambda: have_ended([first.worker, second.worker]))
     assert proxy.process.wait(10) == -sent
-    assert ("ERROR" in proxy.log, "Traceback" in proxy.log) == (False, False)
+    assert not re.search("ERROR|Traceback", proxy.log.removeprefix(earlier))
 
 
-def test_ctrl_c_drains_and_a_second_one_stops_at_once(start_workers, provider, meanwhile):
+def test_ctrl_c_drains_and_a_second_one_stops_at_once(proxy, provider, meanwhile):
     provider.replies([Pause(threading.Event()), "Never."])
-    proxy = start_workers()
     workers, streaming = proxy.workers, meanwhile(Conversation(proxy).send)
     eventually(lambda: provider.requests)
 
@@ -84,27 +118,6 @@ def test_workers_that_cannot_start_give_one_error(start_workers, tmp_path):
     assert (tmp_path / "serve.log").read_text().splitlines() == [
         "A worker could not start: Cannot use the store: too many clients. To serve from one process, give --workers 1."
     ]
-
-
-def test_with_no_worker_it_is_not_ready_and_agents_wait_for_one(start_workers, provider, meanwhile):
-    proxy = start_workers()
-    (proxy.folder / "refuse").touch()
-    for worker in proxy.workers:
-        worker.kill()
-    eventually(lambda: proxy.log.count("could not start, and will be tried again: Cannot use the store") == 2, 60)
-    assert proxy.admin("/readyz").status_code == 503
-    waiting = meanwhile(Conversation(proxy).send)
-
-    (proxy.folder / "refuse").unlink()
-
-    assert (waiting.result(60).status_code, proxy.admin("/readyz").status_code) == (200, 200)
-    assert proxy.log.count("could not start") == 2
-
-    eventually(lambda: proxy.log.count("is serving again") == 2, 60)
-    (store := proxy.folder / "store.db").unlink()
-    proxy.workers[0].kill()
-    eventually(lambda: "will be tried again: the store failed: store.db was deleted" in proxy.log, 30)
-    assert not store.exists()  # An empty one would have no keys and no budgets spent.
 
 
 def test_too_many_workers_and_windows_are_refused(monkeypatch):
