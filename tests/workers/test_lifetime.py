@@ -60,6 +60,7 @@ def test_with_no_worker_it_is_not_ready_and_agents_wait_for_one(proxy, provider,
     assert proxy.log.count("could not start") == 2
 
     eventually(lambda: proxy.log.count("is serving again") == 2, 60)
+    assert len(list(proxy.folder.glob("store.db-proxy-*"))) == 3  # Those of the dead are gone.
     moved = (store := proxy.folder / "store.db").rename(proxy.folder / "moved.db")
     proxy.workers[0].kill()
     eventually(lambda: "will be tried again: the store failed: store.db was deleted" in proxy.log, 30)

@@ -37,6 +37,10 @@ class _SqliteRepository(Repository):
     def has_left(self, replica: str) -> bool:
         return self._presence.has_left(replica)
 
+    def forget_replica(self, replica: str) -> None:
+        if replica and self.has_left(replica):  # Finding that out also removes its lock file.
+            super().forget_replica(replica)
+
     def forget_replicas(self, silent_since: float) -> None:
         """A replica whose process has ended is forgotten at once, without waiting for its silence."""
         ended = [(replica,) for (replica,) in self._rows("SELECT id FROM replicas") if self.has_left(replica)]
