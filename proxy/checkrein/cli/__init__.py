@@ -1,31 +1,47 @@
 """The command line, with a file for each command. A command imports what is slow only when it runs."""
 
 import gc
+from importlib import import_module
 from typing import Any
 
 import click
 
-from checkrein.cli.approvals import approvals
-from checkrein.cli.audit import audit
-from checkrein.cli.console import console
-from checkrein.cli.demo import demo
-from checkrein.cli.diff import diff
-from checkrein.cli.doctor import doctor
-from checkrein.cli.eval import eval_tasks
-from checkrein.cli.exec import exec_agent
-from checkrein.cli.init import init
-from checkrein.cli.keys import keys
-from checkrein.cli.pause import pause, resume
-from checkrein.cli.policy import policy
-from checkrein.cli.report import report
-from checkrein.cli.runs import runs
-from checkrein.cli.serve import serve
-from checkrein.cli.undo import undo
 from checkrein.core.errors import SetupError
+
+# The module and the function of each command.
+_COMMANDS = {
+    "approvals": ("approvals", "approvals"),
+    "audit": ("audit", "audit"),
+    "console": ("console", "console"),
+    "demo": ("demo", "demo"),
+    "diff": ("diff", "diff"),
+    "doctor": ("doctor", "doctor"),
+    "eval": ("eval", "eval_tasks"),
+    "exec": ("exec", "exec_agent"),
+    "init": ("init", "init"),
+    "keys": ("keys", "keys"),
+    "pause": ("pause", "pause"),
+    "policy": ("policy", "policy"),
+    "report": ("report", "report"),
+    "resume": ("pause", "resume"),
+    "runs": ("runs", "runs"),
+    "serve": ("serve", "serve"),
+    "undo": ("undo", "undo"),
+}
 
 
 class _MainGroup(click.Group):
-    """Prints a SetupError as its message alone, with no traceback."""
+    """Imports only the command that is run, and prints a SetupError as its message alone, with no traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a name that is misspelt, click suggests one of those that have been added.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            module, function = _COMMANDS[name]
+            self.add_command(getattr(import_module(f"checkrein.cli.{module}"), function))
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -35,29 +51,7 @@ class _MainGroup(click.Group):
             ctx.exit(1)
 
 
-@click.group(
-    cls=_MainGroup,
-    commands=[
-        serve,
-        console,
-        demo,
-        init,
-        doctor,
-        exec_agent,
-        eval_tasks,
-        policy,
-        runs,
-        report,
-        diff,
-        undo,
-        approvals,
-        keys,
-        pause,
-        resume,
-        audit,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(cls=_MainGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="checkrein")
 def main() -> None:
     """A proxy between an agent and its model provider: tool policy, output caps, budgets and traces."""

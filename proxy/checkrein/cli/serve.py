@@ -36,6 +36,8 @@ def serve(stray: str | None, config: Path | None, temporary: bool, **given: Any)
     """
     if stray is not None:
         raise SetupError(f"serve takes only options. If that is a policy, write: --policy {shlex.quote(stray)}")
+    # pydantic would search every installed package for plugins, and one such as Logfire's would see what we validate.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from checkrein.server.data_folder import ADMIN_TOKEN
     from checkrein.server.process import Proxy
     from checkrein.server.settings import Settings, read_settings

@@ -9,7 +9,8 @@ from checkrein.policy.conditions import ArgumentsExpression, ResultExpression
 
 USER, SYSTEM = "user", "system"
 
-FactName = Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
+# With the length in the pattern, pydantic would build a hundred copies of Unicode's letters, and take megabytes.
+FactName = Annotated[str, Field(pattern=r"^[\w.-]+$", max_length=100)]
 
 
 class Fact(Section, arbitrary_types_allowed=True):
