@@ -16,21 +16,23 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
+from checkrein.core.regexes import lazy_regex
+
 MCP = "mcp:"
 
 _MAX_CHARS = 300
-_SEPARATOR = re.compile(r"__\.|__|[_.-]")
+_SEPARATOR = lazy_regex(r"__\.|__|[_.-]")
 # Claude Code's plugins and claude.ai connectors, and Codex's apps.
-_ANY_ORIGIN = re.compile(r"plugin_.+?_|claude_ai_|codex_apps_+")
-_ORIGIN = re.compile(r"plugin_[^_]+_|(claude_ai_)|codex_apps__")
+_ANY_ORIGIN = lazy_regex(r"plugin_.+?_|claude_ai_|codex_apps_+")
+_ORIGIN = lazy_regex(r"plugin_[^_]+_|(claude_ai_)|codex_apps__")
 # Past 64 characters, Gemini CLI leaves out the middle. Codex and the Agents SDK put a hash in place of the end.
-_SHORTENED = re.compile(r"(mcp_.{26})\.\.\.(.{30})|(?=.{60,65}$)(mcp_.*?)_?[0-9a-f]{8,40}")
-_VERB = re.compile(
+_SHORTENED = lazy_regex(r"(mcp_.{26})\.\.\.(.{30})|(?=.{60,65}$)(mcp_.*?)_?[0-9a-f]{8,40}")
+_VERB = lazy_regex(
     r"(get|list|read|search|find|fetch|query|describe|create|add|update|edit|write|set|delete|remove|move|run|execute"
     r"|send|push|merge|fork|resolve|take)[_-]"
 )
 # The clients' own tools, which look like SERVER_TOOL.
-_BUILT_IN = re.compile(
+_BUILT_IN = lazy_regex(
     r"run_shell_command|(read|write)_file|read_many_files|list_dir(ectory)?|grep_(search|files)|search_file_content"
     r"|(google_)?web_(fetch|search)|web__run|web\.run|write_(todos|stdin)|save_memory|ask_user|activate_skill"
     r"|(enter|exit)_plan_mode|(exec|shell)_command|local_shell|container\.exec|apply_patch|update_plan|view_image"

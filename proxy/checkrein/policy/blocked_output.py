@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.actions.paths import expand_home, normalise
 from checkrein.policy.confinement import Confinement
@@ -16,14 +17,14 @@ _BUSY = "Device or resource busy|EBUSY"  # A mount cannot be deleted or replaced
 _UNREADABLE = "Permission denied|permission denied|EACCES|No such file|no such file|ENOENT|does not exist"
 _NO_NETWORK = "Network is unreachable|ENETUNREACH|Temporary failure in name resolution|EAI_AGAIN|Could not resolve host"
 _REFUSED = "Connection refused|ECONNREFUSED|Couldn't connect to server|Could not connect to server"
-_ERROR = re.compile(
+_ERROR = lazy_regex(
     f"(?P<read_only>{_READ_ONLY})|(?P<busy>{_BUSY})|(?P<unreadable>{_UNREADABLE})"
     f"|(?P<no_network>{_NO_NETWORK})|(?P<refused>{_REFUSED})"
 )
-_QUOTED = re.compile("['\"\u2018]([^'\"\u2018\u2019]+)['\"\u2019]")
-_BARE_PATH = re.compile(r"[\w.~/@+-]*[/.][\w./@+-]+")
-_LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\W{0,4}(?:port\W?)?(\d{2,5})\b(?!\.\d)")
-_ERRNO = re.compile(r"(: |\[Errno 30\] )[Rr]ead-only file system|EROFS:")
+_QUOTED = lazy_regex("['\"\u2018]([^'\"\u2018\u2019]+)['\"\u2019]")
+_BARE_PATH = lazy_regex(r"[\w.~/@+-]*[/.][\w./@+-]+")
+_LOCAL_PORT = lazy_regex(r"(?:localhost|127\.0\.0\.1|::1)\W{0,4}(?:port\W?)?(\d{2,5})\b(?!\.\d)")
+_ERRNO = lazy_regex(r"(: |\[Errno 30\] )[Rr]ead-only file system|EROFS:")
 
 _SOME_WRITE = (
     'A write outside the workspace was refused. To allow it, add its folder to "sandbox.writable" in the policy, '

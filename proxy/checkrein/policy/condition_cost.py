@@ -8,16 +8,18 @@ import heapq
 import re
 from typing import Any
 
+from checkrein.core.regexes import lazy_regex
+
 MAX_WORK = 100_000_000  # In characters compared.
 _MAX_ROUNDS = 10_000
 _MAX_VALUES = 100_000
 _WORK_PER_VALUE = 50
 
-_LITERAL = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
-_TOKEN = re.compile(r"(?P<macro>\.(?:all|exists|exists_one|filter|map)\s*\()|[()]|\b(?:args|json|answer|message)\b")
+_LITERAL = lazy_regex(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+_TOKEN = lazy_regex(r"(?P<macro>\.(?:all|exists|exists_one|filter|map)\s*\()|[()]|\b(?:args|json|answer|message)\b")
 # A method whose argument is not a literal, as in args.a.contains(args.b).
-_TEXT_BY_TEXT = re.compile(r'\.(?:contains|indexOf|lastIndexOf|split|matches|join|replace)\(\s*(?:""\s*,\s*)?[a-zA-Z(]')
-_ANY_ARGUMENT = re.compile(r"\bargs\b(?!\.\w+\b(?!\())")
+_TEXT_BY_TEXT = lazy_regex(r'\.(?:contains|indexOf|lastIndexOf|split|matches|join|replace)\(\s*(?:""\s*,\s*)?[a-zA-Z(]')
+_ANY_ARGUMENT = lazy_regex(r"\bargs\b(?!\.\w+\b(?!\())")
 
 
 class ConditionCost:

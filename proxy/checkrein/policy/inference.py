@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from checkrein.core.calls import Call
+from checkrein.core.regexes import lazy_regex
 from checkrein.core.sections import listed
 from checkrein.policy.actions.marks import UNKNOWN, has_unknown
 from checkrein.policy.actions.model import Action, Kind, doubt
@@ -22,7 +23,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 # Words in a tool's name
-_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*")
+_WORD = lazy_regex(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*")
 _FILES = _words("file files dir dirs directory directories folder folders fs filesystem notebook path paths")
 _LOCAL = _words("fs filesystem local desktop")
 _REMOTE = _words(
@@ -55,23 +56,23 @@ _OPERATIONS = ("action", "operation", "op", "command", "mode")
 _REMOTE_KEYS = _words("repo repository reponame projectid bucket bucketname container driveid siteid method baseurl")
 _CONTENT_KEYS = _words("content contents text filetext newtext newstring newstr edits data body json headers rows")
 _FOLDER_KEYS = ("cwd", "workdir", "workingdir", "workingdirectory")
-_NOT_A_PATH = re.compile(r"(x|json|key|field|url|api|route|remote|name|class|import|module|jmes|pro)(paths?|files?)")
-_FILE_KEY = re.compile(r".*(file|filename|filepath|dir|dirpath|directory|directorie|folder|folderpath)s?")
-_SOURCE_KEY = re.compile(r"(source|src|from|old|input).*")
-_DESTINATION_KEY = re.compile(r"(dest|dst|new|out|save).*|to(path|file|dir)?")
-_LOOSE_PATH_KEY = re.compile(r"(source|src|from|destination|dest|dst|to|target|input|output|root|location)s?")
-_URL_KEY = re.compile(r".*(url|uri)s?|href|endpoint")
-_COMMAND_KEY = re.compile(r"(shell|bash|cli)?(command|cmd)(s|line|string)?")
-_SQL_KEY = re.compile(r"sql(query|text|statements?|script)?|(query|raw)sql")
-_QUERY_KEY = re.compile(r"query|queries|querytext|statements?|stmt")
+_NOT_A_PATH = lazy_regex(r"(x|json|key|field|url|api|route|remote|name|class|import|module|jmes|pro)(paths?|files?)")
+_FILE_KEY = lazy_regex(r".*(file|filename|filepath|dir|dirpath|directory|directorie|folder|folderpath)s?")
+_SOURCE_KEY = lazy_regex(r"(source|src|from|old|input).*")
+_DESTINATION_KEY = lazy_regex(r"(dest|dst|new|out|save).*|to(path|file|dir)?")
+_LOOSE_PATH_KEY = lazy_regex(r"(source|src|from|destination|dest|dst|to|target|input|output|root|location)s?")
+_URL_KEY = lazy_regex(r".*(url|uri)s?|href|endpoint")
+_COMMAND_KEY = lazy_regex(r"(shell|bash|cli)?(command|cmd)(s|line|string)?")
+_SQL_KEY = lazy_regex(r"sql(query|text|statements?|script)?|(query|raw)sql")
+_QUERY_KEY = lazy_regex(r"query|queries|querytext|statements?|stmt")
 
 # Values
-_SURELY_LOCAL = re.compile(
+_SURELY_LOCAL = lazy_regex(
     r"\s*(~|\$\{?HOME|(?i:file:)|\.\./|/+(\./|\.\./|(home|Users|root|etc|var|tmp|usr|opt|proc|run|private|dev)/))"
 )
-_API_PATH = re.compile(r"/(api|v\d+)(/|$)")
-_URL = re.compile(r"\s*((https?|wss?|ftp):|([\w-]+\.)+[\w-]+(:\d+)?(/|$)|localhost\b|\[[\da-f:]+\])", re.IGNORECASE)
-_SQL = re.compile(
+_API_PATH = lazy_regex(r"/(api|v\d+)(/|$)")
+_URL = lazy_regex(r"\s*((https?|wss?|ftp):|([\w-]+\.)+[\w-]+(:\d+)?(/|$)|localhost\b|\[[\da-f:]+\])", re.IGNORECASE)
+_SQL = lazy_regex(
     r"(^|;|\n|\*/)[ \t(]*(select\s|with\s+\w+\s+as\b|(insert|merge)\s+into\s|update\s+\S{1,200}\s+set\s|delete\s+from\s"
     r"|truncate\s|(drop|alter|create)\s+(table|database|schema|view|index|user|role)\s|(grant|revoke|call|exec|do)\s)",
     re.IGNORECASE,

@@ -5,13 +5,13 @@ A SigV4 signature covers the host and the body, so the agent's cannot survive a 
 
 import asyncio
 import logging
-import re
 from dataclasses import replace
 from functools import lru_cache
 
 from yarl import URL
 
 from checkrein.core.errors import Cause, ProxyError
+from checkrein.core.regexes import lazy_regex
 from checkrein.upstream.aws import AwsAccount, AwsCredentials
 from checkrein.upstream.credentials import Headers
 from checkrein.upstream.targets import RequestHead, Target, parse_target
@@ -23,19 +23,19 @@ _ANY_REGION = "bedrock-runtime.amazonaws.com"
 # What AWS's SDKs assume. It is only ever put in a signature for a gateway, and never chooses where a prompt goes.
 _GATEWAY_REGION = "us-east-1"
 # Strict, since anyone can own a name such as bedrock-runtime.s3-us-west-1.amazonaws.com, which is a bucket.
-_REGION = re.compile(r"[a-z]{2,4}(?:-[a-z]{2,12}){1,2}-[0-9]{1,2}")
-_BEDROCK_HOST = re.compile(
+_REGION = lazy_regex(r"[a-z]{2,4}(?:-[a-z]{2,12}){1,2}-[0-9]{1,2}")
+_BEDROCK_HOST = lazy_regex(
     rf"(?:vpce-[a-z0-9-]+\.)?bedrock-runtime(?:-fips)?\.({_REGION.pattern})\.(?:vpce\.)?(?:amazonaws\.(?:com|eu)|api\.aws)"
 )
 _AWS_DOMAINS = (".amazonaws.com", ".amazonaws.eu", ".api.aws")
 _PROFILES = "/inference-profiles"
 # Our role may allow much more than this, such as deleting a model.
 _SIGNED_ROUTES = {
-    "POST": re.compile(
+    "POST": lazy_regex(
         r"/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream|count-tokens)"
         r"|/guardrail/[^/]+/version/[^/]+/apply"
     ),
-    "GET": re.compile(rf"{_PROFILES}(/[^/]+)?"),
+    "GET": lazy_regex(rf"{_PROFILES}(/[^/]+)?"),
 }
 _STALE_CREDENTIALS = ("ExpiredToken", "UnrecognizedClient", "InvalidSignature")
 _HASHED_IN_A_THREAD = 2**20

@@ -8,6 +8,8 @@ from collections import defaultdict
 from datetime import date
 from typing import NamedTuple
 
+from checkrein.core.regexes import lazy_regex
+
 # Each brand, and the providers in litellm's table whose prices are its list prices.
 _OPEN_MODEL_HOSTS = ("together_ai", "groq", "bedrock_converse")
 _LIST_PRICE_PROVIDERS = {
@@ -30,12 +32,12 @@ _LIST_PRICE_PROVIDERS = {
 } | dict.fromkeys(("mistral", "ministral", "magistral", "codestral", "devstral"), ("mistral",))
 _IMPLIED_BRANDS = {("opus-", "sonnet-", "haiku-"): "claude-", ("codex-", "chatgpt-"): "gpt-"}
 # The o of o3 is a brand only before a digit.
-_BRAND = re.compile(
+_BRAND = lazy_regex(
     r"(?<![a-z0-9])(o(?=\d)|" + "|".join(brand for brand in _LIST_PRICE_PROVIDERS if brand != "o") + r")(?![a-z])"
 )
 # A routing suffix, Vertex's date, Claude Code's [1m], Bedrock's revision, dates, and sizes such as 70b.
-_DECORATION = re.compile(r"(-v\d+)?:.*|[@\[].*|\d{4}-\d\d-\d\d|\d\d-\d{4}\b|\d+(\.\d+)?[bkm]\b|\d{3,}|\b0\d+")
-_VERSION = re.compile(r"(\d+)(?:[._p-](\d+))?")
+_DECORATION = lazy_regex(r"(-v\d+)?:.*|[@\[].*|\d{4}-\d\d-\d\d|\d\d-\d{4}\b|\d+(\.\d+)?[bkm]\b|\d{3,}|\b0\d+")
+_VERSION = lazy_regex(r"(\d+)(?:[._p-](\d+))?")
 # These words say nothing about the price.
 _FILLER = frozenset({"latest", "preview", "exp", "experimental", "beta", "chat", "instruct", "codex", "maas"})
 # These lines cost several times what their brand's flagship does. With other brands, "pro" is the flagship.

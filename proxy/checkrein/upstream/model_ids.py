@@ -3,16 +3,18 @@
 import re
 from typing import NamedTuple
 
-_ARN = re.compile(r"arn:aws[\w-]*:\w+:(?P<region>[\w-]*):\d*:(?P<kind>[\w-]+)[/:](?P<name>.*)")
+from checkrein.core.regexes import lazy_regex
+
+_ARN = lazy_regex(r"arn:aws[\w-]*:\w+:(?P<region>[\w-]*):\d*:(?P<kind>[\w-]+)[/:](?P<name>.*)")
 # Any other ARN ends in an id that AWS made up, which may happen to look like a model's name.
 _NAMING_ARNS = ("foundation-model", "inference-profile")
 # An inference profile puts a geography before the maker, and Claude Code may add [1m].
 _GEOGRAPHIES = ("us", "eu", "apac", "jp", "au", "ca", "in", "global")
-_BEDROCK_ID = re.compile(
+_BEDROCK_ID = lazy_regex(
     rf"(?P<id>(?:(?:{'|'.join(_GEOGRAPHIES)}|us-gov)\.)?(?P<base>[a-z][a-z0-9]+\.[a-z][\w.:-]+))(?:\[\w+\])?"
 )
 # A file of weights, or one of Ollama's tags: qwen3:8b, mixtral:8x7b, phi4:latest, hf.co/OWNER/NAME:Q4_K_M.
-_LOCAL = re.compile(r"[.-]gguf\b|:(latest|[ae]?\d[\d.x]*[bm]|i?q\d|b?fp?16)(?![a-z0-9])", re.IGNORECASE)
+_LOCAL = lazy_regex(r"[.-]gguf\b|:(latest|[ae]?\d[\d.x]*[bm]|i?q\d|b?fp?16)(?![a-z0-9])", re.IGNORECASE)
 
 
 class BedrockId(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 
 from checkrein.core.errors import Cause, ProxyError
+from checkrein.core.regexes import lazy_regex
 
 # 400 is the one status that no OpenAI or Gemini client retries. A dialect overrides what differs for its clients.
 STATUS = {
@@ -20,7 +21,7 @@ STATUS = {
     Cause.UNAVAILABLE: 503,
     Cause.INTERNAL: 500,
 }
-_LOOKS_RETRYABLE = re.compile(
+_LOOKS_RETRYABLE = lazy_regex(
     "429|50[0234]|524|exhausted|unavailable|overloaded|terminated|rate.limit|too.many.requests|at capacity"
     "|try again (?:later|in )|try your request|(?:internal|server|network|connection).error|connection (?:refused|lost)"
     "|(?:request|response|connection|network|stream|read) timed? ?out",

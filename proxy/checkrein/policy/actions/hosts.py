@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from yarl import URL
 
 from checkrein.core.origins import is_loopback
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import FOUND, SEVERAL, UNKNOWN, has_glob, has_unknown, without_glob
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.actions.paths import touch
@@ -15,11 +16,11 @@ from checkrein.policy.actions.paths import touch
 ANY_HOST = f"{UNKNOWN}:"
 OPEN_PAGE = f"{FOUND}:"  # The host that a browser is at, which was judged when it went there.
 
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):/+|(https?):", re.IGNORECASE)
-_AUTHORITY = re.compile(r"[^/?#]*")
-_NAME = re.compile(r"[a-z0-9_.-]+")
-_NUMBER = re.compile(r"0x[0-9a-f]*|\d+")
-_URL_IN_TEXT = re.compile(r"\b(?:https?|file):/\S+", re.IGNORECASE)
+_SCHEME = lazy_regex(r"([a-z][a-z0-9+.-]*):/+|(https?):", re.IGNORECASE)
+_AUTHORITY = lazy_regex(r"[^/?#]*")
+_NAME = lazy_regex(r"[a-z0-9_.-]+")
+_NUMBER = lazy_regex(r"0x[0-9a-f]*|\d+")
+_URL_IN_TEXT = lazy_regex(r"\b(?:https?|file):/\S+", re.IGNORECASE)
 
 
 def fetch(url: str, kind: Kind = Kind.FETCH) -> Iterator[Action]:

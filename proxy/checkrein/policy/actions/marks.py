@@ -3,7 +3,7 @@
 They are Unicode noncharacters, which exist for such use. A call that holds one is not read.
 """
 
-import re
+from checkrein.core.regexes import lazy_regex
 
 UNKNOWN = "\ufdd0"  # Text that is known only when the call runs.
 SEVERAL = "\ufdd1"  # The same, where it may also be several words or none.
@@ -15,10 +15,10 @@ LISTED = "\ufdd9"  # Part of a file's name, as `git ls-files` or `find` printed 
 INSTALLED = "\ufdda"  # The folder in which a toolchain is installed.
 PORT = "\ufddb"  # Follows unknown text that is probably a port's number.
 
-_UNKNOWN = re.compile(f"[{UNKNOWN}-{FOUND}]")
-_GLOB = re.compile(f"[{STAR}-{SET_CLOSE}]")
-_UNREADABLE = re.compile("[\0\ud800-\udfff\ufdd0-\ufdef]")
-_SET = re.compile(r"\[([!^]?+\]?+(?:\[:\w+:\]|[^\]/]){0,100}+)\]")
+_UNKNOWN = lazy_regex(f"[{UNKNOWN}-{FOUND}]")
+_GLOB = lazy_regex(f"[{STAR}-{SET_CLOSE}]")
+_UNREADABLE = lazy_regex("[\0\ud800-\udfff\ufdd0-\ufdef]")
+_SET = lazy_regex(r"\[([!^]?+\]?+(?:\[:\w+:\]|[^\]/]){0,100}+)\]")
 _AS_WRITTEN = {HOME: "~", STAR: "*", ONE: "?", SET_OPEN: "[", SET_CLOSE: "]"}
 _SHOWN = str.maketrans(
     _AS_WRITTEN | dict.fromkeys((UNKNOWN, SEVERAL, PIPED, FOUND, LISTED, INSTALLED), "…") | {PORT: ""}

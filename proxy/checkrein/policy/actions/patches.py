@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import UNKNOWN, has_unknown
 from checkrein.policy.actions.model import MAX_ACTIONS, Action, Kind, doubt
 from checkrein.policy.actions.paths import expand_home, touch
 
 # Codex trims a line before it looks for a header, so an indented one counts.
-_CODEX_HEADER = re.compile(r"^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.MULTILINE)
-_DIFF_HEADER = re.compile(
+_CODEX_HEADER = lazy_regex(r"^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.MULTILINE)
+_DIFF_HEADER = lazy_regex(
     r"^[ \t]*+(?:--- ([^\t\n]++).*+\n[ \t]*+\+\+\+ ([^\t\n]++)|\*\*\* ([^\t\n]++).*+\n[ \t]*+--- ([^\t\n]++)"
     r"|diff --git (\"?a/.{1,4096}?) (\"?b/.+)|(?:rename|copy) (?:from|to) (.+)|Index: (.+))",
     re.MULTILINE,

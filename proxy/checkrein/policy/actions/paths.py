@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import (
     FOUND,
     HOME,
@@ -23,15 +24,15 @@ MAX_PATH_CHARS = 4096
 # The arguments of a read that shows none of a file's content (`ls`), or of a change that loses none (`touch`, `mv`).
 SPARES_CONTENT = ("content spared",)
 
-_HOME_PREFIX = re.compile(r"(?:~([\w.-]*)|\$HOME|\$\{HOME\})(?=/|$)")
-_STREAM = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
+_HOME_PREFIX = lazy_regex(r"(?:~([\w.-]*)|\$HOME|\$\{HOME\})(?=/|$)")
+_STREAM = lazy_regex(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
 # Writing to one of these reopens, and empties, whatever file it was opened on for reading.
-_REOPENED = re.compile(r"/dev/(stdin|fd/[03-9])")
-_UP_TO_THE_LAST_UNKNOWN = re.compile(f".*[{UNKNOWN}{SEVERAL}{FOUND}]", re.DOTALL)
+_REOPENED = lazy_regex(r"/dev/(stdin|fd/[03-9])")
+_UP_TO_THE_LAST_UNKNOWN = lazy_regex(f".*[{UNKNOWN}{SEVERAL}{FOUND}]", re.DOTALL)
 # Some shells let `.*` match `..`.
-_MAY_GO_UP = re.compile(f"(?:^|/)\\.(?:{STAR}+|{ONE}|{SET_OPEN}[^/]*)(?=/)")
-_THROUGH_PROC = re.compile(r"/proc/[^/]+/(?:task/[^/]+/)?(?:root|cwd)(?=/|$)")
-_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_MAY_GO_UP = lazy_regex(f"(?:^|/)\\.(?:{STAR}+|{ONE}|{SET_OPEN}[^/]*)(?=/)")
+_THROUGH_PROC = lazy_regex(r"/proc/[^/]+/(?:task/[^/]+/)?(?:root|cwd)(?=/|$)")
+_WINDOWS = lazy_regex(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def home_of(user: str) -> str:

@@ -2,20 +2,21 @@
 
 import re
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import UNKNOWN
 from checkrein.policy.actions.placeholders import COMPUTED_NAME
 from checkrein.policy.inline.recorder import ActionRecorder, Value
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
-_PIECE = re.compile(
+_PIECE = lazy_regex(
     rf"(?<![\w.$@/>])(?P<name>[A-Za-z][\w.:]*+)[ (]{{1,3}}(?:(?:File\.expand_path|glob)[ (])?"
     rf"(?P<arguments>{_STRING}(?:, ?{_STRING})*+)(?! ?[.+])"
     r"|`(?P<command>[^`]*+)`"
     # Passed over: a substitution, a string and a comment.
     r"""|\bs(?P<mark>[/|#!,]).*|'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|#.*"""
 )
-_INTERPOLATED = re.compile(rf"#\{{[^{{}}]*+\}}|[$@]\w++(?:\{{\w*+\}})?|{COMPUTED_NAME}")
-_HOME = re.compile(r"""\$ENV\{HOME\}|#\{(?:Dir\.home|ENV\['HOME'\])\}""")
+_INTERPOLATED = lazy_regex(rf"#\{{[^{{}}]*+\}}|[$@]\w++(?:\{{\w*+\}})?|{COMPUTED_NAME}")
+_HOME = lazy_regex(r"""\$ENV\{HOME\}|#\{(?:Dir\.home|ENV\['HOME'\])\}""")
 
 
 def read_one_liner(code: str, recorder: ActionRecorder) -> None:

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.hosts import fetch
 from checkrein.policy.actions.marks import HOME, UNKNOWN
 from checkrein.policy.actions.model import Action, Kind
@@ -35,13 +36,13 @@ class ShellText(NamedTuple):
 
 _PATH_KINDS = {Use.READ: Kind.READ, Use.SAVE: Kind.WRITE, Use.WRITE: Kind.WRITE, Use.DELETE: Kind.DELETE}
 _KEYWORDS = (("file", "path", "src", "args", "cmd", "url", "database"), ("mode", "dst", "url"))  # For each position.
-_STARTS_LIKE_SQL = re.compile(
+_STARTS_LIKE_SQL = lazy_regex(
     r"(?:\s|--[^\n]*+)*+(select|with|insert|replace|merge|update|delete|create|alter|drop|truncate|grant|revoke|begin|set"
     r"|pragma)\b",
     re.IGNORECASE,
 )
-_IN_MEMORY = re.compile(r"sqlite://|.*:memory:.*|.*mode=memory.*")
-_SQL_PARAMETER = re.compile(r"%(\(\w+\))?s\b")
+_IN_MEMORY = lazy_regex(r"sqlite://|.*:memory:.*|.*mode=memory.*")
+_SQL_PARAMETER = lazy_regex(r"%(\(\w+\))?s\b")
 
 
 def member_name(owner: Value, member: str) -> Name:

@@ -5,13 +5,13 @@ A word runs on through the marks inside an address, an id or a number, so `bob@e
 """
 
 import hashlib
-import re
 import string
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 from checkrein.core import jsontext
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.memory.results import parsed_if_json
 
 WORD_BYTES = 8
@@ -25,19 +25,20 @@ _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts i
 _LETTERS = rf"[^\W{_UNSPACED}]++"
 _JOINED = rf"{_LETTERS}(?:(?:[.@+-]++|'(?=[\w.+-]{{1,64}}@)){_LETTERS})*+"
 _PLACE = r"""(?:\b[a-z][a-z0-9]{1,15}://|(?<![\w./<])[~.]{0,2}/)[^\s"'<>`]*[\w/=]"""
-_WORD = rf"(?P<place>{_PLACE})|{_JOINED}|\S"  # Slow to compile, so that is left to its first use.
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
-_MARKS_ALONE = re.compile(r"""(?<![^\s"'`\0])[^\w\s"'`\0]++(?![^\s"'`\0])""")
-_DECIMAL = re.compile(r"\d+\.\d+")
-_GROUPED_NUMBER = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?:\.\d+)?\b")
+_WORD = lazy_regex(rf"(?P<place>{_PLACE})|{_JOINED}|\S")
+_PART = lazy_regex(_JOINED)
+_ESCAPED_SPACE = lazy_regex(r"\\[nrt]")
+_MARKS_ALONE = lazy_regex(r"""(?<![^\s"'`\0])[^\w\s"'`\0]++(?![^\s"'`\0])""")
+_DECIMAL = lazy_regex(r"\d+\.\d+")
+_GROUPED_NUMBER = lazy_regex(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?:\.\d+)?\b")
 
 
 def words_in_source(text: str) -> bytes:
     """JSON is read as its keys and values. The parts of a URL or a path count too, as the id in /orders/7 does."""
     parsed = parsed_if_json(text) if text.lstrip()[:1] in ("{", "[", '"') else text
     plain = _cut(_folded(_cut(_GAP.join(leaves_of(parsed, with_keys=True)))))  # Folding can lengthen a text.
-    found = list(re.finditer(_WORD, plain))
-    parts = [part for each in found if each.lastgroup for part in re.findall(_JOINED, each[0])]
+    found = list(_WORD.finditer(plain))
+    parts = [part for each in found if each.lastgroup for part in _PART.findall(each[0])]
     parts += [number.replace(",", "") for number in _GROUPED_NUMBER.findall(plain)]
     parts += map(_as_one_word, _MARKS_ALONE.findall(plain))
     return _hashed([*(each[0] for each in found), *(word for part in parts for word in (_GAP, part))])
@@ -53,7 +54,7 @@ def words_of_value(value: str) -> bytes:
     plain = _folded(value.replace(_GAP, "\ufffd")).strip()
     if _MARKS_ALONE.fullmatch(plain):  # The path "." is not the end of a sentence, nor "/" the middle of "and/or".
         return _hash(_as_one_word(plain))
-    return _hashed([each[0] for each in re.finditer(_WORD, plain.removeprefix("#"))])
+    return _hashed([each[0] for each in _WORD.finditer(plain.removeprefix("#"))])
 
 
 def leaves_of(value: Any, with_keys: bool = False) -> Iterator[str]:

@@ -1,12 +1,12 @@
 """Which of a call's arguments end up in a file."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from checkrein.core import jsontext
 from checkrein.core.calls import Call
 from checkrein.core.markers import has_marker
+from checkrein.core.regexes import lazy_regex
 from checkrein.core.sections import listed
 from checkrein.policy.own_text import texts
 from checkrein.policy.own_text.shell import command_writes_marker
@@ -15,20 +15,20 @@ from checkrein.policy.shell.tokens import StepBudget
 from checkrein.policy.tools import Part, ToolReader
 
 # Arguments by their names, in lower case and with nothing between the words.
-_NOT_WRITTEN = re.compile(
+_NOT_WRITTEN = lazy_regex(
     r"(old|search|find|original|expected|before|match|pattern|regex|query|anchor).*|targetcontent"
     r"|description|instructions?|explanation|justification|reason|summary|title|(commit)?message"
 )
-_PATH = re.compile(r".*(paths?|filename)|(target|output|dest|destination)?file|dest|destination")
-_CONTENT = re.compile(r"(file|new|code)?contents?|(file|insert)text|new(str|string|text|source)")
-_PATCH = re.compile(r"(unified)?diff|patch(text)?")
+_PATH = lazy_regex(r".*(paths?|filename)|(target|output|dest|destination)?file|dest|destination")
+_CONTENT = lazy_regex(r"(file|new|code)?contents?|(file|insert)text|new(str|string|text|source)")
+_PATCH = lazy_regex(r"(unified)?diff|patch(text)?")
 
 # Words in the name of a tool that nothing describes.
 _WRITING = frozenset(
     ["write", "overwrite", "edit", "create", "save", "append", "insert", "replace", "patch", "update", "modify", "put"]
 ) | {"apply", "push", "upload"}
 _NOT_WRITING = frozenset(["search", "grep", "find", "read", "comment", "review", "issue", "message", "mail", "email"])
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MAX_MARKED_COMMANDS = 100  # A call with more is denied without being read.
 _GUESSED_SHAPE = ToolShape.model_construct(command=("command", "cmd"), commands=("commands",))
 

@@ -3,17 +3,18 @@
 import re
 
 from checkrein.core.markers import MARKER, has_marker
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.inline.functions import may_save_a_file
 
-_KEPT_OR_REMOVED_LINE = re.compile(r"^(?:[- ]|@@).*", re.MULTILINE)
-_SEARCH_OPENS = re.compile(r"^[<-]{3,9} SEARCH\b", re.MULTILINE)
+_KEPT_OR_REMOVED_LINE = lazy_regex(r"^(?:[- ]|@@).*", re.MULTILINE)
+_SEARCH_OPENS = lazy_regex(r"^[<-]{3,9} SEARCH\b", re.MULTILINE)
 # Escaped as in a regular expression, or the first thing in a string that is looked for or compared.
-_LOOKED_FOR = re.compile(
+_LOOKED_FOR = lazy_regex(
     r"(?:\\|(?:\b(?:replace(?:All)?|g?sub|contains|includes|test|count|find|index(?:Of)?|split|search|escape)\("
     r"|[=!]=|-replace|-Pattern) ?r?\\?[\"'`][^\"'`\n]*)\Z"
 )
-_TESTED_WITH_IN = re.compile(r"[^\"'\n]{0,80}[\"'] (?:not )?in\b")
-_REDIRECTS = re.compile(r">(?<![=>-]>)>?+(?![&=]| ?(?:/dev/|\$null))")
+_TESTED_WITH_IN = lazy_regex(r"[^\"'\n]{0,80}[\"'] (?:not )?in\b")
+_REDIRECTS = lazy_regex(r">(?<![=>-]>)>?+(?![&=]| ?(?:/dev/|\$null))")
 
 
 def patch_adds_marker(patch: str) -> bool:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.hosts import ANY_HOST, OPEN_PAGE, canonical_host
 from checkrein.policy.actions.model import Action
 from checkrein.policy.patterns.paths import Site
@@ -14,7 +15,7 @@ from checkrein.policy.patterns.paths import Site
 OWN_AGENT_PORT, OWN_ADMIN_PORT = "$CHECKREIN_AGENT", "$CHECKREIN_ADMIN"
 
 _LOOPBACK = ("localhost", "*.localhost", "127.*", "0.0.0.0", "[::1]")
-_WRITTEN = re.compile(r"(?:[a-z*]+://)?(\[[^\]]+\]|[^/:\s]+)(?::(\d{1,5}))?/?\**", re.IGNORECASE)
+_WRITTEN = lazy_regex(r"(?:[a-z*]+://)?(\[[^\]]+\]|[^/:\s]+)(?::(\d{1,5}))?/?\**", re.IGNORECASE)
 
 
 class _Pattern(NamedTuple):

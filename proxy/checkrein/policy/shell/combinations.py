@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import has_unknown
 from checkrein.policy.actions.model import Action, Kind
 from checkrein.policy.actions.paths import SPARES_CONTENT
@@ -17,17 +18,17 @@ Commands = list[tuple[str, tuple[str, ...]]]
 
 # For each database client, the command that also replaces what a database holds.
 _RESTORES = {"psql": ("pg_restore", "--clean"), **dict.fromkeys(["mysql", "mariadb"], ("mysqlimport", "--delete"))}
-_REPLACING_SQL_FILE = re.compile(
+_REPLACING_SQL_FILE = lazy_regex(
     r".*(dump|backup|snapshot).*\.sql|.*\.sql\.(gz|bz2|xz|zst)|(reset|wipe|truncate|drop[-_]?(all|db|tables))[^/]*\.sql"
 )
-_TEST_DATABASE = re.compile(r"(^|[-_/])test($|[-_?])")
+_TEST_DATABASE = lazy_regex(r"(^|[-_/])test($|[-_?])")
 _COMBINING = frozenset(["kill", "env", "printenv", "export", "declare", "set", "echo", "printf", "cp", *_RESTORES])
 _SEARCHES = ("grep", "egrep", "rg")
 _HIDING_VALUES = ("cut", "wc", "awk", "sed")
-_SECRET_WORD = re.compile("secret|token|passw|key|cred|aws", re.IGNORECASE)
+_SECRET_WORD = lazy_regex("secret|token|passw|key|cred|aws", re.IGNORECASE)
 # An echo whose output is neither piped, redirected nor captured.
-_PLAIN_ECHO = re.compile(r"(?:^|[;&\n]) {0,8}(?:echo|printf) ([^|>;&\n]{1,300}+)(?![|>])")
-_SECRET_VARIABLE = re.compile(r"\$\{?([A-Z0-9_]{0,40}?(?:SECRET|TOKEN|PASSWORD|_KEY)(?:_ACCESS_KEY|_KEY)?)\b(?![:+])")
+_PLAIN_ECHO = lazy_regex(r"(?:^|[;&\n]) {0,8}(?:echo|printf) ([^|>;&\n]{1,300}+)(?![|>])")
+_SECRET_VARIABLE = lazy_regex(r"\$\{?([A-Z0-9_]{0,40}?(?:SECRET|TOKEN|PASSWORD|_KEY)(?:_ACCESS_KEY|_KEY)?)\b(?![:+])")
 
 
 def with_combinations(actions: list[Action], source: str) -> list[Action]:

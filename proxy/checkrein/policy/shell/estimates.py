@@ -6,6 +6,7 @@ Each is good enough for ordinary use. In any other use it becomes unknown again.
 import re
 from collections.abc import Iterator
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import HOME, INSTALLED, LISTED, PORT, SEVERAL, UNKNOWN, has_glob
 from checkrein.policy.actions.model import Action, Kind, doubt
 from checkrein.policy.actions.paths import ANYWHERE, normalise
@@ -14,13 +15,13 @@ from checkrein.policy.shell.invocation import sort_arguments
 from checkrein.policy.shell.programs import UNKNOWN_PROGRAM
 
 _AS_UNKNOWN = str.maketrans({LISTED: UNKNOWN, INSTALLED: UNKNOWN})
-_GOES_UP = re.compile(r"(?<![\w.])\.\.(/|$)")
-_HOLDS_A_HOME = re.compile(f"/|/(home|Users)(/[^/]+)?|(/var)?/root|{HOME}(/\\.\\.)*")
-_MADE_AGAIN = re.compile(
+_GOES_UP = lazy_regex(r"(?<![\w.])\.\.(/|$)")
+_HOLDS_A_HOME = lazy_regex(f"/|/(home|Users)(/[^/]+)?|(/var)?/root|{HOME}(/\\.\\.)*")
+_MADE_AGAIN = lazy_regex(
     r".*(\.(pyc|pyo|o|class|orig|rej|bak|tmp|swp|log|egg-info)|~)|__pycache__|node_modules|\.DS_Store|\.\w+_cache"
 )
-_LIBRARY = re.compile(rf"/{INSTALLED}/[^.]|/usr/(local/)?(lib|lib64|include|share)/|/opt/.*/site-packages/")
-_LOCAL_PORT = re.compile(
+_LIBRARY = lazy_regex(rf"/{INSTALLED}/[^.]|/usr/(local/)?(lib|lib64|include|share)/|/opt/.*/site-packages/")
+_LOCAL_PORT = lazy_regex(
     r"((?:[a-z]+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):|:)"  # HTTPie leaves the host out.
     rf"(\d*)(?:{NUMBER}|([{UNKNOWN}{SEVERAL}]){PORT})(?=[/?#]|$)"
 )

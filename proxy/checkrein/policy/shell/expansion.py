@@ -1,8 +1,8 @@
 """From a word as written to the arguments that a program gets, as far as that can be known."""
 
-import re
 from collections.abc import Callable, Iterator
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import ONE, SET_CLOSE, SET_OPEN, SEVERAL, STAR, UNKNOWN, as_glob, has_glob
 from checkrein.policy.actions.paths import MAX_PATH_CHARS, home_of
 from checkrein.policy.shell.tokens import Part, StepBudget, Text, Variable, Word
@@ -16,11 +16,11 @@ _GLOBBING = {"*": STAR, "?": ONE, "[": _LEFT, "]": _RIGHT}
 _UNQUOTED_TEXT = str.maketrans(_GLOBBING | {"{": _OPEN, ",": _COMMA, "}": _CLOSE, "~": _TILDE})
 _UNQUOTED_VALUE = str.maketrans(_GLOBBING | dict.fromkeys(" \t\n", _BREAK) | {UNKNOWN: SEVERAL})
 _RESTORED = str.maketrans({_OPEN: "{", _COMMA: ",", _CLOSE: "}", _TILDE: "~", _LEFT: "[", _RIGHT: "]", _QUOTE: ""})
-_SPECIAL = re.compile(r"[*?\[{~]")
-_INNERMOST_BRACES = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*+){_CLOSE}")
-_RANGE = re.compile(r"(-?\d{1,9}|[a-zA-Z])\.\.(-?\d{1,9}|[a-zA-Z])(\.\.-?\d+)?")
-_TILDE_PREFIX = re.compile(f"(^|^\\w+=){_TILDE}([\\w.+-]*)(?=/|$)")
-_BRACKETS = re.compile(f"{_LEFT}[^/]{{1,100}}{_RIGHT}")
+_SPECIAL = lazy_regex(r"[*?\[{~]")
+_INNERMOST_BRACES = lazy_regex(f"{_OPEN}([^{_OPEN}{_CLOSE}]*+){_CLOSE}")
+_RANGE = lazy_regex(r"(-?\d{1,9}|[a-zA-Z])\.\.(-?\d{1,9}|[a-zA-Z])(\.\.-?\d+)?")
+_TILDE_PREFIX = lazy_regex(f"(^|^\\w+=){_TILDE}([\\w.+-]*)(?=/|$)")
+_BRACKETS = lazy_regex(f"{_LEFT}[^/]{{1,100}}{_RIGHT}")
 
 ValueOf = Callable[[Part], str]
 

@@ -2,6 +2,7 @@
 
 import re
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import has_unknown
 from checkrein.policy.actions.model import Kind, doubt
 from checkrein.policy.actions.paths import touch
@@ -14,7 +15,7 @@ def _delimited(name: str, is_regex: bool = True) -> str:
     return rf"(?:\\[\s\S]|{_BRACKETS + '|' if is_regex else ''}(?!(?P={name}))[^\\])*+(?P={name})"
 
 
-_SED_PIECE = re.compile(
+_SED_PIECE = lazy_regex(
     rf"""
       [\s\d;,$!~+{{}}IM=dDgGhHlnNpPqQxzF]++
     | \[0-9\]\*  # A computed line number, as expansion writes it.
@@ -30,13 +31,13 @@ _SED_PIECE = re.compile(
 MAX_CHARS = 50_000
 
 # Strings, and regular expressions where a slash cannot be a division.
-_AWK_LITERAL = re.compile(
+_AWK_LITERAL = lazy_regex(
     r'"(?:\\.|[^"\\\n])*+"?'
     r"|(?:^|(?<=[\n{};(,~!&|=?:+*<>-])|(?<=print)|(?<=printf)|(?<=return))"
     r"[ \t]*+/(?:\\.|\[[^\]\n]{0,100}+\]|[^/\\\n])*+/"
 )
-_AWK_ESCAPE = re.compile(r"\bsystem\b|(?<!\|)\|(?!\|)|getline[^;}\n]{0,200}<|@|\bARGV\b")
-_AWK_PIECE = re.compile(r"\bprintf?\b|,\s*|&&\s*|\|\|\s*|[?:]\s*|\\\n|[();}\n>]")
+_AWK_ESCAPE = lazy_regex(r"\bsystem\b|(?<!\|)\|(?!\|)|getline[^;}\n]{0,200}<|@|\bARGV\b")
+_AWK_PIECE = lazy_regex(r"\bprintf?\b|,\s*|&&\s*|\|\|\s*|[?:]\s*|\\\n|[();}\n>]")
 
 
 def read_sed(program: str, folder: str) -> Effects:

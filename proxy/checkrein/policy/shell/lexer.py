@@ -8,23 +8,24 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.model import UnreadableError
 from checkrein.policy.shell.tokens import MAX_STEPS, Computed, Redirect, Text, Token, Word, bare_text
 from checkrein.policy.shell.words import AMBIGUOUS, INVALID, WordScanner
 
-_BLANKS = re.compile(r"(?:[ \t]|\\\n)*+")
-_SPACE = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_BLANKS = lazy_regex(r"(?:[ \t]|\\\n)*+")
+_SPACE = lazy_regex(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
 # Most arguments are plain, or plainly quoted.
-_PLAIN_ARGUMENT = re.compile(r"""(?:([\w./:@%+,=-]+)|'([^']*)'|"([^"\\$`]*)")(?:[ \t]+|(?=\n|\Z))""")
-_PLAIN_PROGRAM = re.compile(r"([\w./-]+)(?:[ \t]+|(?=\n|\Z))")
-_OPERATOR = re.compile(r"\n|&&|\|\||;;&|;;|;&|\|&|[|;()]|&(?!>)")
-_REDIRECT = re.compile(r"([0-9]+|\{\w+\}|)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|()(&>>|&>)")
-_SPLIT_OPERATOR = re.compile(r"(?:\\\n)++[<>(&|-]")
-_IN_A_TEST = re.compile(r"&&|\|\||[\n|()]|[<>](?!\()")
-_TIMED = re.compile(r"(?:[ \t]+(?:-p|--)(?=\s))*+(?=[ \t]+(?!-))")
-_LINE, _CONTINUED_LINE = re.compile(r"[^\n]*\n?"), re.compile(r"(?:[^\\\n]|\\.?)*+\n?", re.DOTALL)
-_ESCAPE = re.compile(r"(\\.)|\\\n")
-_ARRAY = re.compile(r"\w+\+?=")
+_PLAIN_ARGUMENT = lazy_regex(r"""(?:([\w./:@%+,=-]+)|'([^']*)'|"([^"\\$`]*)")(?:[ \t]+|(?=\n|\Z))""")
+_PLAIN_PROGRAM = lazy_regex(r"([\w./-]+)(?:[ \t]+|(?=\n|\Z))")
+_OPERATOR = lazy_regex(r"\n|&&|\|\||;;&|;;|;&|\|&|[|;()]|&(?!>)")
+_REDIRECT = lazy_regex(r"([0-9]+|\{\w+\}|)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|()(&>>|&>)")
+_SPLIT_OPERATOR = lazy_regex(r"(?:\\\n)++[<>(&|-]")
+_IN_A_TEST = lazy_regex(r"&&|\|\||[\n|()]|[<>](?!\()")
+_TIMED = lazy_regex(r"(?:[ \t]+(?:-p|--)(?=\s))*+(?=[ \t]+(?!-))")
+_LINE, _CONTINUED_LINE = lazy_regex(r"[^\n]*\n?"), lazy_regex(r"(?:[^\\\n]|\\.?)*+\n?", re.DOTALL)
+_ESCAPE = lazy_regex(r"(\\.)|\\\n")
+_ARRAY = lazy_regex(r"\w+\+?=")
 
 _CLOSERS = frozenset(["}", "done", "fi", "esac", ")"])
 _HEADS = frozenset(["for", "select", "case", "function"])

@@ -4,29 +4,30 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import LISTED, STAR, as_glob, has_glob, has_unknown, without_glob
 from checkrein.policy.shell.invocation import sort_arguments
 
 MAX_NAMES = 16
 MAX_WORDS = 200
 
-_GIT_OPTION = re.compile(
+_GIT_OPTION = lazy_regex(
     r"-[zcmdrM]+|--(cached|staged|modified|deleted|full-name|exclude-standard|recurse-submodules|name-only|relative"
     r"|no-commit-id|no-renames|merge-base|diff-filter=\w+|(pretty|format)=(format:)?)"
 )
 _GREP_PRINTING_NAMES = frozenset(["-l", "-L", "--files-with-matches", "--files-without-match", "--files"])
-_FIND_PRINTING_MORE = re.compile(r"-(exec|execdir|ok|okdir|f?printf|fprint0?|f?ls|files0-from)|,")
-_FD_OPTION = re.compile(r"-[0FgisS1]+|-t[fdx]|--(glob|print0|fixed-strings|(type|max-depth|exclude)=.*)")
+_FIND_PRINTING_MORE = lazy_regex(r"-(exec|execdir|ok|okdir|f?printf|fprint0?|f?ls|files0-from)|,")
+_FD_OPTION = lazy_regex(r"-[0FgisS1]+|-t[fdx]|--(glob|print0|fixed-strings|(type|max-depth|exclude)=.*)")
 _FD_OPTION_WITH_VALUE = ("-t", "--type", "-d", "--max-depth", "-E", "--exclude", "-e", "--extension")
 # Later stages of a pipeline that drop or reorder lines, and change none.
-_KEEPING_LINES = re.compile(
+_KEEPING_LINES = lazy_regex(
     r"(head|tail)( -z| -n ?\+?\d+| -\d+)*|sort( -[urzVnfR]+)*|uniq|tac|shuf( -n ?\d+)?|sed -n \d+(,\d+)?p"
     r"|tr \\0 \\n|tr \\n  |xargs"
 )
-_SEARCHING_THEM = re.compile(r"xargs( -[0r])* (grep|rg) -[EFiw]*[lL][EFiw]* [^-\s][^/~]*")
+_SEARCHING_THEM = lazy_regex(r"xargs( -[0r])* (grep|rg) -[EFiw]*[lL][EFiw]* [^-\s][^/~]*")
 _GREP_KEEPING_LINES = frozenset(["-E", "-F", "-P", "-i", "-v", "-w", "-x", "-z", "-e"])
-_FIRST_FIELD = re.compile(r"cut (-d ?: -f ?1|-f1 -d:)|awk -F ?: \{ ?print \$1 ?\}")
-_FROM_STATUS = re.compile(r"git status( -s| --short| --porcelain| -uno)+ \| (awk \{ ?print \$(2|NF) ?\}|cut -c ?4-)")
+_FIRST_FIELD = lazy_regex(r"cut (-d ?: -f ?1|-f1 -d:)|awk -F ?: \{ ?print \$1 ?\}")
+_FROM_STATUS = lazy_regex(r"git status( -s| --short| --porcelain| -uno)+ \| (awk \{ ?print \$(2|NF) ?\}|cut -c ?4-)")
 _ANY_FILE = f"{LISTED}/{LISTED}"
 
 

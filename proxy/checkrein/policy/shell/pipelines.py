@@ -1,15 +1,15 @@
 """Pipelines that discard all that a folder holds, though no stage names it."""
 
-import re
+from checkrein.core.regexes import lazy_regex
 
-_LISTS_EVERYTHING = re.compile(
+_LISTS_EVERYTHING = lazy_regex(
     r"ls( -\w+)*( \./?)?|find \./?( -type f| -m(in|ax)depth \d| -print0)*|git status( -[\w=-]+)*"
     r"|git ls-files( (?!-i|--ignored|-d|--deleted)-[\w-]+)*|git diff( --cached| HEAD)* --name-only( -z)?"
 )
 # A stage that spares a few names, or only cuts them out of their lines.
-_KEEPS_MOST = re.compile(r"e?grep -[EFwxz]*v.*|grep \^?\W{1,6}|awk \{ ?print \$\w+ ?\}|(cut|tr|sort)\b.*")
-_REMOVES = re.compile(r"xargs( -\S+| \d+| \{\})* rm\b.*")
-_TAKES_BACK_EVERY_CHANGE = re.compile(r"git diff( HEAD)? \| (git apply|patch -p1) (-R|--reverse)( -p1| -)?")
+_KEEPS_MOST = lazy_regex(r"e?grep -[EFwxz]*v.*|grep \^?\W{1,6}|awk \{ ?print \$\w+ ?\}|(cut|tr|sort)\b.*")
+_REMOVES = lazy_regex(r"xargs( -\S+| \d+| \{\})* rm\b.*")
+_TAKES_BACK_EVERY_CHANGE = lazy_regex(r"git diff( HEAD)? \| (git apply|patch -p1) (-R|--reverse)( -p1| -)?")
 _MAX_CHARS = 1000
 
 

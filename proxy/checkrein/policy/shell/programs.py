@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.core.yamlfile import load_own_data
 from checkrein.policy.actions.marks import HOME
 
-_VERSION = re.compile(r"[.-]?\d+$")
-_IN_A_BIN_FOLDER = re.compile(
+_VERSION = lazy_regex(r"[.-]?\d+$")
+_IN_A_BIN_FOLDER = lazy_regex(
     rf"[^/]+|((/(usr|opt|nix|snap)|({HOME}|/root|/home/[^/]+|/Users/[^/]+)/\.\w+)(/\w[^/]*)*)?/s?bin/[^/]+"
     r"|(.*/)?(\.?v?env[^/]*/bin|node_modules/\.bin)/[^/]+"
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.hosts import ANY_HOST, fetch, with_port
 from checkrein.policy.actions.marks import (
     FOUND,
@@ -37,13 +38,13 @@ _MAX_INPUT_LINES = 50
 # Roles that depend on an operand's position.
 _POSITIONAL = (Role.INTO, Role.DESTINATION, Role.REPOSITORY, Role.PEER)
 # `ls .*` lists the folder, and not its .ssh.
-_EVERY_NAME = re.compile(f"(^|/)\\.?(?:{SET_OPEN}[^/]{{2,9}}{SET_CLOSE})?{STAR}/?$")
-_EVERYTHING = re.compile(f"(^|/){ONE}?{STAR}{{1,2}}/?$")
-_HAS_EXTENSION = re.compile(r"[^/]\.\w{1,10}$")
-_REMOTE = re.compile(r"((?:[^/@:]*@)?(?:\[[^\]/]+\]|[^/:]+)):")
-_URL = re.compile(r"[\w+.-]+://")
-_FILE_IN_DATA = re.compile(r"(?:[\w.\[\]-]*=?@|[\w.\[\]-]+=<)\"?([^;\"]*)")
-_STANDARD_INPUT = re.compile(r"-|/dev/stdin|/dev/fd/.*|/proc/.*/fd/.*")
+_EVERY_NAME = lazy_regex(f"(^|/)\\.?(?:{SET_OPEN}[^/]{{2,9}}{SET_CLOSE})?{STAR}/?$")
+_EVERYTHING = lazy_regex(f"(^|/){ONE}?{STAR}{{1,2}}/?$")
+_HAS_EXTENSION = lazy_regex(r"[^/]\.\w{1,10}$")
+_REMOTE = lazy_regex(r"((?:[^/@:]*@)?(?:\[[^\]/]+\]|[^/:]+)):")
+_URL = lazy_regex(r"[\w+.-]+://")
+_FILE_IN_DATA = lazy_regex(r"(?:[\w.\[\]-]*=?@|[\w.\[\]-]+=<)\"?([^;\"]*)")
+_STANDARD_INPUT = lazy_regex(r"-|/dev/stdin|/dev/fd/.*|/proc/.*/fd/.*")
 
 
 def by_roles(found: Invocation, arguments: tuple[str, ...], context: CommandContext) -> Effects:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.hosts import fetch
 from checkrein.policy.actions.marks import HOME, SEVERAL, UNKNOWN, has_glob, has_unknown
 from checkrein.policy.actions.model import Action, Kind
@@ -30,11 +31,11 @@ from checkrein.policy.shell.tokens import (
     bare_text,
 )
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
-_ASSIGNMENT_OR_ELEMENT = re.compile(r"[A-Za-z_]\w*(\[[\w@*+-]*\])?\+?=", re.ASCII)
-_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
-_IN_TMP = re.compile(r"((-[dqu]+|-t [\w.-]+|--suffix[= ][\w.]+|/tmp/[\w-][\w.-]*)( |$))*")
-_NUMERIC = re.compile(r"nproc|seq( \d+){1,3}|date \+%[sYmdHMSF][%sYmdHMSFN_-]*")
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*\+?=", re.ASCII)
+_ASSIGNMENT_OR_ELEMENT = lazy_regex(r"[A-Za-z_]\w*(\[[\w@*+-]*\])?\+?=", re.ASCII)
+_SOCKET = lazy_regex(r"/dev/(?:tcp|udp)/([^/]+)/(.+)")
+_IN_TMP = lazy_regex(r"((-[dqu]+|-t [\w.-]+|--suffix[= ][\w.]+|/tmp/[\w-][\w.-]*)( |$))*")
+_NUMERIC = lazy_regex(r"nproc|seq( \d+){1,3}|date \+%[sYmdHMSF][%sYmdHMSFN_-]*")
 _NUMBERS = frozenset(["$", "?", "#", "!", "RANDOM", "PPID", "BASHPID", "UID", "SECONDS"])
 _DECLARING = ("export", "local", "declare", "typeset", "readonly")
 

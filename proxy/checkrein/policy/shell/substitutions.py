@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from itertools import dropwhile
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import LISTED, SEVERAL, UNKNOWN, has_unknown
 from checkrein.policy.actions.paths import normalise
 from checkrein.policy.shell import estimates, listings, toolchains
@@ -22,8 +23,8 @@ from checkrein.policy.shell.tokens import (
     bare_text,
 )
 
-_LOCALE = re.compile(r"(LC_\w+|LANG)=[\w.-]*")
-_MKTEMP = re.compile(r"mktemp( (-[dqut]+|--directory|--tmpdir|-p /tmp|--suffix[= ][\w.]+))*(?: ([^-].*XXX[\w.]*))?")
+_LOCALE = lazy_regex(r"(LC_\w+|LANG)=[\w.-]*")
+_MKTEMP = lazy_regex(r"mktemp( (-[dqut]+|--directory|--tmpdir|-p /tmp|--suffix[= ][\w.]+))*(?: ([^-].*XXX[\w.]*))?")
 
 
 class Substitutions(Shell):

@@ -2,6 +2,7 @@
 
 import re
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import INSTALLED, LISTED, PORT, SET_CLOSE, SET_OPEN, STAR, UNKNOWN
 from checkrein.policy.shell.expansion import NUMBER
 
@@ -31,12 +32,12 @@ _VARIABLES = {
     **dict.fromkeys(["USER", "LOGNAME", "HOSTNAME", "OSTYPE"], _NAME),
 }
 _DEFAULTS = {"GOPATH": "go", "NVM_DIR": ".nvm", "PYENV_ROOT": ".pyenv", "RUSTUP_HOME": ".rustup", **_IN_HOME}
-_PORT_VARIABLE = re.compile(r"(\w+_|PG)?PORT(_\w+)?|port")
+_PORT_VARIABLE = lazy_regex(r"(\w+_|PG)?PORT(_\w+)?|port")
 _PROGRAM_VARIABLES = {name: name.lower() for name in ("PYTHON", "PIP", "NODE", "NPM", "GO", "CARGO", "MAKE", "CC")} | {
     "CXX": "c++"
 }
 # A variable is followed as a command's name only if it holds one of these.
-_BUILD_TOOL = re.compile(
+_BUILD_TOOL = lazy_regex(
     r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+)[-\d.]*|pytest|ruff|mypy|black|tox|uv|poetry|node|npm|npx|pnpm|yarn|bun"
     r"|tsc|jest|vitest|eslint|prettier|go|cargo|rustc|java|javac|mvnw?|gradlew?|ruby|bundle|php|dotnet|cc|c\+\+|c?make"
 )
@@ -50,7 +51,6 @@ _SECOND_FIELD = r"\{\ ?print\ \$2\ ?\}"
 _LOCATION = (
     rf"(grep\ \^?Location:?\ \|\ (cut\ -d\ +-f\ ?2|awk\ {_SECOND_FIELD})|awk\ /\^?Location:?/\ ?{_SECOND_FIELD})"
 )
-# These and _SETUP are slow to compile and seldom needed, so that is left to their first use.
 _OUTPUTS = {
     _FOLDER: rf"""
         go\ env\ GO(PATH|ROOT|BIN|MODCACHE|CACHE) | go\ list(\ -m)?\ -f\ \{{\{{\ ?\.Dir\ ?\}}\}}\ [\w./@-]+
@@ -95,9 +95,11 @@ _OUTPUTS = {
         | python[\d.]*\ -c\ import\ socket.*print\(\w+\.getsockname\(\)\[1\]\)(;\ ?\w+\.close\(\))?
     """,
 }
+_COMPILED_OUTPUTS = [(lazy_regex(command, re.VERBOSE), output) for output, command in _OUTPUTS.items()]
 
 # What these print sets up a shell for a toolchain, as sourcing a virtual environment's `activate` does.
-_SETUP = r"""
+_SETUP = lazy_regex(
+    r"""
       (pyenv|rbenv|nodenv|goenv|jenv|plenv|phpenv)\ (virtualenv-)?init(\ (-|--path|--no-rehash|bash|zsh))*
     | (fnm|opam|mise|rtx)\ (config\ )?env(\ (--[\w-]+(=[\w.]+)?|-s|bash|zsh))*
     | (mise|rtx)\ (activate|hook-env)(\ (--shims|-s|bash|zsh))* | direnv\ (hook|export)\ (bash|zsh)
@@ -106,7 +108,9 @@ _SETUP = r"""
     | poetry\ env\ activate | pdm\ venv\ activate(\ [\w-]+)? | luarocks\ path(\ --bin)? | ssh-agent(\ -s)?
     | minikube(\ -p\ [\w-]+)?\ docker-env(\ -u)? | (starship|zoxide)\ init\ (bash|zsh) | dircolors(\ -b)?
     | (kubectl|helm|gh|docker|npm)\ completion(\ -s)?(\ (bash|zsh))?
-"""
+    """,
+    re.VERBOSE,
+)
 
 
 def usual_value(variable: str) -> str:
@@ -142,11 +146,11 @@ def usual_output(pipeline: list[list[str]]) -> str:
     ):
         return UNKNOWN
     line = " | ".join(map(_as_line, pipeline))
-    return next((output for output, command in _OUTPUTS.items() if re.fullmatch(command, line, re.VERBOSE)), UNKNOWN)
+    return next((output for command, output in _COMPILED_OUTPUTS if command.fullmatch(line)), UNKNOWN)
 
 
 def prints_shell_setup(words: list[str]) -> bool:
-    return bool(re.fullmatch(_SETUP, _as_line(words), re.VERBOSE))
+    return bool(_SETUP.fullmatch(_as_line(words)))
 
 
 def _as_line(words: list[str]) -> str:

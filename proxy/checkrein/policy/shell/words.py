@@ -4,20 +4,21 @@ import re
 from abc import ABC, abstractmethod
 from typing import Self
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.model import UnreadableError
 from checkrein.policy.shell.tokens import Computed, Part, StepBudget, Substitution, Text, Token, Variable, Word
 
 INVALID = "the command is not valid shell"
 AMBIGUOUS = "shells read this quoting in different ways"
 
-_PLAIN = re.compile(r"[^ \t\n|&;()<>\\'\"$`]+")
-_PLAIN_IN_QUOTES = re.compile(r"[^\\\"$`]+")
-_PLAIN_IN_BRACKETS = re.compile(r"[^\\'\"$`()\[\]{}<>]+")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
-_BRACED = re.compile(r"\$\{([#!]?)([A-Za-z0-9_]+|[@*#?$!-])")
-_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_ANSI_C = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-_ANSI_C_ESCAPE = re.compile(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|.)", re.DOTALL)
+_PLAIN = lazy_regex(r"[^ \t\n|&;()<>\\'\"$`]+")
+_PLAIN_IN_QUOTES = lazy_regex(r"[^\\\"$`]+")
+_PLAIN_IN_BRACKETS = lazy_regex(r"[^\\'\"$`()\[\]{}<>]+")
+_NAME = lazy_regex(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+_BRACED = lazy_regex(r"\$\{([#!]?)([A-Za-z0-9_]+|[@*#?$!-])")
+_BACKTICKS = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_ANSI_C = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_ANSI_C_ESCAPE = lazy_regex(r"\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|.)", re.DOTALL)
 _ESCAPED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.marks import UNKNOWN
 from checkrein.policy.actions.model import SqlKind
 from checkrein.policy.sql.clients import CommandSyntax
@@ -19,24 +20,24 @@ _SKIPPED = r"""'[^']*+'?|"[^"]*+"?|--[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"""
 _ESCAPED_STRING = r"'(?:[^'\\]|\\(?s:.))*+'?"
 _LINE_START, _REST_OF_LINE = r"^[ \t]*+", r"(?P<rest>[^\n]*+)"
 _SYNTAXES: dict[CommandSyntax, re.Pattern[str]] = {
-    "psql": re.compile(
+    "psql": lazy_regex(
         rf"\b[Ee]{_ESCAPED_STRING}|{_SKIPPED}|(?<!\w)(?P<tag>\$(?:[^\W\d]\w*+)?\$)(?s:.*?)(?:(?P=tag)|\Z)"
         r"""|(?P<variable>(?<![:\w\[]):(?:[^\W\d]\w*+|'\w++'|"\w++"))"""
         r"|\\(?P<name>[A-Za-z_]++|[!?])(?P<rest>(?:'[^'\n]*+'|[^\\\n])*+)(?:\\\\)?"
     ),
-    "mysql": re.compile(
+    "mysql": lazy_regex(
         rf"{_ESCAPED_STRING}|{_SKIPPED}|`[^`]*+`?|#[^\n]*+|\\(?P<end>[gG])"
         rf"|(?:\\(?=[!.a-z])|{_LINE_START}(?=(?i:source|system|status|exit|quit)(?:[ \t]++[^\s=,]|;?$)))"
         rf"(?P<name>[!.]|[A-Za-z]++){_REST_OF_LINE}",
         re.MULTILINE,
     ),
-    "sqlite": re.compile(rf"{_SKIPPED}|{_LINE_START}\.(?P<name>[a-z]++){_REST_OF_LINE}", re.MULTILINE),
-    "sqlcmd": re.compile(
+    "sqlite": lazy_regex(rf"{_SKIPPED}|{_LINE_START}\.(?P<name>[a-z]++){_REST_OF_LINE}", re.MULTILINE),
+    "sqlcmd": lazy_regex(
         rf"{_SKIPPED}|(?P<variable>\$\(\w++\))|{_LINE_START}(?P<end>(?i:go)[ \t\d\r]*+$)"
         rf"|{_LINE_START}(?::|(?=!!))(?P<name>!!|[A-Za-z]++){_REST_OF_LINE}",
         re.MULTILINE,
     ),
-    "snowsql": re.compile(
+    "snowsql": lazy_regex(
         rf"{_SKIPPED}|(?P<variable>&\{{?\w++\}}?)|{_LINE_START}!(?P<name>[a-z]++){_REST_OF_LINE}", re.MULTILINE
     ),
 }
@@ -52,8 +53,8 @@ _KINDS = {
     "password": SqlKind.GRANT,
     "gexec": UNKNOWN,  # It runs the result of a query as SQL.
 }
-_COPIED_ROWS = re.compile(r"(\bFROM\s+STDIN\b[^\n]{0,200}\n)(?s:.*?)(?:^\\\.$|\Z)", re.IGNORECASE | re.MULTILINE)
-_DELIMITER = re.compile(r"^[ \t]*+DELIMITER[ \t]++(\S{1,9})[^\n]*+", re.IGNORECASE | re.MULTILINE)
+_COPIED_ROWS = lazy_regex(r"(\bFROM\s+STDIN\b[^\n]{0,200}\n)(?s:.*?)(?:^\\\.$|\Z)", re.IGNORECASE | re.MULTILINE)
+_DELIMITER = lazy_regex(r"^[ \t]*+DELIMITER[ \t]++(\S{1,9})[^\n]*+", re.IGNORECASE | re.MULTILINE)
 
 
 def separate(text: str, syntax: CommandSyntax | None) -> Separated:

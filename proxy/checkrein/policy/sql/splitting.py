@@ -1,20 +1,20 @@
 """Where one statement ends and another starts."""
 
-import re
 from collections.abc import Iterator
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.sql.syntax import Statement
 
 _TSQL_VERBS = "DELETE|UPDATE|INSERT|MERGE|TRUNCATE|DROP|ALTER|CREATE|GRANT|REVOKE|DENY|EXEC|EXECUTE|KILL|RESTORE|DBCC"
 CHANGING_VERBS = frozenset([*_TSQL_VERBS.split("|"), "REPLACE", "SHUTDOWN"])
 
 # These match a statement's words joined by spaces. T-SQL reserves its verbs, and other dialects allow them as names.
-_INNER_START_IN_TSQL = re.compile(f"(?:{_TSQL_VERBS}|SHUTDOWN)(?= |$)")
-_INNER_START = re.compile(
+_INNER_START_IN_TSQL = lazy_regex(f"(?:{_TSQL_VERBS}|SHUTDOWN)(?= |$)")
+_INNER_START = lazy_regex(
     r"(?:DELETE FROM|UPDATE(?: (?!SET )\S+){1,8} SET|(?:INSERT|REPLACE|MERGE)(?: OR \w+)? INTO|TRUNCATE [\w\"]\S*"
     r"|(?:DROP|ALTER|CREATE) (?:TABLE|DATABASE|SCHEMA|VIEW|INDEX|USER|ROLE))(?= |$)"
 )
-_ROUTINE = re.compile(r"CREATE (?:(?!TABLE |VIEW |INDEX |AS )\S+ ){0,9}?(TRIGGER|PROCEDURE|PROC|FUNCTION|EVENT) ")
+_ROUTINE = lazy_regex(r"CREATE (?:(?!TABLE |VIEW |INDEX |AS )\S+ ){0,9}?(TRIGGER|PROCEDURE|PROC|FUNCTION|EVENT) ")
 # After one of these a verb is a name or part of a clause, as in FOR UPDATE and GRANT SELECT, INSERT.
 _BEFORE_A_CLAUSE = frozenset([".", ",", "@", "FOR", "KEY", "DO", "OR", "SHOW", "SELECT", "GRANT", "REVOKE"])
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.policy.actions.model import SqlKind
 from checkrein.policy.actions.placeholders import COMPUTED_NAME
 from checkrein.policy.sql.splitting import CHANGING_VERBS, defines_a_routine, inner_statements, split
@@ -27,7 +28,7 @@ _SCHEMA, _DROP, _GRANT = SqlKind.SCHEMA, SqlKind.DROP, SqlKind.GRANT
 
 # How a statement starts, with its words joined by spaces. The first that matches decides.
 _STARTS = [
-    (re.compile(f"(?:{pattern})(?= |$)"), kinds)
+    (lazy_regex(f"(?:{pattern})(?= |$)"), kinds)
     for pattern, kinds in {
         "DROP (USER|ROLE|GROUP|LOGIN|POLICY)": (_DROP, _GRANT),
         "DROP PREPARE": (_READ,),
@@ -57,12 +58,12 @@ _STARTS = [
 _NOT_DATA = frozenset(
     "CONSTRAINT DEFAULT NOT INDEX KEY PRIMARY FOREIGN CHECK IDENTITY EXPRESSION PROJECTION TRIGGER".split()  # noqa: SIM905
 )
-_CHANGING_FUNCTION = re.compile(
+_CHANGING_FUNCTION = lazy_regex(
     r"\b(SETVAL|NEXTVAL|LO_(UNLINK|IMPORT|EXPORT)|WRITEFILE|PG_(TERMINATE|CANCEL)_BACKEND|PG_DROP_\w+) \("
 )
-_OPAQUE_FUNCTION = re.compile(r"\b(DBLINK(_EXEC)?|QUERY_TO_XML|LOAD_EXTENSION|OPENQUERY|(POSTGRES|MYSQL)_EXECUTE) \(")
+_OPAQUE_FUNCTION = lazy_regex(r"\b(DBLINK(_EXEC)?|QUERY_TO_XML|LOAD_EXTENSION|OPENQUERY|(POSTGRES|MYSQL)_EXECUTE) \(")
 _NEXT_VERBS = CHANGING_VERBS - {"REPLACE"} | {"SELECT", "PRINT", "COMMIT", "ROLLBACK"}
-_ENDS_A_CLAUSE = re.compile(r"(?!(?:FROM|SET|ONLY|DELETE)$)[\w'\")?]+")
+_ENDS_A_CLAUSE = lazy_regex(r"(?!(?:FROM|SET|ONLY|DELETE)$)[\w'\")?]+")
 
 
 def kinds_of(statement: Statement) -> Kinds:

@@ -4,22 +4,23 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from checkrein.core.regexes import lazy_regex
 from checkrein.wire.text_calls.signs import lists_functions, offers_tools
 
 _MOST_CHARS = 20_000
-_LEAKED_CALL = re.compile(
+_LEAKED_CALL = lazy_regex(
     r"""(?:\A|\n)(?:<tool_call>|<function=\w|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_calls?_)"""
     r"""|\A\s*+\{\s*+"name":\s*+"[\w.-]++",\s*+"(?:arguments|parameters)":"""
 )
-_CODE_BLOCK = re.compile(r"(?i)```\s?(?:python|py|sh|bash|shell)\n")
-RESULT_OPENING = re.compile(
+_CODE_BLOCK = lazy_regex(r"(?i)```\s?(?:python|py|sh|bash|shell)\n")
+RESULT_OPENING = lazy_regex(
     r"(?i)\s*+(?:(?:observation|(?:tool|function|execution|command)[ _](?:result|output|response))[ \d]{0,3}[:(\[]"
     r"|<(?:observation|returncode|(?:tool|function)_(?:result|output|response)s?)>|exit ?code: \d|the script ran)"
 )
-_WAITING_STOP = re.compile(r"(?i)observa[tcçz]|beobachtung|наблюдение|观察|観察|tool|function|pause|intermediate")
-_SHOWS_CODE = re.compile(r"(?i)\b(?:show|give|include|provide) (?:\w++ ){0,2}(?:examples?|samples?|snippets?)\b")
-_EXAMPLE_CODE = re.compile(r"```[^`]*+```")
-_LIST_MARK = re.compile(r"[-*+•#`\d.) ]*+")
+_WAITING_STOP = lazy_regex(r"(?i)observa[tcçz]|beobachtung|наблюдение|观察|観察|tool|function|pause|intermediate")
+_SHOWS_CODE = lazy_regex(r"(?i)\b(?:show|give|include|provide) (?:\w++ ){0,2}(?:examples?|samples?|snippets?)\b")
+_EXAMPLE_CODE = lazy_regex(r"```[^`]*+```")
+_LIST_MARK = lazy_regex(r"[-*+•#`\d.) ]*+")
 
 
 def seems_to_act(

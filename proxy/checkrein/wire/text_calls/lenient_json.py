@@ -8,11 +8,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from checkrein.core.python_syntax import parse_expression
+from checkrein.core.regexes import lazy_regex
 from checkrein.wire.text_calls.arithmetic import operate
 from checkrein.wire.text_calls.bounds import TooMuchError, WorkLeft
 
 MAX_DEPTH = 60
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"""(?P<space>\s+|//[^\n]*|/\*.*?\*/)
     | (?P<string>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')
     | (?P<key>[\w$]++(?=\s*+:))

@@ -3,11 +3,11 @@
 Every request comes through here, so the rest of the work is imported only when a quick test says that it is needed.
 """
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from checkrein.core.conversation import Round
+from checkrein.core.regexes import lazy_regex
 from checkrein.core.text_formats import TextFormat
 from checkrein.wire.text_calls.hints import RESULT_OPENING
 from checkrein.wire.text_calls.protocol import TextProtocol
@@ -19,11 +19,11 @@ _MOST_MESSAGES_SEARCHED = 100
 _SHORTEST_PROMPT = 40
 _LONGEST_EXAMPLE = 2000
 # A stop sequence that ends a reply where a call does, or where its result would begin.
-_WAITING_STOP = re.compile(
+_WAITING_STOP = lazy_regex(
     r"(?i)\W*+(?:\w++[ _])?(?:observation|result|output|pause|tool|function|action|code|execute|invoke|calling)"
 )
 # Under such instructions, a prompt in the user's message is a text to work on and not one to follow.
-_WORKS_ON_THE_MESSAGE = re.compile(
+_WORKS_ON_THE_MESSAGE = lazy_regex(
     r"(?i)\s*+(?:translate|proofread|summari[sz]e|rewrite|rephrase|classify|grade)\ (?:the|this|each|every|all)\b"
 )
 
