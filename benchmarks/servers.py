@@ -49,11 +49,19 @@ def bare(provider):
 
 @contextmanager
 def checkrein(
-    provider, policy=CODING_AGENT, store=None, upstream=None, sidecar=None, traces=True, python=None, workers=1
+    provider,
+    policy=CODING_AGENT,
+    store=None,
+    upstream=None,
+    sidecar=None,
+    traces=True,
+    python=None,
+    workers=1,
+    flags=(),
 ):
     port, admin_port = free_ports(2)
     with tempfile.TemporaryDirectory() as scratch:
-        command = [python or PROXY_PYTHON, "-m", "checkrein", "serve"]
+        command = [python or PROXY_PYTHON, "-m", "checkrein", "serve", *flags]
         if policy is not None:
             (policy_file := Path(scratch, "policy.yaml")).write_text(f"version: 1\n{policy}\n")
             command += ["--policy", policy_file]

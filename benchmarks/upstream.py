@@ -25,6 +25,8 @@ from .workloads import CALLED_TOOL, COMMAND, NONCE, SIDECAR_SECONDS, STAMP, WORK
 THE_CALL = replace(call(CALLED_TOOL, command=COMMAND), pieces=1)
 BY_NAME = {workload.name.encode(): workload for workload in WORKLOADS}
 REQUESTS_BY_DIALECT = Counter()
+GATHERING_SECONDS = 5
+LAST_ARRIVAL = {}
 
 
 @cache
@@ -56,14 +58,22 @@ async def answer(request):
         return web.Response(body=chunks[0].replace(nonce, token), content_type="application/json")
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
-    for event in chunks:
+    for number, event in enumerate(chunks):
         if workload.gap:
             await asyncio.sleep(workload.gap)
         # Responses repeats the whole text at the end, which is no new text.
         if event.count(stamp) == 1:
             event = event.replace(stamp, b"@%.7f;" % time.monotonic())
         await response.write(event.replace(nonce, token))
+        if workload.gathers and not number:
+            await until_no_more_come(workload)
     return response
+
+
+async def until_no_more_come(workload):
+    LAST_ARRIVAL[workload] = time.monotonic()
+    while (left := LAST_ARRIVAL[workload] + GATHERING_SECONDS - time.monotonic()) > 0:  # noqa: ASYNC110
+        await asyncio.sleep(left)
 
 
 async def allow_slowly(request):

@@ -1,7 +1,7 @@
 """The requests that the benchmark sends, in each dialect."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # Replaced in every request and reply, so that none looks like a retry of another.
 NONCE = "NONCE-NONCE-NONCE-NONCE-"
@@ -19,6 +19,7 @@ class Workload:
     tools: int = 2
     events: int = 0  # In the reply, and none if it is not streamed.
     gap: float = 0  # Seconds between them.
+    gathers: bool = False  # Replies wait after their first event until no more requests come, and so all overlap.
     scripts: int = 0  # Shell scripts that the reply calls, before the call that every reply has.
     lines: int = 1  # In each script.
     padding: int = 0  # Characters added to each line.
@@ -33,11 +34,13 @@ SMALL = Workload("small")
 BURST = Workload("burst", turns=40, tools=20, events=200)
 PACED = Workload("paced", turns=40, tools=20, events=200, gap=0.01)
 CROWD = Workload("crowd", events=100, gap=0.1)
+CROWD_IN_STEP = replace(CROWD, name="crowd_in_step", gathers=True)
+PACED_IN_STEP = replace(PACED, name="paced_in_step", gathers=True)
 TEN_CALLS = Workload("ten_calls", scripts=9)
 # A script is read up to about 3,000 words and 1,000,000 characters. 200 of these lines are near the first limit.
 MANY_SCRIPTS = Workload("many_scripts", scripts=30, lines=150)
 LARGEST_SCRIPT = Workload("largest_script", scripts=1, lines=200, padding=4600)
-WORKLOADS = [SMALL, BURST, PACED, CROWD, TEN_CALLS, MANY_SCRIPTS, LARGEST_SCRIPT]
+WORKLOADS = [SMALL, BURST, PACED, CROWD, CROWD_IN_STEP, PACED_IN_STEP, TEN_CALLS, MANY_SCRIPTS, LARGEST_SCRIPT]
 
 
 def scripts(workload):
