@@ -55,7 +55,7 @@ class AgentSide:
         self.auth = AgentAuth(store, self.keyring, self.hosts, settings, counts)
         self.app = AgentApp(self.guard, gateway, self.auth, targets, settings)
         self.jobs = BackgroundJobs(self.guard, gateway, self.keyring, settings.retention)
-        allow_many_connections(4 * settings.max_requests)  # Each has two, and others lie idle.
+        allow_many_connections(settings.max_requests)
 
     def start_translator(self) -> None:
         """Otherwise the first request that needs it waits for it."""

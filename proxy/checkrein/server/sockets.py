@@ -1,6 +1,7 @@
 """Listening on a host and port, and naming them in a URL, for IPv4 and IPv6 alike."""
 
 import errno
+import logging
 import os
 import socket
 import sys
@@ -9,10 +10,13 @@ from functools import cached_property
 
 from checkrein.core.errors import SetupError
 
+log = logging.getLogger("checkrein")
+
 # Longer than any client keeps an idle connection, so that none is closed just as it is reused.
 KEEP_ALIVE_SECONDS = 620
 # A client that has vanished, or reads none of its reply for this long, is cut off.
 STALLED_CLIENT_SECONDS = 120
+OTHER_FILES = 100  # The store, the admin port and the like.
 
 
 class PortInUseError(SetupError):
@@ -56,15 +60,25 @@ class Listener:
         return self._port or int(self.socket.getsockname()[1])
 
 
-def allow_many_connections(count: int) -> None:
-    """Raise the limit on open files, which a shell usually sets to 256 or 1,024."""
+def allow_many_connections(max_requests: int) -> None:
+    """Raise the limit on open files, which a shell usually sets to 256 or 1,024, or warn that it is too low."""
     if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = max(soft, count if hard == resource.RLIM_INFINITY else min(count, hard))
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        needed = 2 * max_requests + OTHER_FILES  # A connection from the agent, and one to the provider.
+        for wanted in (2 * needed, needed):  # Others lie idle. macOS refuses some numbers below its hard limit.
+            limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+            with suppress(ValueError, OSError):
+                if 0 <= soft < limit:
+                    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+                    soft = limit
+        if 0 <= soft < needed:
+            log.warning(
+                f"The system lets this process open {soft:,} files, which is enough for about "
+                f"{max(0, soft - OTHER_FILES) // 2:,} requests at once, and --max-requests is {max_requests:,}. "
+                f"Raise the hard limit to {needed:,} (`ulimit -Hn`, or systemd's LimitNOFILE), or lower --max-requests."
+            )
 
 
 def http_url(host: str, port: int) -> str:
