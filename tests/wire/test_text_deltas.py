@@ -2,6 +2,7 @@
 
 import json
 import re
+import tracemalloc
 from contextlib import suppress
 from dataclasses import asdict
 from random import Random
@@ -72,7 +73,7 @@ def pieces_of(random, body):
 def everything_from(dialect, request, pieces, in_full):
     gate, seen = Gate(dialect, request), []
     if in_full:
-        gate._text_deltas = None
+        gate._reader.text_deltas = lambda: None
     try:
         for piece in pieces:
             seen += [gate.feed(piece), gate.holding, gate.ended]
@@ -81,7 +82,8 @@ def everything_from(dialect, request, pieces, in_full):
         return [*seen, error.message]
     seen += [repr(asdict(gate.reply())), gate.whole(), gate.keepalive(), gate.fail(ProxyError(Cause.DENIED, "No."))]
     with suppress(ProxyError):
-        seen.append(gate.release())
+        is_denied = gate.reply().calls and len(pieces) % 2
+        seen.append(gate.withhold("No.") if is_denied else gate.release())
     return seen
 
 
@@ -116,3 +118,17 @@ def test_only_the_first_and_last_events_of_a_text_are_read_in_full(dialect, monk
 
     assert 0 < len(frames) < 15
     assert gate.reply().text.count("STAMP;") > 85
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_long_stream_is_kept_whole_in_a_fraction_of_its_size(dialect):
+    events = prepared_reply(dialect, Workload("long", events=2000))
+    gate = Gate(*request_for(*opening(dialect, stream=True)))
+
+    tracemalloc.start()
+    sent = sum(len(gate.feed(bytes(bytearray(event)))) for event in events[:1900])
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert kept < sent / 3
+    assert gate.sent == gate.whole() == b"".join(events[:1900])

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 
 from checkrein.core.text import digest
-from checkrein.gateway.agent import AgentGoneError
+from checkrein.gateway.agent import AgentGoneError, Write
 from checkrein.gateway.context import Gateway, RequestContext
 from checkrein.gateway.delivery import Delivery
 from checkrein.gateway.sources import HttpSource, Incoming, refuse_if_redirected
@@ -107,14 +107,13 @@ class Relay:
         return digest(self._head.target.name, self._context.caller.key, self._request.prompt.model)
 
     async def _follow(self, incoming: Incoming, activity: Activity) -> None:
-        delivery = self._delivery
-        while (chunk := await self._next(incoming, activity)) != b"":
-            if chunk is None:
-                continue
-            activity.last = time.monotonic()
-            if self._first_chunk_after is None:
-                self._first_chunk_after = activity.last - self._began
-            await delivery.feed(chunk)
+        delivery, gate = self._delivery, self._delivery.gate
+        while (chunk := await (self._next_while_holding if gate.holding else self._next)(incoming, activity)) != b"":
+            if chunk:
+                activity.last = time.monotonic()
+                if self._first_chunk_after is None:
+                    self._first_chunk_after = activity.last - self._began
+                await delivery.feed(chunk)
         # A stored stream that is resumed after its last event is rightly empty.
         if self._first_chunk_after is not None or self._head.method != "GET":
             if self._request.text_protocol and len(delivery.gate.whole()) > LONG_REPLY_BYTES:
@@ -124,38 +123,39 @@ class Relay:
 
     async def _next(self, incoming: Incoming, activity: Activity) -> bytes | None:
         """The next piece to feed, and b"" at the end. None if there is none yet, but the reason to wait has changed."""
-        delivery, gate = self._delivery, self._delivery.gate
-        if not gate.holding:
-            return await self._tap_or_read(incoming, activity)
-        had_ended = gate.ended
-        if (seconds := CLOSING_GRACE if had_ended else delivery.quiet_for) <= 0:
-            await delivery.keep_alive()
+        delivery = self._delivery
+        may_tap = self._first_chunk_after is not None and not delivery.gate.ended
+        write = delivery.agent.direct_writer() if may_tap else None
+        if write and incoming.tap and await incoming.tap(_DirectFeed(delivery, write, activity).take):
+            return None
+        return await incoming.read()
+
+    async def _next_while_holding(self, incoming: Incoming, activity: Activity) -> bytes | None:
+        has_ended = self._delivery.gate.ended
+        if (seconds := CLOSING_GRACE if has_ended else self._delivery.quiet_for) <= 0:
+            await self._delivery.keep_alive()
             return None
         try:
             async with asyncio.timeout(seconds) as timer:
-                return await self._tap_or_read(incoming, activity)
+                return await self._next(incoming, activity)
         except NETWORK_ERRORS:
-            if had_ended:
+            if has_ended:
                 return b""
             if not timer.expired():
                 raise
             return None
 
-    async def _tap_or_read(self, incoming: Incoming, activity: Activity) -> bytes | None:
-        """Pieces are fed in the socket's callback, until the agent falls behind or the gate starts or stops holding."""
-        delivery, gate = self._delivery, self._delivery.gate
-        if (
-            incoming.tap
-            and not gate.ended
-            and self._first_chunk_after is not None
-            and (write := delivery.agent.direct_writer())
-        ):
-            was_holding = gate.holding
 
-            def take(chunk: bytes) -> bool:
-                activity.last = now = time.monotonic()
-                return delivery.feed_directly(write, now, chunk) and gate.holding == was_holding and not gate.ended
+class _DirectFeed:
+    """Feeds pieces in the socket's callback, until the agent falls behind or the gate starts or stops holding."""
 
-            if await incoming.tap(take):
-                return None
-        return await incoming.read()
+    __slots__ = ("_activity", "_delivery", "_was_holding", "_write")
+
+    def __init__(self, delivery: Delivery, write: Write, activity: Activity) -> None:
+        self._delivery, self._write, self._activity = delivery, write, activity
+        self._was_holding = delivery.gate.holding
+
+    def take(self, chunk: bytes) -> bool:
+        self._activity.last = now = time.monotonic()
+        has_room, gate = self._delivery.feed_directly(self._write, now, chunk), self._delivery.gate
+        return has_room and gate.holding == self._was_holding and not gate.ended

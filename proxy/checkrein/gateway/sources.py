@@ -36,6 +36,7 @@ class HttpSource:
     @asynccontextmanager
     async def ask(self, head: RequestHead, body: bytes) -> AsyncIterator[Incoming]:
         async with await self._providers.forward(head, BODY_HEADERS, body if self._sends_body else None, True) as reply:
+            del body  # If the request was edited this is a copy, which would last as long as the stream.
             read = reply.content.readany if reply.status < 300 else lambda: read_error(reply, head.target)
             headers = reply_headers(reply, without=BODY_HEADERS)
             yield Incoming(reply.status, headers, endpoint_of(head, reply), read, partial(tap, reply))

@@ -20,7 +20,7 @@ class CancelledRunError(Exception):
 
 class Signals:
     def __init__(self) -> None:
-        self._listeners: defaultdict[str, set[Listener]] = defaultdict(set)
+        self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
         self.seen: dict[str, int] = {}  # For each run with a listener, the last event that it was told of.
         self.is_paused = False
         self.unpaused_or_closing = asyncio.Event()
@@ -64,24 +64,41 @@ class Signals:
 
     @contextmanager
     def listening(self, run_id: str, listener: Listener) -> Iterator[None]:
-        stop_listening = self._listen(run_id, listener)
+        self.add_listener(run_id, listener)
         try:
             yield
         finally:
-            stop_listening()
+            self.remove_listener(run_id, listener)
 
     def until_cancelled(self, run_id: str) -> Interruptible:
-        def watch(interrupt: Interrupt) -> StopWatching:
-            return self._listen(run_id, lambda run: interrupt() if run.state is State.CANCELLED else None)
+        return Interruptible(CancelledRunError, _CancellationWatch(self, run_id).start)
 
-        return Interruptible(CancelledRunError, watch)
-
-    def _listen(self, run_id: str, listener: Listener) -> StopWatching:
-        def stop() -> None:
-            self._listeners[run_id].discard(listener)
-            if not self._listeners[run_id]:
-                del self._listeners[run_id], self.seen[run_id]
-
-        self._listeners[run_id].add(listener)
+    def add_listener(self, run_id: str, listener: Listener) -> None:
+        self._listeners[run_id].append(listener)
         self.seen.setdefault(run_id, 0)
-        return stop
+
+    def remove_listener(self, run_id: str, listener: Listener) -> None:
+        self._listeners[run_id].remove(listener)
+        if not self._listeners[run_id]:
+            del self._listeners[run_id], self.seen[run_id]
+
+
+class _CancellationWatch:
+    """Every stream has one for as long as it lasts, and closures would take more memory."""
+
+    __slots__ = ("_interrupt", "_run_id", "_signals")
+
+    def __init__(self, signals: Signals, run_id: str) -> None:
+        self._signals, self._run_id = signals, run_id
+
+    def start(self, interrupt: Interrupt) -> StopWatching:
+        self._interrupt = interrupt
+        self._signals.add_listener(self._run_id, self)
+        return self._stop
+
+    def __call__(self, run: Run) -> None:
+        if run.state is State.CANCELLED:
+            self._interrupt()
+
+    def _stop(self) -> None:
+        self._signals.remove_listener(self._run_id, self)

@@ -33,13 +33,16 @@ class _Config(uvicorn.Config):
 
 
 class _Protocol(HttpToolsProtocol):
+    # With more than 30 attributes outside slots, each connection would take 1.3 KB more for a dictionary of its own.
+    __slots__ = ("_head_bytes_left", "cycle", "expect_100_continue", "headers", "scope", "url")
+
     config: _Config
-    # httptools buffers a URL, headers and trailers without any limit, so we count what we feed it.
-    _head_bytes_left = MAX_HEAD_BYTES
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.app_state = self.app_state | {ON_HANG_UP: set()}
+        # httptools buffers a URL, headers and trailers without any limit, so we count what we feed it.
+        self._head_bytes_left = MAX_HEAD_BYTES
+        self.app_state = self.app_state | {ON_HANG_UP: []}
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)

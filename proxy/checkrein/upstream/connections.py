@@ -3,7 +3,6 @@
 import time
 from contextvars import ContextVar
 from typing import Any
-from weakref import WeakSet
 
 import aiohttp
 from aiohttp.connector import Connection
@@ -20,14 +19,13 @@ class ReusingConnector(aiohttp.TCPConnector):
 
     def __init__(self) -> None:
         super().__init__(limit=0)
-        self._used: WeakSet[Any] = WeakSet()
 
     async def connect(self, *arguments: Any, **options: Any) -> Connection:
         _reused_at.set(None)
         connection = await super().connect(*arguments, **options)
-        if connection.protocol in self._used:
+        if getattr(connection.protocol, "was_used", False):
             _reused_at.set(time.monotonic())
-        self._used.add(connection.protocol)
+        connection.protocol.was_used = True  # type: ignore[union-attr]
         return connection
 
 

@@ -21,21 +21,27 @@ def unreadable(what: str) -> ProxyError:
 class Frame:
     """The bytes as they came, the JSON text among them, and that JSON parsed. `data` is empty if there is none."""
 
-    __slots__ = ("_repeats_a_key", "data", "payload", "raw")
+    __slots__ = ("_data", "_repeats_a_key", "payload", "raw")
 
     def __init__(self, raw: bytes, payload: bytes = b"") -> None:
         self.raw = raw
         self.payload = payload
-        self.data: Json = {}
+        self._data: Json | None = self._parse()
         self._repeats_a_key: bool | None = None
-        # Without a brace there is no object, so no call: [DONE] and home-made heartbeats pass.
-        if b"{" in payload:
-            try:
-                self.data = jsontext.loads(payload)
-            except ValueError:
-                raise unreadable("a part of it is not JSON") from None
-            if not isinstance(self.data, dict):
-                raise unreadable("a part of it is not a JSON object")
+
+    @property
+    def data(self) -> Json:
+        if self._data is None:
+            self._data = self._parse()
+        return self._data
+
+    @data.setter
+    def data(self, data: Json) -> None:
+        self._data = data
+
+    def forget_data(self) -> None:
+        """It takes several times the memory of the bytes, and is parsed again if it is wanted."""
+        self._data = None
 
     def repeats_a_key(self) -> bool:
         if self._repeats_a_key is None:
@@ -45,6 +51,18 @@ class Frame:
             except ValueError as error:
                 self._repeats_a_key = isinstance(error, jsontext.RepeatedKeyError)
         return self._repeats_a_key
+
+    def _parse(self) -> Json:
+        # Without a brace there is no object, so no call: [DONE] and home-made heartbeats pass.
+        if b"{" not in self.payload:
+            return {}
+        try:
+            data = jsontext.loads(self.payload)
+        except ValueError:
+            raise unreadable("a part of it is not JSON") from None
+        if not isinstance(data, dict):
+            raise unreadable("a part of it is not a JSON object")
+        return data
 
 
 class Bare(dict[str, object]):

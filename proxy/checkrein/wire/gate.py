@@ -6,6 +6,8 @@ from checkrein.core.jsontext import Json, as_object, as_text
 from checkrein.wire.dialect import Dialect
 from checkrein.wire.frames import EventStream, Frame, Framing, Outgoing, WholeBody, unreadable
 from checkrein.wire.request import Request
+from checkrein.wire.sent_bytes import SentBytes
+from checkrein.wire.text_deltas import TextDeltas
 
 MAX_HELD_BYTES = 64 * 2**20
 MAX_HELD_FRAMES = 300_000
@@ -17,12 +19,11 @@ class Gate:
         """With `holds_answers`, text waits too until the reply turns out to have a call."""
         self._dialect, self._request = dialect, request
         self._reader = request.reader()
-        self._text_deltas = self._reader.text_deltas()
+        self._text_deltas: TextDeltas | None = None
         self._has_content = False  # Something other than white space has come, and has decided the framing.
         self.framing: Framing = WholeBody()
         self._leading_bytes = bytearray()
-        self._passed = bytearray()  # Everything before the first call, kept in case the reply has to be stored.
-        self._sent = 0
+        self._sent, self._unsent = SentBytes(), bytearray()  # Together, everything before the first call.
         self.held: list[Frame] = []
         self._size_held = 0
         self._holds_answers = holds_answers
@@ -34,7 +35,7 @@ class Gate:
 
     @property
     def sent(self) -> bytes:
-        return bytes(self._passed[: self._sent])
+        return bytes(self._sent)
 
     @property
     def error_message(self) -> str:
@@ -44,7 +45,7 @@ class Gate:
 
     @property
     def holding(self) -> bool:
-        return bool(self.held) or self._sent < len(self._passed)
+        return bool(self.held or self._unsent)
 
     @property
     def ended(self) -> bool:
@@ -58,17 +59,19 @@ class Gate:
             if not (content := chunk.lstrip(_BEFORE_CONTENT)):
                 return b""
             self.framing, self._has_content = self._framing_for(content[:1]), True
-            chunk = bytes(self._leading_bytes)
+            if isinstance(self.framing, EventStream):
+                self._text_deltas = self._reader.text_deltas()
+            chunk, self._leading_bytes = bytes(self._leading_bytes), bytearray()
         framing, text, start = self.framing, self._text_deltas, 0
         while text and not self.held and start < len(chunk) and isinstance(framing, EventStream):
             end = framing.skip_text(chunk, start, text)
-            self._passed += chunk[start:end]
+            self._unsent += chunk[start:end]
             if (start := end) < len(chunk):
                 start = framing.end_of_event(chunk, end)
                 self._pass_or_hold(framing.feed(chunk[end:start]))
         if start < len(chunk):
             self._pass_or_hold(framing.feed(chunk[start:]))
-        self._check_size(len(self._passed) + self._size_held + framing.buffered)
+        self._check_size(self._sent.size + len(self._unsent) + self._size_held + framing.buffered)
         return b"" if self._holds_answers else self._take_unsent()
 
     def finish(self) -> None:
@@ -101,20 +104,20 @@ class Gate:
 
     def whole(self) -> bytes:
         """The bytes of a finished reply, from which a new gate can pick up where this one is."""
-        return bytes(self._passed) + b"".join(frame.raw for frame in self.held)
+        return self.sent + self._unsent + b"".join(frame.raw for frame in self.held)
 
     def keepalive(self) -> bytes:
         # Most clients take no event before the one that opens the stream.
-        needs_event = self._sent or not self.framing.filler
+        needs_event = self._sent.size or not self.framing.filler
         return self.framing.write_keepalive(self._reader.keepalive() if needs_event else None)
 
     def with_status_line(self, line: str) -> tuple["Gate", bytes]:
         """A gate for this finished stream with a line of text before its calls, and the bytes to send now."""
-        ending = self.framing.write_ending(self._reader.with_line_first(self.held, line), bool(self._passed))
+        ending = self.framing.write_ending(self._reader.with_line_first(self.held, line), self._has_passed)
         gate = Gate(self._dialect, self._request)
-        free = gate.feed(bytes(self._passed) + ending)
+        free = gate.feed(self.sent + self._unsent + ending)
         gate.finish()
-        return gate, free[self._sent :]
+        return gate, free[self._sent.size :]
 
     def release(self) -> bytes:
         """The rest of the reply, calls and all."""
@@ -134,7 +137,11 @@ class Gate:
 
     def fail(self, error: ProxyError) -> bytes:
         """An ending for a stream that has begun, with nothing of what was held."""
-        return self.framing.write_ending(self._reader.failure(error), begun=bool(self._sent))
+        return self.framing.write_ending(self._reader.failure(error), begun=bool(self._sent.size))
+
+    @property
+    def _has_passed(self) -> bool:
+        return bool(self._sent.size or self._unsent)
 
     def _framing_for(self, first_byte: bytes) -> Framing:
         # Hosts label streams as JSON and JSON as streams, so the body decides.
@@ -153,27 +160,31 @@ class Gate:
             if has_call or self.held or reader.ended or last:
                 self.held.append(frame)
                 self._size_held += len(frame.raw)
+                if self._text_deltas:
+                    frame.forget_data()  # Most replies are released as they came.
                 if reader.undecided_frames is None:
                     self._holds_answers &= not has_call
                 elif not (reader.ended or last):
                     self._pass_all_but(reader.undecided_frames)
             else:
-                self._passed += frame.raw
+                self._unsent += frame.raw
 
     def _pass_all_but(self, count: int) -> None:
         """The text of the other held frames turned out to begin no call."""
         cleared = len(self.held) - count
         for frame in self.held[:cleared]:
-            self._passed += frame.raw
+            self._unsent += frame.raw
             self._size_held -= len(frame.raw)
         del self.held[:cleared]
 
     def _take_unsent(self) -> bytes:
-        unsent, self._sent = bytes(self._passed[self._sent :]), len(self._passed)
+        if unsent := bytes(self._unsent):
+            self._unsent.clear()
+            self._sent.add(unsent)
         return unsent
 
     def _end_with(self, frames: list[Outgoing]) -> bytes:
-        ending = self.framing.write_ending(frames, begun=bool(self._passed))
+        ending = self.framing.write_ending(frames, begun=self._has_passed)
         return self._take_unsent() + ending
 
     def _check_size(self, size: int) -> None:

@@ -30,8 +30,7 @@ class Reader(ABC):
 
     def __init__(self) -> None:
         self._reply = Reply()
-        self._text: list[str] = []
-        self._reasoning: list[str] = []
+        self._text, self._reasoning = bytearray(), bytearray()  # A list of short strings takes ten times as much.
         self.ended = False  # The last frame that means anything has come.
 
     @abstractmethod
@@ -43,11 +42,15 @@ class Reader(ABC):
         """Take in a reply that was not streamed."""
 
     def text_deltas(self) -> TextDeltas | None:
-        """A quicker way to take in the events that only add text, for as long as nothing is held."""
+        """A quicker way to take in the server-sent events that only add text, for as long as nothing is held.
+
+        A reader that has one must not count on a held frame's `data` staying the same object.
+        """
         return None
 
     def reply(self) -> Reply:
-        self._reply.text, self._reply.reasoning = "".join(self._text), "".join(self._reasoning)
+        self._reply.text = self._text.decode("utf-8", "surrogatepass")
+        self._reply.reasoning = self._reasoning.decode("utf-8", "surrogatepass")
         return self._with_calls()
 
     def _with_calls(self) -> Reply:
@@ -107,12 +110,12 @@ class Reader(ABC):
 
     def _add_text(self, text: Any) -> None:
         if text and isinstance(text, str):
-            self._text.append(text)
+            self._text += text.encode("utf-8", "surrogatepass")
             self._reply.output_chars += len(text)
 
     def _add_reasoning(self, text: Any) -> None:
         if text and isinstance(text, str):
-            self._reasoning.append(text)
+            self._reasoning += text.encode("utf-8", "surrogatepass")
             self._reply.output_chars += len(text)
 
     def _count_output(self, text: Any) -> None:
