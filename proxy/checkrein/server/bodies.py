@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import io
-import sys
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +10,9 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from checkrein.core.errors import Cause, ProxyError
+from checkrein.core.zstandard import zstd
 from checkrein.server.memory import MemoryReservation
 from checkrein.wire.sizes import BodySize, most_memory
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 T = TypeVar("T")
 
