@@ -12,7 +12,7 @@ from tests.support.aws import DUMMY_CREDENTIALS, NO_AWS_LOOKUPS
 from tests.support.clock import Clock
 from tests.support.postgres import Cluster
 from tests.support.provider import Provider, Raw
-from tests.support.proxy import ALLOW_ALL, InProcess, InThread
+from tests.support.proxy import ALLOW_ALL, InProcess, InThread, free_port
 
 pytest_plugins = ["tests.support.shortcuts"]
 
@@ -97,7 +97,8 @@ def serve(provider, engine, request, tmp_path_factory, winding_down, empty_store
             started.append(InThread(folder, policy, settings))
             winding_down.append(started[-1].thread)
         else:
-            started.append(InProcess(folder, policy, settings, environment))
+            ports = {"port": free_port(), "admin_port": free_port()}  # It may be started again on them.
+            started.append(InProcess(folder, policy, ports | settings, environment))
         return started[-1]
 
     yield start

@@ -336,7 +336,7 @@ def test_base_urls_are_judged_as_their_clients_would_use_them(doctor, serve):
     assert "no proxy was found" in doctor("agent", ANTHROPIC_BASE_URL=f"http://127.0.0.1:{doctor.port}")("warning")
 
 
-def test_a_check_that_hangs_or_fails_keeps_what_the_others_found(tmp_path, monkeypatch):
+def test_a_check_that_hangs_or_fails_keeps_what_the_others_found(clock, monkeypatch):
     released = threading.Event()
 
     def hangs(setup):

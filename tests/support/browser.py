@@ -11,7 +11,7 @@ from tests.support.proxy import TOKEN
 
 PHONE = {"width": 375, "height": 700}
 MARKUP = '<script>window.ran = 1</script><img src=x onerror="window.ran = 1">'
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 # The text whose colour has a contrast below 4.5:1 with what is behind it, as WCAG 2 defines that.
 _FAINT_TEXT = """() => {

@@ -1,11 +1,12 @@
 """checkrein under test, on real sockets: in a thread, which is quick, or as a process of its own."""
 
 import asyncio
+import itertools
 import json
 import os
 import queue
+import random
 import re
-import secrets
 import socket
 import sqlite3
 import subprocess
@@ -36,6 +37,10 @@ rules:
   - {id: refunds, effect: ask, tools: refund, reason: Money leaves.}
 """
 
+# Below the ports that the system hands out, and apart for each of pytest's workers, so that a free one stays free.
+_OWN_PORTS = range(20_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]), 32_000, 16)
+PORTS = itertools.cycle(random.SystemRandom().sample(_OWN_PORTS, len(_OWN_PORTS)))
+
 
 def eventually(check, within=30):
     """The first true value of `check`."""
@@ -47,10 +52,10 @@ def eventually(check, within=30):
 
 
 def free_port():
-    """Below the ports that the system hands out, or another test's socket could get it in the meantime."""
-    while True:
-        with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(12_000))) as listener:
-            return listener.getsockname()[1]
+    for port in itertools.islice(PORTS, len(_OWN_PORTS)):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def clean_environment(folder, **more):
