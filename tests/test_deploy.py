@@ -167,7 +167,6 @@ def test_kubernetes(host, postgres):
     objects = {each["kind"]: each for each in yaml.safe_load_all(output_of("kustomize", "build", "kubernetes"))}
     (program, of_the_image), pod = image(), objects["Deployment"]["spec"]["template"]
     (sidecar,), (proxy,) = pod["spec"]["initContainers"], pod["spec"]["containers"]
-    assert objects["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}, "two releases would share the store"
     assert objects["Service"]["spec"]["selector"] == pod["metadata"]["labels"]
     assert pod["spec"]["volumes"][0]["configMap"]["name"] == objects["ConfigMap"]["metadata"]["name"]
     for name, text in objects["ConfigMap"]["data"].items():

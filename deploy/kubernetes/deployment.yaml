@@ -4,8 +4,7 @@ metadata:
   name: checkrein
 spec:
   replicas: 2
-  # A new release migrates the store when it starts, and a rolling update would leave old pods using it.
-  strategy: {type: Recreate}
+  # Scale to 0 before changing to a release that migrates the store, or old pods would go on using it.
   template:
     metadata:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "4101"}
