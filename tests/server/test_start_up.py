@@ -3,6 +3,9 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+from click.testing import CliRunner
+
+from checkrein.cli import main
 from tests.support.bodies import opening
 from tests.support.provider import call
 from tests.support.proxy import run_command
@@ -11,6 +14,7 @@ LIST_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
 ONLY_ON_DEMAND = {
     *("litellm", "sqlglot", "jsonschema", "psycopg", "botocore", "grpc", "opentelemetry", "requests", "aiohttp.web"),
     *("checkrein.admin.api.routes", "checkrein.policy.remedies", "checkrein.telemetry.story", "checkrein.sandbox.plan"),
+    *("checkrein.sandbox.snapshots.history", "checkrein.server.agent_socket", "checkrein.cli.runs"),
 }
 
 
@@ -37,10 +41,15 @@ def test_serving_imports_nothing_heavy_that_it_does_not_use(serve, provider):
     assert "checkrein.admin.api.routes" in imported(proxy.log)
 
 
-def test_help_imports_no_part_of_the_server(tmp_path):
+def test_help_lists_every_command_but_imports_no_part_of_the_server(tmp_path):
     finished = run_command(tmp_path, "--help", **LIST_IMPORTS)
 
-    assert finished.returncode == 0
+    listed = re.findall(r"^  (\w+)  ", finished.stdout.partition("Commands:")[2], re.MULTILINE)
+    assert (finished.returncode, listed) == (0, main.list_commands(None))
     assert imported(finished.stderr) & {"click", "pydantic", "yaml", "asyncio", "aiohttp", "starlette", "ssl"} == {
         "click"
     }
+
+
+def test_a_misspelt_command_gets_a_suggestion():
+    assert "'serve'" in CliRunner().invoke(main, ["serv"]).output

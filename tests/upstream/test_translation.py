@@ -191,6 +191,13 @@ def test_an_errors_meaning_survives(proxy, provider):
     assert too_long.json()["error"]["code"] == "context_length_exceeded"
 
 
+def test_litellms_own_cost_stays_in_the_replies_that_show_it(proxy):
+    proxy.post("/to/as-gemini/v1/messages", opening("messages")[1]).raise_for_status()  # For which none is worked out.
+    path, body = opening("responses")
+
+    assert proxy.post(f"/to/as-gemini{path}", body).json()["usage"]["cost"] > 0
+
+
 def test_cached_tokens_are_charged_as_such(proxy, provider):
     usage = {"prompt_tokens": 100, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 90}}
     answer = {"choices": [{"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}], "usage": usage}

@@ -1,5 +1,6 @@
 """The command line, with a file for each command. A command imports what is slow only when it runs."""
 
+import atexit
 import gc
 from importlib import import_module
 from typing import Any
@@ -56,3 +57,4 @@ class _MainGroup(click.Group):
 def main() -> None:
     """A proxy between an agent and its model provider: tool policy, output caps, budgets and traces."""
     gc.set_threshold(500_000)  # Starting makes many objects and little garbage.
+    atexit.register(gc.freeze)  # Taking them apart one by one at the end would be a quarter of a short command.

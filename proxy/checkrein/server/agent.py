@@ -24,14 +24,12 @@ from checkrein.gateway.typed.refusals import refusals_for
 from checkrein.guard.guard import Guard
 from checkrein.runs.keys import PREFIX as KEY_PREFIX
 from checkrein.runs.refused_messages import Refusals
-from checkrein.server.agent_socket import AgentSocket, SocketServices
 from checkrein.server.auth import AgentAuth
 from checkrein.server.bodies import BodyReader
 from checkrein.server.connection import AgentConnection
 from checkrein.server.incoming import IncomingRequest, Upstreams, split_prefixes
 from checkrein.server.memory import MemoryPool, MemoryReservation
 from checkrein.server.settings import Settings
-from checkrein.server.socket_connection import SocketConnection
 from checkrein.upstream.credentials import without_keys
 from checkrein.upstream.targets import RequestHead, Target, default_upstream
 from checkrein.wire.added_routes import AddedRoutes
@@ -75,6 +73,9 @@ class AgentApp:
                 guard = await self._guard.for_agent(key)
                 incoming = IncomingRequest(head, headers, prefixes, key, guard, self._upstreams)
                 if scope["type"] == "websocket" and is_socket_route(unquote(raw_path)):
+                    from checkrein.server.agent_socket import AgentSocket, SocketServices
+                    from checkrein.server.socket_connection import SocketConnection
+
                     count = partial(self._auth.admit, headers)
                     services = SocketServices(
                         self._guard, self._gateway, self._bodies, self._memory, authenticate, count

@@ -1,21 +1,22 @@
-"""The snapshots of all workspaces, as the guard and the commands use them."""
+"""The snapshots of all workspaces, as the guard and the commands use them.
+
+Every proxy has this object and most never use it, so the rest of the package is imported on demand.
+"""
 
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from checkrein.core.text import digest, printable
 from checkrein.guard.snapshots import SnapshotError
-from checkrein.sandbox.snapshots.changes import ChangeSet
-from checkrein.sandbox.snapshots.git import find_git
-from checkrein.sandbox.snapshots.history import WorkspaceHistory
 from checkrein.sandbox.snapshots.limits import SnapshotLimits
-from checkrein.sandbox.snapshots.manifest import with_side_files
-from checkrein.sandbox.snapshots.pruning import prune_all, shrink
-from checkrein.sandbox.snapshots.repository import locked_repository
-from checkrein.sandbox.snapshots.snapshot import GitSnapshot
+
+if TYPE_CHECKING:
+    from checkrein.sandbox.snapshots.history import WorkspaceHistory
+    from checkrein.sandbox.snapshots.snapshot import GitSnapshot
 
 
 class GitSnapshots:
@@ -27,8 +28,10 @@ class GitSnapshots:
         self._own_paths = [self._folder, *(Path(os.path.realpath(path)) for path in own_paths)]
         self._limits = limits or SnapshotLimits()
 
-    def take(self, workspace: str, *, boundary: bool = True) -> GitSnapshot:
+    def take(self, workspace: str, *, boundary: bool = True) -> "GitSnapshot":
         """`boundary` is for the first and last snapshots of a run, which are kept longest when space runs out."""
+        from checkrein.sandbox.snapshots.pruning import shrink
+
         with self.history(workspace) as history:
             if not history.root.is_dir() and not history.repository.snapshots():
                 raise SnapshotError(f"The workspace {printable(workspace)} is not a folder on this machine.")
@@ -37,17 +40,26 @@ class GitSnapshots:
             return snapshot
 
     def changed_files(self, workspace: str, first: str, last: str) -> int:
+        from checkrein.sandbox.snapshots.changes import ChangeSet
+
         changes = ChangeSet()
         with self.history(workspace) as history:
             changes.add(history.manifest(first), history.manifest(last))
         return changes.file_count
 
     def prune(self) -> None:
-        if sys.platform != "win32":
+        if sys.platform != "win32" and self._folder.exists():
+            from checkrein.sandbox.snapshots.pruning import prune_all
+
             prune_all(self._folder, self._limits)
 
     @contextmanager
-    def history(self, workspace: str) -> Iterator[WorkspaceHistory]:
+    def history(self, workspace: str) -> Iterator["WorkspaceHistory"]:
+        from checkrein.sandbox.snapshots.git import find_git
+        from checkrein.sandbox.snapshots.history import WorkspaceHistory
+        from checkrein.sandbox.snapshots.manifest import with_side_files
+        from checkrein.sandbox.snapshots.repository import locked_repository
+
         root = self._root_of(workspace)
         inside = [os.fsencode(path.relative_to(root)) for path in self._own_paths if path.is_relative_to(root)]
         own_paths = {each for path in inside for each in with_side_files(path)}
