@@ -9,9 +9,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 
-def connect(path: Path, timeout: float) -> sqlite3.Connection:
+def connect(path: Path, timeout: float, any_thread: bool = False) -> sqlite3.Connection:
     """Open an existing file only, since SQLite would create one that everyone can read."""
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=timeout)
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    return sqlite3.connect(uri, uri=True, timeout=timeout, check_same_thread=not any_thread)
 
 
 def is_busy(error: sqlite3.Error) -> bool:

@@ -9,6 +9,7 @@ process at once, and a power cut after the next checkpoint.
 import asyncio
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -83,6 +84,8 @@ class SqliteStore(Store):
             self._files = [str(path), *(f"{path.resolve()}{suffix}" for suffix in ("-wal", "-shm"))]
             self._opened = list(map(_file_identity, self._files))
             self._presence = Presence(path.resolve(), self.replica)
+            # It is kept open, since a new connection would first read the whole schema.
+            self._checkpointer, self._checkpointing = connect(path, LOCK_TIMEOUT, any_thread=True), threading.Lock()
             self._writer = SqliteWriter(self._db, self._check_files)
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
@@ -119,9 +122,15 @@ class SqliteStore(Store):
         # An idle proxy makes one change a second, its heartbeat, which is not worth a sync to disk.
         changes, self._changes_seen = self._db.total_changes - self._changes_seen, self._db.total_changes
         if changes > 1:
-            await asyncio.to_thread(self._on_new_connection, lambda db: db.execute("PRAGMA wal_checkpoint(PASSIVE)"))
+            await asyncio.to_thread(self._checkpoint)
+
+    def _checkpoint(self) -> None:
+        with _as_store_error(), self._checkpointing:
+            self._checkpointer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def close(self) -> None:
+        with self._checkpointing:
+            self._checkpointer.close()
         self._db.close()
         self._presence.leave()
 
