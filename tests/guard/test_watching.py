@@ -1,5 +1,9 @@
 """Edits of the policy while the proxy serves."""
 
+import os
+
+from checkrein.guard.policy_watcher import PolicyWatcher
+from checkrein.policy.patterns.paths import Site
 from tests.support.bodies import Conversation
 from tests.support.provider import call
 from tests.support.proxy import ALLOW_ALL, NO_DELETES, eventually
@@ -58,3 +62,20 @@ def test_a_pattern_that_can_match_nothing_is_logged_at_the_start_and_after_an_ed
 
     proxy.reload("default: allow\nrules: {effect: deny, commands: --force}")
     assert eventually(lambda: 'policy.yaml:3: "--force" can match nothing' in caplog.text)
+
+
+def test_a_policy_from_a_pipe_is_read_once_and_its_includes_are_still_watched(tmp_path):
+    (included := tmp_path / "team.yaml").write_text(ALLOW_ALL)
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as pipe:
+        with os.fdopen(writing, "w") as shell:
+            shell.write(f"version: 1\ninclude: {included}\n")
+        watcher, loads = PolicyWatcher(f"/dev/fd/{pipe.fileno()}", Site("")), []
+        watcher.start(loads.append)
+
+        included.write_text(NO_DELETES)
+
+        eventually(lambda: loads)
+        watcher.stop()
+    assert loads == [True]
+    assert [rule.id for rule in watcher.current().rules] == ["no-deletes"]

@@ -58,15 +58,16 @@ class PolicyWatcher:
 
     def _read_sources(self) -> Sources:
         sources: Sources = {}
-        for path in self._sources:
+        for path, loaded in self._sources.items():
             try:
-                sources[path] = read_source(path)
+                # A pipe, as from a shell's <(...), can be read only once.
+                sources[path] = loaded if path.is_fifo() else read_source(path)
             except OSError:
                 sources[path] = None
         return sources
 
     def _reload(self) -> bool:
-        self._sources = {}
+        self._sources = {path: loaded for path, loaded in self._sources.items() if path.is_fifo()}
         try:
             self.loaded_from, self._policy = self._sources, self._load(self.reference, self._sources, self._site)
         except Exception as error:  # Whatever is wrong with this edit, the next one must still be seen.
