@@ -3,6 +3,8 @@
 import asyncio
 import socket
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
 import uvicorn
@@ -100,6 +102,8 @@ class _Protocol(HttpToolsProtocol):
 
 
 class HttpServer(uvicorn.Server):
+    _wake: Callable[[], object] | None = None
+
     def __init__(
         self,
         app: ASGIApp,
@@ -126,6 +130,25 @@ class HttpServer(uvicorn.Server):
         config.takes_sockets = takes_sockets
         super().__init__(config)
         self._before_shutdown = before_shutdown
+
+    @property
+    def should_exit(self) -> bool:
+        return self._should_exit
+
+    @should_exit.setter
+    def should_exit(self, should_exit: bool) -> None:
+        """It is set by a signal's handler, or from any thread."""
+        self._should_exit = should_exit
+        if should_exit and (wake := self._wake):
+            with suppress(RuntimeError):  # The loop has closed.
+                wake()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second to look, which is much of what a quiet proxy costs."""
+        told_to_exit = asyncio.Event()
+        self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, told_to_exit.set)
+        if not self.should_exit:
+            await told_to_exit.wait()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._before_shutdown()
