@@ -1,4 +1,4 @@
-"""Taking a reply's body in the socket's callback. aiohttp would wake a task for every piece, at twice the cost.
+"""Taking a reply's body in the socket's callback. aiohttp would wake a task for every piece.
 
 aiohttp has no hook for this, so all that we assume of its insides is here: the connector's `_factory`, a reader's
 `_protocol`, and the methods that its parser calls on a reader. pyproject.toml bounds its version for that reason.
@@ -29,7 +29,7 @@ async def tap(response: aiohttp.ClientResponse, take: Take) -> bool:
         return False
     if type(content) is not aiohttp.StreamReader or content._buffer or content.is_eof() or content.exception():
         return False
-    running = handler.tap = _Tap(handler, content, take)
+    running = handler.tap = _Tap(handler, content, take, "content-encoding" in response.headers)
     content.__class__ = _TappedReader  # The parser keeps the object that it made.
     try:
         return await running.ended
@@ -40,11 +40,14 @@ async def tap(response: aiohttp.ClientResponse, take: Take) -> bool:
 
 
 class _Tap:
-    __slots__ = ("content", "ended", "error", "handler", "piece", "take")
+    __slots__ = ("content", "ended", "error", "handler", "is_between_chunks", "is_compressed", "piece", "take")
 
-    def __init__(self, handler: "_TappableHandler", content: aiohttp.StreamReader, take: Take) -> None:
+    def __init__(
+        self, handler: "_TappableHandler", content: aiohttp.StreamReader, take: Take, is_compressed: bool
+    ) -> None:
         self.handler, self.content, self.take = handler, content, take
         self.piece = bytearray()  # What one read of the socket has given, which may be many HTTP chunks.
+        self.is_between_chunks, self.is_compressed = False, is_compressed
         self.error: Exception | None = None
         self.ended: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
 
@@ -63,16 +66,34 @@ class _TappableHandler(ResponseHandler):
     has_paused = False
 
     def data_received(self, data: bytes) -> None:
-        ResponseHandler.data_received(self, data)
-        if (tap := self.tap) and tap.piece and not tap.ended.done():
-            piece = bytes(tap.piece)
-            tap.piece.clear()
-            try:
-                if not tap.take(piece):
-                    tap.end(has_enough=True)
-            except Exception as error:
-                tap.error = error
+        if not (tap := self.tap):
+            super().data_received(data)
+            return
+        size, _, rest = data.partition(b"\r\n") if tap.is_between_chunks else (b"", b"", b"")
+        # One whole HTTP chunk, as a provider's pace nearly always gives, would leave the parser as it found it.
+        if not ((piece := rest[:-2]) and size == b"%x" % len(piece) and rest[-2:] == b"\r\n"):
+            piece = self._parse(tap, data)
+        if not piece:
+            return
+        try:
+            if tap.ended.done():  # Its task has just been cancelled.
+                tap.piece += piece
+                tap.end(has_enough=False)
+            elif not tap.take(piece):
                 tap.end(has_enough=True)
+        except Exception as error:
+            tap.error = error
+            tap.end(has_enough=True)
+
+    def _parse(self, tap: _Tap, data: bytes) -> bytes:
+        tap.is_between_chunks = False
+        super().data_received(data)
+        if self.tap is not tap:
+            return b""
+        # After the end of a chunk, the parser may have been given a part of the next one's size.
+        tap.is_between_chunks &= data.endswith(b"\n\r\n") and not tap.is_compressed
+        piece, tap.piece = bytes(tap.piece), bytearray()
+        return piece
 
     def connection_lost(self, exc: BaseException | None) -> None:
         super().connection_lost(exc)
@@ -99,12 +120,13 @@ class _TappedReader(aiohttp.StreamReader):
     def feed_data(self, data: bytes, size: int = 0) -> bool:
         tap = self._protocol.tap
         tap.piece += data
+        tap.is_between_chunks = False
         if len(tap.piece) > MAX_PIECE_BYTES:
             tap.end(has_enough=False)
         return False
 
     def end_http_chunk_receiving(self) -> None:
-        """Nobody asks where the chunks end."""
+        self._protocol.tap.is_between_chunks = True
 
     def feed_eof(self) -> None:
         self._protocol.tap.end(has_enough=False)

@@ -11,6 +11,7 @@ from checkrein.wire.text_deltas import TextDeltas
 
 MAX_HELD_BYTES = 64 * 2**20
 MAX_HELD_FRAMES = 300_000
+_TOO_LARGE = "it is too large to hold"
 _BEFORE_CONTENT = b" \t\r\n\xef\xbb\xbf"
 
 
@@ -65,6 +66,10 @@ class Gate:
         framing, text, start = self.framing, self._text_deltas, 0
         while text and not self.held and start < len(chunk) and isinstance(framing, EventStream):
             end = framing.skip_text(chunk, start, text)
+            if end - start == len(chunk) and not (self._unsent or self._holds_answers):  # As nearly always.
+                if self._sent.add(chunk) > MAX_HELD_BYTES:
+                    raise unreadable(_TOO_LARGE)
+                return chunk
             self._unsent += chunk[start:end]
             if (start := end) < len(chunk):
                 start = framing.end_of_event(chunk, end)
@@ -189,4 +194,4 @@ class Gate:
 
     def _check_size(self, size: int) -> None:
         if size > MAX_HELD_BYTES or len(self.held) > MAX_HELD_FRAMES:
-            raise unreadable("it is too large to hold")
+            raise unreadable(_TOO_LARGE)

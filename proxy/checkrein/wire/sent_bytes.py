@@ -20,9 +20,11 @@ class SentBytes:
     def __bytes__(self) -> bytes:
         return b"".join([*map(zstd.decompress, self._blocks), *self._pieces])
 
-    def add(self, piece: bytes) -> None:
+    def add(self, piece: bytes) -> int:
+        """Returns the size so far."""
         self.size += len(piece)
         self._pieces.append(piece)
         if self.size - self._in_blocks >= BLOCK_BYTES:
             self._blocks.append(_COMPRESSOR.compress(b"".join(self._pieces), zstd.ZstdCompressor.FLUSH_FRAME))
             self._pieces, self._in_blocks = [], self.size
+        return self.size
