@@ -18,7 +18,7 @@ from .measure import SETTLING_SECONDS
 from .tables import machine, table
 from .workloads import SMALL, request_for
 
-STARTS = 7
+STARTS = 15  # One start can be a fifth off on a shared machine.
 SETUPS = {"pack:coding-agent and traces": {}, "no policy, no traces": {"policy": None, "traces": False}}
 COMMANDS = ["--help", "policy check pack:coding-agent"]
 
