@@ -1,6 +1,7 @@
 """Thousands of streams at once: how many finish, and in how much memory."""
 
 import asyncio
+import sys
 from collections import Counter
 
 import aiohttp
@@ -36,13 +37,9 @@ def crowd(workload, flags, streams=STREAMS):
 
 async def send_all(proxy, workload, streams):
     (path, template), counts = request_for("chat", workload), Counter()
-    # Thousands of large bodies at once would measure the load generator's memory and TCP's retries.
-    starting = asyncio.Semaphore(200 if workload.turns else streams)
 
     async def stream(session):
-        async with starting:
-            response = await session.post(proxy.url + path, data=fresh(template), headers=HEADERS)
-        async with response:
+        async with session.post(proxy.url + path, data=fresh(template), headers=HEADERS) as response:
             counts["refused"] += response.status == 503
             if response.ok:
                 counts["open"] += 1
@@ -52,5 +49,6 @@ async def send_all(proxy, workload, streams):
 
     connector, timeout = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout(total=PATIENCE)
     async with aiohttp.ClientSession(connector=connector, timeout=timeout) as session:
-        await asyncio.gather(*(stream(session) for _ in range(streams)))
+        for error in filter(None, await asyncio.gather(*map(stream, [session] * streams), return_exceptions=True)):
+            print(f"A request failed: {error!r}", file=sys.stderr)
     return counts
