@@ -1,4 +1,4 @@
-"""`checkrein diff` and `checkrein undo`, after a real SDK's agent has worked under `checkrein exec`."""
+"""`checkrein diff` and `checkrein undo`, after an agent has worked under `checkrein exec`."""
 
 import json
 import os
@@ -17,19 +17,21 @@ from tests.support.proxy import clean_environment, eventually, free_port
 
 # Each argument is a task, in a conversation of its own.
 AGENT = """
-import json, subprocess, sys, openai
-client = openai.OpenAI(api_key="k", max_retries=0)
+import json, os, subprocess, sys, urllib.request
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
 tools = [{"type": "function", "function": {"name": "Bash", "parameters": {"type": "object"}}}]
 for task in sys.argv[1:]:
     messages = [{"role": "user", "content": task}]
     while True:
-        reply = client.chat.completions.create(model="gpt-4o", messages=messages, tools=tools).choices[0].message
-        if not reply.tool_calls:
+        body = json.dumps({"model": "gpt-4o", "messages": messages, "tools": tools}).encode()
+        request = urllib.request.Request(url, body, {"content-type": "application/json", "authorization": "Bearer k"})
+        reply = json.load(urllib.request.urlopen(request))["choices"][0]["message"]
+        if not reply.get("tool_calls"):
             break
         messages.append(reply)
-        for each in reply.tool_calls:
-            code = subprocess.call(json.loads(each.function.arguments)["command"], shell=True)
-            messages.append({"role": "tool", "tool_call_id": each.id, "content": f"exit {code}"})
+        for each in reply["tool_calls"]:
+            code = subprocess.call(json.loads(each["function"]["arguments"])["command"], shell=True)
+            messages.append({"role": "tool", "tool_call_id": each["id"], "content": f"exit {code}"})
 """
 ALLOW_ALL = "{version: 1, default: allow, snapshots: true}"
 

@@ -84,15 +84,20 @@ def test_a_reply_outlasts_a_lock_of_four_seconds_at_its_end(engine, serve, provi
 def test_a_turn_that_ends_in_a_long_outage_is_charged_what_it_used(
     dialect, engine, serve, provider, clock, monkeypatch
 ):
-    monkeypatch.setattr(sqlite_writer, "LOCK_TIMEOUT", 0.1)
     monkeypatch.setitem(postgres_connections.SERVER_TIMEOUTS, "lock_timeout", 0.1)
     monkeypatch.setattr(jobs, "INTERVAL", 0.1)
     monkeypatch.setattr(jobs, "LOST_AFTER", 0.5)
     proxy = serve()
     serve(store=proxy.store)  # Neither may take the turn for lost, though it has been silent for long enough.
     headers = {"authorization": f"Bearer {proxy.new_key('team')}"}
+
+    def lock_and_reply(request):
+        monkeypatch.setattr(sqlite_writer, "LOCK_TIMEOUT", 0.1)  # Until now, the two could hold each other up.
+        fault.enter_context(locked(proxy, engine))
+        return ["So.", call("rm")]
+
     with ExitStack() as fault:
-        provider.replies(lambda _: fault.enter_context(locked(proxy, engine)) or ["So.", call("rm")])
+        provider.replies(lock_and_reply)
 
         response = proxy.post(*opening(dialect, stream=True), headers=headers)
         with clock.running():
