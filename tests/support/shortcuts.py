@@ -1,6 +1,7 @@
 """A plugin that does once what thousands of tests would each do again. Only proxies in a thread get these."""
 
 import gc
+import os
 from functools import cache
 
 import certifi
@@ -30,7 +31,8 @@ def shortcuts(tmp_path_factory):
     # Each SDK's client would parse the certificates of every public authority, and none leaves loopback.
     trustme.CA().cert_pem.write_to_path(authorities := str(tmp_path_factory.mktemp("tls") / "authorities.pem"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(certifi, "where", lambda: authorities)
+        if not os.environ.get("LIVE_PROVIDERS"):  # Then the proxy needs them, in tests/test_live.py.
+            patch.setattr(certifi, "where", lambda: authorities)
         patch.setattr(Prices, "load", cache(Prices.load))
         patch.setattr(policy_watcher, "INTERVAL", 0.1)
         patch.setattr(policy_watcher, "SETTLING", 0.05)
