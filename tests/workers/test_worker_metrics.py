@@ -1,9 +1,14 @@
 """Adding up what several processes have counted."""
 
+import random
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.metrics_core import CounterMetricFamily
 from prometheus_client.parser import text_string_to_metric_families
 
 from checkrein.core.text import MAX_NAMES
 from checkrein.telemetry.metrics import Metrics
+from checkrein.telemetry.worker_metrics import WorkerMetrics
 
 
 def report_of(teams):
@@ -40,3 +45,16 @@ def test_a_later_report_replaces_the_last_and_a_successor_adds_to_it():
     main.of_workers.note(2, report_of(["sales", ""]))
 
     assert by_team(main) == {"sales": 4, None: 1}
+
+
+def test_a_sum_of_fractions_does_not_round_lower_when_a_worker_ends():
+    chance, metrics, scraped = random.Random(1), WorkerMetrics(CollectorRegistry()), []
+
+    for _ in range(50):
+        for worker in (1, 2, 3):
+            metrics.note(worker, [CounterMetricFamily("cost_usd", "", chance.random())])
+        for worker in (3, 2, 1):
+            scraped += [family.samples[0].value for family in metrics.collect()]
+            metrics.retire(worker)
+
+    assert (len(scraped), scraped) == (150, sorted(scraped))

@@ -23,6 +23,7 @@ class WorkerMetrics(Collector):
         self._own = own
         self._latest: dict[int, list[Metric]] = {}
         self._of_the_ended: list[Metric] = []
+        self._highest: dict[tuple[str, frozenset[tuple[str, str]]], float] = {}
         # Each worker bounds its own labels, and they need not have met the same names.
         self._bounds: defaultdict[str, BoundedNames] = defaultdict(BoundedNames)
 
@@ -37,7 +38,18 @@ class WorkerMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         if not (self._latest or self._of_the_ended):
             return iter(self._own.collect())
-        return self._added_up(chain(self._own.collect(), self._of_the_ended, *self._latest.values()))
+        families = chain(self._own.collect(), self._of_the_ended, *self._latest.values())
+        return map(self._never_lower, self._added_up(families))
+
+    def _never_lower(self, family: Metric) -> Metric:
+        """Fractions added in another order can round lower, and Prometheus would count the whole sum again."""
+        if family.type in _ONLY_GROWING:
+            for at, sample in enumerate(family.samples):
+                if not sample.name.endswith(_MOMENTS):
+                    series = sample.name, frozenset(sample.labels.items())
+                    highest = self._highest[series] = max(sample.value, self._highest.get(series, 0))
+                    family.samples[at] = sample._replace(value=highest)
+        return family
 
     def _added_up(self, families: Iterable[Metric]) -> Iterator[Metric]:
         by_name = defaultdict(list)
