@@ -7,12 +7,13 @@ import sqlite3
 import threading
 from contextlib import closing
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from checkrein.cli import main
-from checkrein.cli.doctor import examination, network, prices
+from checkrein.cli.doctor import examination, network, prices, setup
 from checkrein.cli.doctor.findings import ok
 from checkrein.cli.exec.redirection import base_urls, redirected_environment
 from checkrein.upstream.prices import Prices
@@ -119,6 +120,8 @@ def test_each_mistake_in_a_file_is_a_finding_with_its_line(doctor):
         assert words in found
     assert "at most" in doctor("config", "--workers", 1000)("problem")
     assert "CA file" in doctor("config", SSL_CERT_FILE="absent.pem")("problem")
+    assert "Use otlp" in doctor("config", OTEL_TRACES_EXPORTER="jaeger")("problem")
+    assert "more than there are cores" in doctor("config", "--workers", os.cpu_count() + 1)("warning")
     assert "--relay" in doctor("config", "--relay", "/*")("problem")
     assert 'Did you mean "port"' in unreadable("problem")
     assert "Nothing else" in unreadable("unchecked")
@@ -209,15 +212,17 @@ def test_an_upstream_that_cannot_work_is_a_problem(doctor, serve, silent, monkey
         "loop": f"http://localhost:{doctor.port}/v1",
         "admin": other.admin_url,
         "chain": other.url,
+        "plain": other.admin_url.replace("http:", "https:").replace("127.0.0.1", "localhost"),
         "translated": f"litellm:hosted_vllm/small?api_base={closed}",
     }
 
     report = doctor("upstream", *(f"--upstream={name}={url}" for name, url in upstreams.items()))
 
-    down, loop, admin, translated = report("problem").splitlines()
+    down, loop, admin, plain, translated = report("problem").splitlines()
     assert "could not be reached" in down
     assert "is the proxy itself" in loop
     assert "admin port" in admin
+    assert "start its address with http://" in plain
     assert "hosted_vllm/small" in translated
     assert "another checkrein" in report("warning")
     assert report("ok") == ""
@@ -339,16 +344,30 @@ def test_base_urls_are_judged_as_their_clients_would_use_them(doctor, serve):
 def test_a_check_that_hangs_or_fails_keeps_what_the_others_found(clock, monkeypatch):
     released = threading.Event()
 
-    def hangs(setup):
+    def hangs(_):
         yield ok("So far.")
         released.wait()
 
     monkeypatch.setattr(examination, "TIME_LIMIT", 0.5)
-    monkeypatch.setattr(examination, "Setup", lambda *arguments: None)
-    monkeypatch.setattr(examination, "CHECKS", {"a": hangs, "b": lambda setup: 1 / 0, "c": lambda setup: [ok("\x1b")]})
+    monkeypatch.setattr(examination, "Setup", lambda *arguments: SimpleNamespace(background=[]))
+    monkeypatch.setattr(examination, "CHECKS", {"a": hangs, "b": lambda _: 1 / 0, "c": lambda _: [ok("\x1b")]})
 
     findings, is_stuck = examination.examine(None, {}, False)
     released.set()
 
     assert [each.level for each in findings] == ["ok", "problem", "problem", "ok"]
     assert (findings[-1].message, is_stuck) == (r"\x1b", True)
+
+
+def test_work_that_no_check_needed_is_not_left_running_unnoticed(monkeypatch):
+    """At exit, such a thread aborted the process."""
+    released = threading.Event()
+    monkeypatch.setattr(examination, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(examination, "CHECKS", {})
+    monkeypatch.setattr(setup, "load_policy", lambda *arguments, **more: released.wait())
+
+    findings, is_stuck = examination.examine(None, {"port": 0, "admin_port": 0}, False)
+    released.set()
+
+    assert is_stuck
+    assert findings == []

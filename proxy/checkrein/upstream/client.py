@@ -63,8 +63,10 @@ def reply_headers(response: aiohttp.ClientResponse, without: frozenset[str] = fr
 
 def provider_failure(target: Target, error: Exception) -> ProxyError:
     """Says what went wrong without the error's own text, which can hold a URL with a key in it."""
-    if isinstance(error, aiohttp.ClientSSLError):
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = "its certificate was not accepted. For a private CA, set SSL_CERT_FILE"
+    elif isinstance(error, aiohttp.ClientSSLError):
+        cause = "the TLS handshake failed. If it speaks plain HTTP, start its address with http://"
     elif isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
         cause = "the outbound proxy did not connect to it"
     elif isinstance(error, aiohttp.ClientConnectorError):

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,7 @@ _PASSWORD_OR_QUERY = re.compile(r"(?<=://)[^/\s]*@|\?[^\s\"]*=[^\s\"]*")
 
 
 def examine(config: Path | None, given: dict[str, Any], wants_sandbox: bool) -> tuple[list[Diagnosis], bool]:
-    """The findings, and whether a check is still running."""
+    """The findings, and whether any work is still going on."""
     deadline = time.monotonic() + TIME_LIMIT
     try:
         setup = in_background(partial(Setup, config, given, wants_sandbox)).result(TIME_LIMIT)
@@ -55,7 +55,9 @@ def examine(config: Path | None, given: dict[str, Any], wants_sandbox: bool) -> 
     running = {subject: in_background(partial(_run, check, setup, found[subject])) for subject, check in CHECKS.items()}
     failures = {subject: _wait_for(check, deadline) for subject, check in running.items()}
     findings = [each._replace(subject=name) for name in CHECKS for each in (*found[name], *failures[name])]
-    return _fit_to_print(findings), not all(check.done() for check in running.values())
+    # No check may have needed some of it, and a thread that is still in native code at exit aborts the process.
+    unfinished = wait([*running.values(), *setup.background], max(deadline - time.monotonic(), 0)).not_done
+    return _fit_to_print(findings), bool(unfinished)
 
 
 def _run(check: Callable[[Setup], Iterable[Diagnosis]], setup: Setup, found: list[Diagnosis]) -> None:

@@ -37,6 +37,7 @@ class Setup:
         self.served_policy: Future[Json | None] = in_background(self._ask_for_policy)
         self.policy: Future[Policy] = in_background(lambda: self.load_policy(self.settings.policy))
         self._policy_in_use = in_background(self._find_policy_in_use)
+        self.background: list[Future[Any]] = [self.admin_port, self.served_policy, self.policy, self._policy_in_use]
 
     def is_given(self, setting: str) -> bool:
         return setting in self.settings.model_fields_set and bool(getattr(self.settings, setting))
