@@ -10,7 +10,9 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from checkrein.cli import main
 from checkrein.core.errors import SetupError
 from checkrein.server.workers.load_table import MOST_WORKERS, LoadTable
 from tests.support.bodies import Conversation
@@ -44,6 +46,18 @@ def proxy(started, start_workers):
     if not started or started[-1].process.poll() is not None:
         started.append(start_workers(ASK_ABOUT_REFUNDS))
     return started[-1]
+
+
+def test_it_is_not_ready_while_every_worker_hangs(proxy):
+    for worker in (workers := proxy.workers):
+        worker.suspend()
+    try:
+        eventually(lambda: proxy.admin("/readyz").status_code == 503)
+        workers[0].resume()
+        eventually(lambda: proxy.admin("/readyz").status_code == 200)
+    finally:
+        for worker in workers:
+            worker.resume()
 
 
 def test_with_no_worker_it_is_not_ready_and_agents_wait_for_one(proxy, provider, meanwhile):
@@ -121,6 +135,13 @@ def test_workers_that_cannot_start_give_one_error(start_workers, tmp_path):
     ]
 
 
+def test_a_low_limit_on_open_files_is_named_once(start_workers):
+    proxy = start_workers(max_requests=2**31)  # More than any system allows.
+    proxy.stop()
+
+    assert proxy.log.count("Raise the hard limit") == 1
+
+
 def test_too_many_workers_and_windows_are_refused(monkeypatch):
     with pytest.raises(SetupError, match=f"at most {MOST_WORKERS}"):
         LoadTable.create(MOST_WORKERS + 1)
@@ -128,3 +149,13 @@ def test_too_many_workers_and_windows_are_refused(monkeypatch):
     monkeypatch.setattr("sys.platform", "win32")
     with pytest.raises(SetupError, match="needs Linux or macOS"):
         LoadTable.create(2)
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [("0", "at least 1, but is 0"), ("-1", "at least 1"), ("auto", "'auto' is not a whole number")],
+)
+def test_a_count_that_cannot_be_is_refused_in_plain_words(written, words):
+    result = CliRunner().invoke(main, ["serve", "--port", "0", "--admin-port", "0", "--workers", written])
+
+    assert (result.exit_code, "'--workers'" in result.output, words in result.output) == (2, True, True)

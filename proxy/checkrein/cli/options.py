@@ -16,8 +16,20 @@ OWNER = ("key", "team", "user")  # The names of the values that `owner` gives.
 
 
 def int_range(least: int, most: int | None = None) -> Callable[[Any], int]:
-    """Unlike click's own type, it leaves its range out of the help."""
-    return lambda written: int(click.IntRange(least, most).convert(written, None, None))
+    """Unlike click's own type, it leaves its range out of the help, and names only the bound that was passed."""
+
+    def parse(written: Any) -> int:
+        try:
+            number = int(written)
+        except ValueError:
+            raise click.BadParameter(f"{written!r} is not a whole number.") from None
+        if number < least:
+            raise click.BadParameter(f"it must be at least {least}, but is {number}.")
+        if most is not None and number > most:
+            raise click.BadParameter(f"it can be at most {most}, but is {number}.")
+        return number
+
+    return parse
 
 
 def _parse_duration(written: str) -> float:

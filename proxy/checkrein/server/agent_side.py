@@ -17,7 +17,6 @@ from checkrein.server.auth import AgentAuth, RequestCounts
 from checkrein.server.data_folder import data_folder
 from checkrein.server.jobs import BackgroundJobs
 from checkrein.server.settings import Settings
-from checkrein.server.sockets import allow_many_connections
 from checkrein.server.webhooks.hooks import Webhooks
 from checkrein.sidecar.client import SidecarClient
 from checkrein.store.opening import open_store
@@ -55,7 +54,6 @@ class AgentSide:
         self.auth = AgentAuth(store, self.keyring, self.hosts, settings, counts)
         self.app = AgentApp(self.guard, gateway, self.auth, targets, settings)
         self.jobs = BackgroundJobs(self.guard, gateway, self.keyring, settings.retention)
-        allow_many_connections(settings.max_requests)
 
     def start_translator(self) -> None:
         """Otherwise the first request that needs it waits for it."""

@@ -27,7 +27,7 @@ from checkrein.server.landing_page import LandingPage
 from checkrein.server.reloading import ProviderKeysReloader, TeamsReloader
 from checkrein.server.sandboxes import Sandboxes
 from checkrein.server.settings import Settings, read_config
-from checkrein.server.sockets import Listener, http_url
+from checkrein.server.sockets import Listener, allow_many_connections, http_url
 from checkrein.server.webhooks.messages import ConsoleAddress
 from checkrein.server.webhooks.outbox import Outbox
 from checkrein.server.webhooks.sender import WebhookSender
@@ -68,6 +68,7 @@ class Proxy:
         table = LoadTable.create(settings.workers) if settings.workers > 1 else None
         counts = RequestCounts(table.requests, MAIN) if table else None
         side = self._side = AgentSide(settings, policies, self.targets, outbound_proxies, counts)
+        allow_many_connections(settings.max_requests)  # Workers inherit the limit.
         self.guard, self.telemetry, self.sidecar, store = side.guard, side.telemetry, side.sidecar, side.guard.store
         self._webhooks = WebhookSender(side.hooks, self.telemetry.metrics.note_webhook)
         side.observers.append(self._webhooks.on_commit)

@@ -23,6 +23,6 @@ class WorkersMiddleware:
         app = self._app
         if scope["path"] == "/metrics":
             await self._workers.collect_metrics()
-        elif scope["path"] == "/readyz" and not self._workers.pool.accepting:
-            app = error_response(503, "No worker is serving. The log has the cause.")
+        elif scope["path"] == "/readyz" and not self._workers.is_serving:
+            app = error_response(503, "No worker is serving: each has ended or does not answer. See the log.")
         await app(scope, receive, send_once_in_step)

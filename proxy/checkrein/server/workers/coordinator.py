@@ -47,6 +47,11 @@ class Coordinator:
         if side.guard.saver:
             side.guard.saver.finish_elsewhere = self._finish_snapshots
 
+    @property
+    def is_serving(self) -> bool:
+        """A worker that hangs is listed as accepting until it is killed, so it must also have answered."""
+        return any(worker not in self._missed_polls for worker in self.pool.accepting)
+
     async def run(self) -> None:
         """Collecting metrics between scrapes bounds what a killed worker takes with it, and finds a stuck one."""
         while True:

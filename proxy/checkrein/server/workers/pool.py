@@ -68,15 +68,15 @@ class WorkerPool:
         return [worker for worker in self._workers.values() if worker.replica]
 
     @property
-    def accepting(self) -> int:
-        """How many take new connections, which one that is starting or draining does not."""
-        return sum(count != NOT_ACCEPTING for count in self._table.connections)
+    def accepting(self) -> list[WorkerProcess]:
+        """Those that take new connections, which one that is starting or draining does not."""
+        return [worker for row, worker in self._workers.items() if self._table.connections[row] != NOT_ACCEPTING]
 
     async def __aenter__(self) -> None:
         """Returns once all are serving, or the proxy is told to stop. Raises SetupError if one cannot start."""
         self._keepers = {row: asyncio.create_task(self._keep_one_running(row)) for row in range(1, self._size + 1)}
         try:
-            while self.accepting < self._size and not self._is_stopping():
+            while len(self.accepting) < self._size and not self._is_stopping():
                 ended, _ = await asyncio.wait(self._keepers.values(), timeout=0.01)
                 for keeper in ended:
                     keeper.result()
