@@ -110,6 +110,28 @@ def test_whole_chunks_go_around_the_parser_and_survive_a_cancellation(monkeypatc
     with_reply(test)
 
 
+def test_a_malformed_chunk_ends_a_read_that_is_not_tapped():
+    async def test(response, receive):
+        reading = asyncio.create_task(response.content.readany())
+        await asyncio.sleep(0)
+        receive(b"no chunk\r\n")
+
+        with pytest.raises(aiohttp.ClientPayloadError):
+            await asyncio.wait_for(reading, 10)
+
+    with_reply(test)
+
+
+def test_bytes_after_a_whole_reply_do_not_spoil_it():
+    async def test(response, receive):
+        receive(chunk_of(b"a\n") + chunk_of(b"") + b"no reply\r\n")
+        await asyncio.sleep(0)
+
+        assert await response.read() == b"a\n"
+
+    with_reply(test)
+
+
 def test_a_few_compressed_bytes_come_out_in_pieces_of_a_bounded_size():
     async def test(response, receive):
         collecting = asyncio.create_task(collect(response, lambda: True))

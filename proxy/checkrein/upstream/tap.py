@@ -1,7 +1,8 @@
 """Taking a reply's body in the socket's callback. aiohttp would wake a task for every piece.
 
-aiohttp has no hook for this, so all that we assume of its insides is here: the connector's `_factory`, a reader's
-`_protocol`, and the methods that its parser calls on a reader. pyproject.toml bounds its version for that reason.
+aiohttp has no hook for this, so all that we assume of its insides is here: the connector's `_factory`, a handler's
+`_payload`, a reader's `_protocol` and `_buffer`, and the methods that its parser calls on a reader. pyproject.toml
+bounds its version for that reason.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ from typing import Any
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
+from aiohttp.http_exceptions import HttpProcessingError
 
 # A few compressed bytes can come to any size. Past this, aiohttp's own flow control takes over.
 MAX_PIECE_BYTES = 2**18
@@ -96,9 +98,11 @@ class _TappableHandler(ResponseHandler):
         return piece
 
     def connection_lost(self, exc: BaseException | None) -> None:
+        content, was_malformed = self._payload, isinstance(self.exception(), HttpProcessingError)
         super().connection_lost(exc)
-        if self.tap:  # After a malformed chunk, aiohttp tells the reader nothing.
-            self.tap.content.set_exception(aiohttp.ClientPayloadError())
+        # After a malformed chunk, aiohttp tells the reader nothing, and it would wait until our timeout.
+        if content and (was_malformed or self.tap) and not (content.is_eof() or content.exception()):
+            content.set_exception(aiohttp.ClientPayloadError())
 
     def set_response_params(self, **params: Any) -> None:
         self.has_paused = False
