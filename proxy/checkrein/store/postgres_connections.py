@@ -1,5 +1,6 @@
 """Connections to PostgreSQL, and transactions on them."""
 
+import logging
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,9 @@ from checkrein.store.base import LOCK_TIMEOUT
 
 SERVER_TIMEOUTS = {"lock_timeout": LOCK_TIMEOUT, "statement_timeout": 10, "idle_in_transaction_session_timeout": 10}
 MAX_ADVISORY_LOCKS = 20
+
+# When a batch of rows meets a conflict, psycopg raises that and also warns that the rest of the batch was not run.
+logging.getLogger("psycopg").addFilter(lambda record: not record.getMessage().endswith("pipeline aborted"))
 
 
 class PostgresConnection:
