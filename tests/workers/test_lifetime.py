@@ -1,11 +1,13 @@
 """How a proxy with workers starts and stops."""
 
+import asyncio
 import os
 import re
 import signal
 import socket
 import threading
 from contextlib import suppress
+from types import SimpleNamespace
 
 import httpx
 import psutil
@@ -14,6 +16,7 @@ from click.testing import CliRunner
 
 from checkrein.cli import main
 from checkrein.core.errors import SetupError
+from checkrein.server.workers import pool
 from checkrein.server.workers.load_table import MOST_WORKERS, LoadTable
 from tests.support.bodies import Conversation
 from tests.support.provider import Pause, call
@@ -140,6 +143,24 @@ def test_a_low_limit_on_open_files_is_named_once(start_workers):
     proxy.stop()
 
     assert proxy.log.count("Raise the hard limit") == 1
+
+
+def test_what_a_dead_worker_held_is_freed_before_the_wait_for_its_successor(monkeypatch):
+    """That wait grows to seconds, and a retry with an idempotency key would wait too."""
+    monkeypatch.setattr(pool, "FIRST_DELAY", 3600)
+    dead = pool.WorkerProcess(1, None, None, "replica", is_serving=True, failure="it was killed")
+
+    async def first_to_be_freed():
+        freed = asyncio.Queue()
+        workers = pool.WorkerPool(1, None, None, SimpleNamespace(make_way_for_a_successor=freed.put), lambda: False)
+        workers._has_started, workers._run = True, lambda row: asyncio.sleep(0, dead)
+        keeper = asyncio.create_task(workers._keep_one_running(1))
+        try:
+            return await asyncio.wait_for(freed.get(), 10)
+        finally:
+            keeper.cancel()
+
+    assert asyncio.run(first_to_be_freed()) is dead
 
 
 def test_too_many_workers_and_windows_are_refused(monkeypatch):

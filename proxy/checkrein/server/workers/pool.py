@@ -130,6 +130,9 @@ class WorkerPool:
             elif cause != last_complaint:
                 log.error("Worker %d could not start, and will be tried again: %s.", row, cause)
             last_complaint = "" if has_served else cause
+            if worker and has_served:
+                with suppress(StoreError):  # Its agents retry now, and must find their idempotency keys free.
+                    await self._owner.make_way_for_a_successor(worker)
             if has_served and time.monotonic() - began > HEALTHY_AFTER:
                 delay = FIRST_DELAY
             await asyncio.sleep(delay)
