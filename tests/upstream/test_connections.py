@@ -1,12 +1,15 @@
 """Providers that close connections, or do not speak HTTP as they should."""
 
+import asyncio
 import json
 import socketserver
 import threading
 import time
 
+import aiohttp
 import pytest
 
+from checkrein.upstream import connections
 from tests.support.bodies import DIALECTS, chat_chunk, opening, sse
 from tests.support.proxy import NO_DELETES
 
@@ -86,3 +89,22 @@ def test_a_reply_that_is_not_valid_http_is_a_502(head, server, serve):
     responses = [proxy.post(*request) for request in requests]
 
     assert [(each.status_code, "not valid HTTP" in each.text) for each in responses] == [(502, True)] * len(requests)
+
+
+def test_only_so_many_idle_connections_are_kept(server, monkeypatch):
+    monkeypatch.setattr(connections, "MOST_IDLE", 2)
+    accepted = []
+    monkeypatch.setattr(server, "verify_request", lambda request, address: not accepted.append(address))
+
+    async def five_at_once_twice():
+        async with aiohttp.ClientSession(connector=connections.ReusingConnector()) as session:
+            for _ in range(2):
+                await asyncio.gather(*(post(session) for _ in range(5)))
+
+    async def post(session):
+        async with session.post(server.urls[0], data=b"{}") as reply:
+            await reply.read()
+
+    asyncio.run(five_at_once_twice())
+
+    assert len(accepted) == 5 + 3

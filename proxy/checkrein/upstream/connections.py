@@ -9,6 +9,7 @@ from aiohttp.connector import Connection
 
 # A close that crossed our request on the wire shows within a round trip. After that, the provider may have begun work.
 STALE_WITHIN = 0.5
+MOST_IDLE = 500  # For each host. When a crowd of streams ends, the rest would only hold memory and files.
 
 # When this task's latest request was given a used connection. None if it got a new one.
 _reused_at: ContextVar[float | None] = ContextVar("reused_at", default=None)
@@ -27,6 +28,9 @@ class ReusingConnector(aiohttp.TCPConnector):
             _reused_at.set(time.monotonic())
         connection.protocol.was_used = True  # type: ignore[union-attr]
         return connection
+
+    def _release(self, key: Any, protocol: Any, *, should_close: bool = False) -> None:
+        super()._release(key, protocol, should_close=should_close or len(self._conns.get(key, ())) >= MOST_IDLE)
 
 
 def was_stale(error: aiohttp.ClientConnectionError) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from fnmatch import fnmatchcase
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -29,10 +29,6 @@ _LONGEST_NAME = 300  # Names come from requests, and are kept as the keys of a c
 class Prices:
     def __init__(self, table: bytes) -> None:
         self._entries = msgspec.json.decode(table, type=dict[str, msgspec.Raw])
-        # Hosts' models are filed under "host/model", and requests do not say the host.
-        self._hosted: defaultdict[str, list[str]] = defaultdict(list)
-        for name in self._entries:
-            self._hosted[name.partition("/")[2]].append(name)
         self._rates = lru_cache(maxsize=256)(self._find_rates)
         self._members = cache(self._find_members)
 
@@ -113,6 +109,14 @@ class Prices:
             if by_host := [rates for name in names if (rates := Rates.of_entry(self._entry(name)))]:
                 return max(by_host, key=lambda rates: rates.input).with_search_fees_from(by_host)
         return None
+
+    @cached_property
+    def _hosted(self) -> dict[str, list[str]]:
+        """Hosts' models are filed under "host/model", and requests do not say the host."""
+        hosted = defaultdict(list)
+        for name in self._entries:
+            hosted[name.partition("/")[2]].append(name)
+        return hosted
 
     def _exactly(self, name: str) -> Rates | None:
         return Rates.of_entry(self._entry(name)) if name in self._entries else None
