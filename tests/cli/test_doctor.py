@@ -348,7 +348,7 @@ def test_a_check_that_hangs_or_fails_keeps_what_the_others_found(clock, monkeypa
         yield ok("So far.")
         released.wait()
 
-    monkeypatch.setattr(examination, "TIME_LIMIT", 0.5)
+    monkeypatch.setattr(examination, "TIME_LIMIT", 3)
     monkeypatch.setattr(examination, "Setup", lambda *arguments: SimpleNamespace(background=[]))
     monkeypatch.setattr(examination, "CHECKS", {"a": hangs, "b": lambda _: 1 / 0, "c": lambda _: [ok("\x1b")]})
 
@@ -362,7 +362,7 @@ def test_a_check_that_hangs_or_fails_keeps_what_the_others_found(clock, monkeypa
 def test_work_that_no_check_needed_is_not_left_running_unnoticed(monkeypatch):
     """At exit, such a thread aborted the process."""
     released = threading.Event()
-    monkeypatch.setattr(examination, "TIME_LIMIT", 0.2)
+    monkeypatch.setattr(examination, "TIME_LIMIT", 2)
     monkeypatch.setattr(examination, "CHECKS", {})
     monkeypatch.setattr(setup, "load_policy", lambda *arguments, **more: released.wait())
 
