@@ -9,6 +9,7 @@ from functools import cached_property
 
 import aiohttp
 import certifi
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from checkrein.core.errors import Cause, ProxyError, SetupError
@@ -43,8 +44,8 @@ BODY_HEADERS = frozenset(("accept-encoding", "content-encoding", "content-length
 _HEADER_NAME = re.compile(rb"[\w!#$%&'*+.^`|~-]+")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
-# What aiohttp raises when a provider cannot be reached or breaks off.
-NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
+# What aiohttp raises when a provider cannot be reached or breaks off. The last comes from its pure-Python parser.
+NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError, HttpProcessingError)
 
 
 def end_to_end(headers: Iterable[tuple[str, str]], without: frozenset[str] = frozenset()) -> Headers:
