@@ -52,10 +52,10 @@ async def _serve_and_play(home: Path, provider_socket: socket.socket, stay: bool
     serving = asyncio.create_task(proxy.serve())
     playing = asyncio.create_task(_play(proxy, home, token, stay))
     try:
-        # The server takes Ctrl-C for itself, and ends.
         await asyncio.wait([serving, playing], return_when=asyncio.FIRST_COMPLETED)
-        if not serving.done():
-            playing.result()
+        # The server takes Ctrl-C for itself, and ends, which an agent in mid-request may be the first to notice.
+        if playing.done() and (error := playing.exception()) and not proxy.guard.signals.is_closing:
+            raise error
     finally:
         playing.cancel()
         proxy.stop()
