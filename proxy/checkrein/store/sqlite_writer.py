@@ -19,7 +19,7 @@ from checkrein.store.presence import is_busy
 
 # A shared transaction takes no more writes once it has held up the event loop for this long.
 SHARED_SECONDS = 0.003
-LONGEST_LOCK_POLL = 0.01
+SHORTEST_LOCK_POLL, LONGEST_LOCK_POLL = 0.001, 0.01
 
 Step = Callable[[], tuple[T, list[Run]]]  # It returns its outcome, and the runs that it changed.
 
@@ -110,11 +110,12 @@ class SqliteWriter:
         return outcome
 
     def _give_up_on_the_late(self) -> float:
-        """Returns the time until the next attempt, which is short at first, since most locks are held briefly."""
+        """Returns the time until the next attempt, which grows with the wait, since most locks are held briefly."""
         now = time.monotonic()
         while self._waiting and now - self._waiting[0].queued_at > LOCK_TIMEOUT:
             _fail(self._waiting.popleft(), StoreLockedError("database is locked"))
-        return min((now - self._waiting[0].queued_at) / 2, LONGEST_LOCK_POLL) if self._waiting else 0
+        waited = now - self._waiting[0].queued_at if self._waiting else 0
+        return min(max(waited / 4, SHORTEST_LOCK_POLL), LONGEST_LOCK_POLL)
 
 
 def as_store_error(error: sqlite3.Error | OSError) -> StoreError:
