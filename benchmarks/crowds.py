@@ -22,7 +22,6 @@ def report():
         "1 KB": (CROWD, allowed),
         "1 KB, in step": (CROWD_IN_STEP, allowed),
         "200 KB": (PACED_IN_STEP, allowed),
-        "200 KB, with `--body-memory 5000`": (PACED_IN_STEP, [*allowed, "--body-memory", 5000]),
     }
     rows = [[name, *crowd(workload, flags)] for name, (workload, flags) in cases.items()]
     return table([f"{STREAMS:,} requests of", "Finished", "Got 503", "Most streaming at once", "Peak, MB"], rows)
