@@ -25,19 +25,16 @@ class KeyQueue:
 
     async def run(self, transaction: Callable[[], Awaitable[T]]) -> T:
         failures_before = self._failures
-        await self._places.acquire()
-        # The store is down, and each of those who waited must not take its own time to find that out.
-        if self._failures_in_a_row > 1 and self._failures > failures_before:
-            self._places.release()
-            raise copy(self._last_failure)
-        try:
-            outcome = await (self._within.run(transaction) if self._within else transaction())
-        except StoreError as error:
-            self._failures += 1
-            self._failures_in_a_row += 1
-            self._last_failure = copy(error)  # Without its traceback, which holds a request's body.
-            raise
-        finally:
-            self._places.release()
-        self._failures_in_a_row = 0
-        return outcome
+        async with self._places:
+            # The store is down, and each of those who waited must not take its own time to find that out.
+            if self._failures_in_a_row > 1 and self._failures > failures_before:
+                raise copy(self._last_failure)
+            try:
+                outcome = await (self._within.run(transaction) if self._within else transaction())
+            except StoreError as error:
+                self._failures += 1
+                self._failures_in_a_row += 1
+                self._last_failure = copy(error)  # Without its traceback, which holds a request's body.
+                raise
+            self._failures_in_a_row = 0
+            return outcome

@@ -49,6 +49,11 @@ def check_teams(config: ConfigFile | None, settings: Settings, site: Site, known
     _refuse(config, mistakes)
 
 
+def refuse_one_port_for_both(settings: Settings) -> None:
+    if settings.port == settings.admin_port != 0:
+        raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
+
+
 def refuse_to_lend_keys(targets: Iterable[Target], host: str, requires_a_key: bool) -> None:
     if any(target.can_spend for target in targets) and not (is_loopback(host) or requires_a_key):
         raise SetupError(

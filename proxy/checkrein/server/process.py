@@ -14,14 +14,13 @@ from checkrein.admin.app import admin_app
 from checkrein.admin.auth import AdminAuth
 from checkrein.admin.policy_history import PolicyHistory
 from checkrein.admin.single_sign_on import SingleSignOn
-from checkrein.core.errors import SetupError
 from checkrein.core.held_keys import HeldKeys
 from checkrein.guard.launches.connections import ConnectionGuard
 from checkrein.guard.policies import Policies
 from checkrein.sandbox.forward_proxy import resolve
 from checkrein.server.agent_side import AgentSide, tune_interpreter
 from checkrein.server.auth import RequestCounts
-from checkrein.server.config_checks import check_config, check_teams, refuse_to_lend_keys
+from checkrein.server.config_checks import check_config, check_teams, refuse_one_port_for_both, refuse_to_lend_keys
 from checkrein.server.http_server import HttpServer
 from checkrein.server.landing_page import LandingPage
 from checkrein.server.reloading import ProviderKeysReloader, TeamsReloader
@@ -77,8 +76,7 @@ class Proxy:
             ProviderKeysReloader(settings.provider_key, self.targets, held_keys),
         ]
         self._refuse_to_lend_keys(settings.host)
-        if settings.port == settings.admin_port != 0:
-            raise SetupError(f"--port and --admin-port must differ, and both are {settings.port}.")
+        refuse_one_port_for_both(settings)
         self._sockets, self.admin_port = [agents.socket, admins.socket], admins.port
         self.agent_url, self.admin_url = (http_url(*each.getsockname()[:2]) for each in self._sockets)
         console = ConsoleAddress(settings.console_url or self._local_console_url, bool(settings.console_url))

@@ -125,12 +125,19 @@ class ProviderKeysReloader(Reloader):
             except SetupError as error:
                 problems.append(str(error))
         for name, key in keys.items():
-            if key != self._targets[name].key:
-                self._held_keys.add(name, key)  # It is masked before it is first sent.
-                self._targets[name] = replace(self._targets[name], key=key)
+            if use_provider_key(name, key, self._targets, self._held_keys):
                 log.info("provider key reloaded: %s", name)
         if problems:
             raise SetupError("\n".join(problems))
+
+
+def use_provider_key(name: str, key: str, targets: dict[str, Target], held_keys: HeldKeys) -> bool:
+    """False if that upstream has this key already."""
+    if key == targets[name].key:
+        return False
+    held_keys.add(name, key)  # It is masked before it is first sent.
+    targets[name] = replace(targets[name], key=key)
+    return True
 
 
 def _bytes_of(path: Path) -> bytes | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from checkrein.runs.model import Run
-from checkrein.store.queries import Queries
+from checkrein.store.queries import Queries, batches
 
 
 class Correlation(NamedTuple):
@@ -34,8 +34,8 @@ class CorrelationQueries(Queries):
         return Correlation(*rows[0]) if rows else None
 
     def known_correlation_ids(self, ids: Sequence[str]) -> set[str]:
-        rows = self._rows(f"SELECT DISTINCT mark FROM marks WHERE mark IN ({', '.join('?' * len(ids))})", *ids)
-        return {row[0] for row in rows}
+        sql = "SELECT DISTINCT mark FROM marks WHERE mark IN "
+        return {id for placeholders, batch in batches(ids) for (id,) in self._rows(sql + placeholders, *batch)}
 
     def claim(self, row: Correlation) -> None:
         if row.unclaimed:

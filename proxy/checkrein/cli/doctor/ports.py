@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from checkrein.cli.doctor.findings import Diagnosis, ok, problem, unchecked, warning
 from checkrein.cli.doctor.network import PortState, PortUser, port_state
 from checkrein.cli.doctor.setup import Setup
+from checkrein.server.config_checks import refuse_one_port_for_both
 from checkrein.server.sockets import http_url
 
 _USERS = {
@@ -16,9 +17,8 @@ _USERS = {
 
 def check_ports(setup: Setup) -> Iterator[Diagnosis]:
     host, port, admin_port = setup.settings.host, setup.settings.port, setup.settings.admin_port
-    if port == admin_port != 0:
-        yield problem(f"--port and --admin-port must differ, and both are {port}.")
-    elif not (serving := setup.serving):
+    refuse_one_port_for_both(setup.settings)
+    if not (serving := setup.serving):
         yield _of_a_port(port, "--port", port_state(host, port, "--port"))
         yield _of_a_port(admin_port, "--admin-port", setup.admin_port.result())
     elif serving.is_temporary:

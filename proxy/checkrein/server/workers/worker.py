@@ -5,7 +5,6 @@ import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from typing import assert_never
 
 from starlette.applications import Starlette
@@ -19,6 +18,7 @@ from checkrein.server.agent_side import AgentSide, tune_interpreter
 from checkrein.server.auth import RequestCounts
 from checkrein.server.http_server import HttpServer
 from checkrein.server.landing_page import LandingPage
+from checkrein.server.reloading import use_provider_key
 from checkrein.server.webhooks.outbox import Outbox
 from checkrein.server.webhooks.sender import has_messages
 from checkrein.server.workers import messages
@@ -105,12 +105,9 @@ class AgentWorker:
                 assert_never(message)
 
     async def _follow(self, configuration: Configuration) -> None:
-        targets = self._side.targets
         async with self._configuring:
             for name, key in configuration.provider_keys.items():
-                if key != targets[name].key:
-                    self._held_keys.add(name, key)  # It is masked before it is first sent.
-                    targets[name] = replace(targets[name], key=key)
+                use_provider_key(name, key, self._side.targets, self._held_keys)
             try:
                 await self._policies.follow(configuration)
             except Exception as error:  # It must not go on under a policy that is no longer in force.
